@@ -1,0 +1,43 @@
+"""Fixtures for every test folder. tests/cluster replaces `kube` with the local cluster, and the others follow it."""
+
+import functools
+import os
+
+import pytest
+from hypothesis import settings
+from providers.host import VENV_BIN
+
+from tests.support.api_server import api_server
+from tests.support.kube import Kube
+from tests.support.playbooks import run_playbook
+
+os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin"])
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def kube(tmp_path_factory):
+    if kubeconfig := os.environ.get("SHELLAC_TEST_KUBECONFIG"):
+        yield Kube(kubeconfig)
+    else:
+        with api_server(tmp_path_factory.mktemp("api-server")) as running:
+            yield running
+
+
+@pytest.fixture
+def namespace(kube):
+    with kube.fresh_namespace() as name:
+        yield name
+
+
+@pytest.fixture(scope="module")
+def module_namespace(kube):
+    with kube.fresh_namespace() as name:
+        yield name
+
+
+@pytest.fixture(scope="module")
+def playbook(kube):
+    return functools.partial(run_playbook, kubeconfig=kube.kubeconfig)
