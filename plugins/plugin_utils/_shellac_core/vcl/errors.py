@@ -1,0 +1,72 @@
+"""Rendered VCL that remembers where each line came from, and errors in the user's terms."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+GENERATED = "spec"
+MASK = "***"
+
+_POSITION = re.compile(r"\('(?P<source>[^']*)' Line (?P<line>\d+) Pos \d+\)")
+_NOISE = re.compile(r"Message from VCC-compiler:|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
+_QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+
+
+class VCLError(Exception):
+    def __init__(self, field: str, line: int, cause: str) -> None:
+        super().__init__(f"{field}, line {line}: {cause}" if line else f"{field}: {cause}")
+        self.field = field
+        self.line = line
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class RenderedVCL:
+    text: str
+    origins: tuple[tuple[str, int], ...]  # the field and its line (0: none) for each line of `text`
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    # The user's own text, when secrets were at hand: what an error may quote.
+    quotable: str | None = field(default=None, repr=False)
+
+    def locate(self, line: int) -> tuple[str, int]:
+        return self.origins[line - 1] if 0 < line <= len(self.origins) else (GENERATED, 0)
+
+    def masked(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        return text
+
+
+def scalars(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from scalars(item)
+    elif value is not None and str(value).strip():
+        yield str(value).strip()
+
+
+def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
+    """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
+    words: list[str] = []
+    places: list[tuple[str, int]] = []
+    lines = iter(output.splitlines())
+    for line in lines:
+        if position := _POSITION.search(line):
+            if position["source"].lower() != "<builtin>":
+                places.append(rendered.locate(int(position["line"])))
+            line = line[: position.start()]
+            next(lines, "")  # the source line
+        line = line.strip()
+        if line and not _NOISE.match(line) and set(line) - set("-#") and len(places) < 2:
+            words.append(line.removesuffix(" at").removesuffix(" At:"))
+    field_name, line_number = next((place for place in places if place[1]), places[0] if places else (GENERATED, 0))
+    cause = re.sub(r"\s*\(program line \d+\),?", "", " ".join(words)).strip().rstrip(":") or "the VCL does not compile"
+    if (quotable := rendered.quotable) is not None:
+        # A template may have changed a secret past recognition, so only its own words are quoted.
+        cause = _QUOTED.sub(lambda match: match[0] if match[0][1:-1] in quotable else f"'{MASK}'", cause)
+    return VCLError(field_name, line_number, rendered.masked(cause)[:1000])

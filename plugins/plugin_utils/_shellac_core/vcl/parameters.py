@@ -1,0 +1,44 @@
+"""varnishd's parameters as Shellac sets them."""
+
+# A spec may override these.
+DEFAULT_PARAMETERS = {
+    "ban_lurker_age": "2",
+    # Room for long cookies and for the tag headers of Drupal and Magento.
+    "http_max_hdr": "128",
+    "http_req_hdr_len": "32k",
+    "http_req_size": "64k",
+    "http_resp_hdr_len": "64k",
+    "http_resp_size": "96k",
+    "workspace_backend": "384k",
+    "workspace_client": "256k",
+    # Comparing an object's keys with recent invalidations takes more steps than the default allows.
+    "pcre2_match_limit": "20000000",
+    "thread_pool_max": "1000",
+    "thread_pool_min": "50",
+    # Longer than the 60 s for which load balancers keep connections, so that they close first.
+    "timeout_idle": "75",
+    # The log is where a draining pod finds its recently requested URLs.
+    "vsl_reclen": "2048",
+    "vsl_space": "32M",
+}
+
+# Shellac depends on these, so a spec may not set them.
+OWN_PARAMETERS = {
+    # The agent restarts the child, with VCL that has today's endpoints.
+    "auto_restart": "off",
+    # VCL is mostly calls into varnishd: optimising it triples the compile time and gains nothing.
+    "cc_command": "exec gcc -O0 -w -pipe -pthread -fpic -shared -Wl,-x -o %o %s",
+    "vcc_err_unref": "off",
+    "vcc_unsafe_path": "off",
+}
+
+# These can run code or read any file. They are made read-only at the start.
+LOCKED_PARAMETERS = (
+    "cc_command",
+    "cc_warnings",
+    "vcc_allow_inline_c",
+    "vcc_feature",
+    "vcc_unsafe_path",
+    "vcl_path",
+    "vmod_path",
+)

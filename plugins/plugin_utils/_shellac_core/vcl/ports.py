@@ -1,0 +1,13 @@
+"""The ports of a cache pod. The VCL tells its callers apart by the port that they reached."""
+
+TRAFFIC = 8080
+PEER = 8082  # other pods' fetches from the owner of an object
+INVALIDATION = 8090
+MESH = 8091  # agents among themselves
+API = 9090
+
+# On the loopback interface alone.
+CONTROL = 6081  # the agent's instructions to the VCL
+ADMIN = 6082
+RELAY = 6083  # requests that the agent sends as an ordinary client
+VIA_TRAFFIC = 6084  # invalidations that the VCL hands to the agent
