@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+CLUSTER = Path(os.environ.get("SHELLAC_CLUSTER") or CHECKOUT / ".cluster").resolve()
 VENV_BIN = Path(sys.executable).parent
 # Outside the checkout, so that a fresh clone on the same machine downloads nothing twice.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shellac"

@@ -1,0 +1,165 @@
+"""The images of the embedded cluster, assembled from cached layers over Debian 13.
+
+The Shellac image has the Containerfile's layout. Its top layer is the checkout's wheel and nothing else, so a code
+change costs seconds. Debian's Varnish and nginx stand in for the stock images, since no registry may be in reach.
+"""
+
+import hashlib
+import io
+import json
+import platform
+import re
+import shutil
+import tarfile
+import tempfile
+import tomllib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .host import CHECKOUT, VENV_BIN, run, say
+from .layers import PATH, Layer, cached_layer, forget_old_layers
+
+DEBIAN = "trixie"
+PYTHON = "3.13"
+SITE_PACKAGES = f"usr/local/lib/python{PYTHON}/dist-packages"
+SANDBOX_IMAGE = "localhost/busybox:local"
+STOCK_VARNISH_TAGS = ("7", "7.5", "7.6", "7.7", "stable")
+OCI = "application/vnd.oci.image"
+
+
+@dataclass(frozen=True)
+class Image:
+    repository: str
+    top: Layer
+    settings: dict[str, Any]
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def config(self) -> bytes:
+        config = {
+            "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],
+            "os": "linux",
+            "config": {"Env": [f"PATH={PATH}"], **self.settings},
+            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{layer.digest}" for layer in self.top.stack]},
+        }
+        return json.dumps(config).encode()
+
+    @property
+    def name(self) -> str:
+        """Tagged by content: a pod template that names it changes exactly when the image does."""
+        return f"localhost/{self.repository}:{hashlib.sha256(self.config).hexdigest()[:12]}"
+
+
+def busybox() -> Image:
+    def fill(layer: Layer) -> None:
+        (layer.files / "bin").mkdir()
+        shutil.copy("/bin/busybox", layer.files / "bin")
+        run("chroot", layer.files, "/bin/busybox", "--install", "-s", "/bin")
+
+    return Image("busybox", cached_layer("busybox", "", None, fill), {"Cmd": ["sleep", "inf"]}, (SANDBOX_IMAGE,))
+
+
+def varnish() -> Image:
+    aliases = tuple(f"docker.io/library/varnish:{tag}" for tag in STOCK_VARNISH_TAGS)
+    return Image("varnish", _with_packages("varnish", "varnish-modules"), {"Cmd": ["varnishd", "-V"]}, aliases)
+
+
+def nginx() -> Image:
+    return Image("nginx", _with_packages("nginx"), {"Cmd": ["nginx", "-g", "daemon off;"]})
+
+
+def python() -> Image:
+    return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]})
+
+
+def shellac() -> Image:
+    requirements = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+
+    def add_dependencies(layer: Layer) -> None:
+        _pip_install(layer, *requirements)
+        layer.shell("useradd --uid 65532 --no-log-init --no-create-home --home-dir /tmp shellac")
+
+    dependencies = cached_layer("dependencies", " ".join(requirements), python().top, add_dependencies)
+    with tempfile.TemporaryDirectory() as folder:
+        run(VENV_BIN / "uv", "build", "--quiet", "--wheel", "--no-build-isolation", "--out-dir", folder, CHECKOUT)
+        (wheel,) = Path(folder).glob("*.whl")
+        content = hashlib.sha256(wheel.read_bytes()).hexdigest()
+        code = cached_layer("shellac", content, dependencies, lambda layer: _pip_install(layer, "--no-deps", wheel))
+    forget_old_layers("shellac", keep=10)
+    settings = {"Entrypoint": ["shellac"], "User": "65532:65532", "Env": [f"PATH={PATH}", "LANG=C.UTF-8"]}
+    return Image("shellac", code, settings)
+
+
+def _debian() -> Layer:
+    def fill(layer: Layer) -> None:
+        say("Downloading Debian 13 with debootstrap, once on this machine; it takes a minute")
+        run("unshare", "--mount", "debootstrap", "--variant=minbase", DEBIAN, layer.files)
+        shutil.rmtree(layer.files / "var/cache/apt")
+        for mount_point in ("etc/hosts", "etc/resolv.conf"):
+            (layer.files / mount_point).write_text("")
+        no_services = layer.files / "usr/sbin/policy-rc.d"
+        no_services.write_text("#!/bin/sh\nexit 101\n")
+        no_services.chmod(0o755)
+
+    return cached_layer("debian", DEBIAN, None, fill)
+
+
+def _with_packages(*packages: str) -> Layer:
+    script = (
+        "mkdir -p /var/cache/apt; apt-get update -qq;"
+        f"apt-get install -y -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io {' '.join(packages)};"
+        "rm -r /var/cache/apt/* /var/lib/apt/lists/*"
+    )
+    return cached_layer(packages[0], script, _debian(), lambda layer: layer.shell(script))
+
+
+def _pip_install(layer: Layer, *arguments: str | Path) -> None:
+    target, scripts = layer.files / SITE_PACKAGES, layer.files / "usr/local/bin"
+    run(
+        *(VENV_BIN / "uv", "pip", "install", "--quiet", "--system-certs", "--link-mode=copy", f"--target={target}"),
+        *(f"--python={VENV_BIN / 'python'}", f"--python-version={PYTHON}", "--only-binary=:all:", *arguments),
+    )
+    (target / "bin").rename(scripts)
+    for script in scripts.iterdir():
+        # uv writes a three-line shebang when the path of its own interpreter is long.
+        script.write_text(re.sub(r"\A#!.*\n('''exec'.*\n' '''\n)?", "#!/usr/bin/python3\n", script.read_text()))
+    # The root filesystem is read-only in a pod, so bytecode that is missing here is compiled at every start.
+    packages = " ".join(f"/{SITE_PACKAGES}/{entry.name}" for entry in target.iterdir() if entry.is_dir())
+    layer.shell(f"python3 -m compileall -q -j0 --invalidation-mode unchecked-hash -x ansible_test {packages}")
+
+
+def write_archive(path: Path, images: Sequence[Image], without: Collection[str] = ()) -> None:
+    """Write an archive that containerd, podman and docker load, less the layers whose digests are in `without`."""
+    written = set(without)
+    index, docker_index = [], []
+    with tarfile.open(path, "w") as archive:
+
+        def add(name: str, content: bytes) -> None:
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+
+        def add_blob(kind: str, content: bytes) -> dict[str, Any]:
+            digest = hashlib.sha256(content).hexdigest()
+            add(f"blobs/sha256/{digest}", content)
+            return {"mediaType": f"{OCI}.{kind}.v1+json", "digest": f"sha256:{digest}", "size": len(content)}
+
+        def add_layer(layer: Layer) -> dict[str, Any]:
+            if layer.digest not in written:
+                written.add(layer.digest)
+                archive.add(layer.archive, f"blobs/sha256/{layer.digest}")
+            size = layer.archive.stat().st_size
+            return {"mediaType": f"{OCI}.layer.v1.tar", "digest": f"sha256:{layer.digest}", "size": size}
+
+        for image in images:
+            config, layers = add_blob("config", image.config), [add_layer(layer) for layer in image.top.stack]
+            body = {"schemaVersion": 2, "mediaType": f"{OCI}.manifest.v1+json", "config": config, "layers": layers}
+            manifest, names = add_blob("manifest", json.dumps(body).encode()), [image.name, *image.aliases]
+            index += [{**manifest, "annotations": {"io.containerd.image.name": name}} for name in names]
+            blobs = ["blobs/" + blob["digest"].replace(":", "/") for blob in (config, *layers)]
+            docker_index.append({"Config": blobs[0], "RepoTags": names, "Layers": blobs[1:]})
+        add("oci-layout", b'{"imageLayoutVersion": "1.0.0"}')
+        add("index.json", json.dumps({"schemaVersion": 2, "manifests": index}).encode())
+        add("manifest.json", json.dumps(docker_index).encode())
