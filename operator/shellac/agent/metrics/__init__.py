@@ -1,0 +1,129 @@
+"""What the agent serves at /metrics: Varnish's counters, and the `vinyl_` metrics under cloud-vinyl's names.
+
+Events are recorded as they happen. Gauges are read from the agent's status at each scrape, so a backend or a peer
+that is gone leaves no series behind.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from .exposition import Histogram, Sample, family
+from .varnishstat import VarnishMetrics, counters_of
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+RESULTS = {True: "success", False: "error"}
+
+
+class Metrics:
+    def __init__(self, cache: str, namespace: str) -> None:
+        self._labels = {"cache": cache, "namespace": namespace}
+        self._varnish = VarnishMetrics()
+        self._version: dict[str, str] = {}
+        # Series start at zero, or rate() would miss the first event.
+        self._invalidations = Counter({(kind, ok): 0 for kind in ("purge", "ban", "xkey") for ok in RESULTS})
+        self._loads = Counter(dict.fromkeys(RESULTS, 0))
+        self._broadcasts: Counter[tuple[str, bool]] = Counter()
+        self._partial_failures = 0
+        self._invalidation_time = Histogram()
+        self._load_time = Histogram()
+
+    def invalidation(self, kind: str, status: str, seconds: float) -> None:
+        """`status` is that of the aggregate reply: ok, partial or failed."""
+        self._invalidations[kind, status == "ok"] += 1
+        self._partial_failures += status == "partial"
+        self._invalidation_time.observe(seconds)
+
+    def broadcast(self, pod: str, ok: bool, count: int = 1) -> None:
+        self._broadcasts[pod, ok] += count
+
+    def vcl_load(self, ok: bool, seconds: float) -> None:
+        self._loads[ok] += 1
+        self._load_time.observe(seconds)
+
+    def varnish_version(self, banner: str) -> None:
+        if found := re.search(r"-((\d+)\.(\d+)\.(\d+))(?: revision (\w+))?", banner):
+            self._version = dict(zip(("version", "major", "minor", "patch", "revision"), found.groups(""), strict=True))
+
+    def render(
+        self,
+        stats: Mapping[str, Any] | None,
+        active_vcl: str,
+        status: Mapping[str, Any] | None = None,
+        probed: Collection[str] = (),
+    ) -> bytes:
+        """`stats` is None while varnishd is away; `status` is /v1/status; `probed` names the backends with a probe."""
+        counters = counters_of(stats or {})
+        parts = [
+            self._varnish.render(counters, active_vcl),
+            family("varnish_up", "gauge", "Whether Varnish's counters were read", [({}, int(bool(counters)))]),
+            *self._events(),
+            *self._from_counters(counters),
+        ]
+        if self._version:
+            parts.append(family("varnish_version", "gauge", "The version of Varnish", [(self._version, 1)]))
+        if status:
+            parts += self._from_status(status, _probe_results(counters, active_vcl), probed)
+        return "".join(parts).encode()
+
+    def _family(self, name: str, meaning: str, samples: list[Sample] | float) -> str:
+        listed = samples if isinstance(samples, list) else [({}, samples)]
+        kind = "counter" if name.endswith("_total") else "gauge"
+        return family(f"vinyl_{name}", kind, meaning, [({**self._labels, **more}, value) for more, value in listed])
+
+    def _events(self) -> Iterator[str]:
+        yield self._family(
+            "invalidation_total",
+            "Invalidations that this pod received and sent on",
+            [({"type": kind, "result": RESULTS[ok]}, count) for (kind, ok), count in self._invalidations.items()],
+        )
+        yield self._family(
+            "broadcast_total",
+            "Invalidations sent to each pod",
+            [({"pod": pod, "result": RESULTS[ok]}, count) for (pod, ok), count in self._broadcasts.items()],
+        )
+        yield self._family("partial_failure_total", "Invalidations that only some pods took", self._partial_failures)
+        loads: list[Sample] = [({"result": RESULTS[ok]}, count) for ok, count in self._loads.items()]
+        yield self._family("vcl_push_total", "VCL loads", loads)
+        yield self._invalidation_time.render("vinyl_invalidation_duration_seconds", "Time to reply", self._labels)
+        yield self._load_time.render("vinyl_vcl_push_duration_seconds", "Time to compile and load VCL", self._labels)
+
+    def _from_counters(self, counters: Mapping[str, Any]) -> Iterator[str]:
+        if "MAIN.cache_hit" in counters:
+            hits, misses, loaded = (counters[f"MAIN.{name}"]["value"] for name in ("cache_hit", "cache_miss", "n_vcl"))
+            ratio = hits / ((hits + misses) or 1)
+            yield self._family("cache_hit_ratio", "Hits among hits and misses since Varnish started", ratio)
+            yield self._family("vcl_versions_loaded", "VCLs that Varnish holds", loaded)
+
+    def _from_status(self, status: Mapping[str, Any], probes: dict[str, int], probed: Collection[str]) -> Iterator[str]:
+        ready: list[Sample] = [({"backend": each["name"]}, each["ready"]) for each in status["backends"]]
+        health: list[Sample] = [
+            ({"backend": each["name"]}, int(_is_healthy(each, probes if each["name"] in probed else {})))
+            for each in status["backends"]
+        ]
+        unreachable = sum(peer["ready"] and not peer["connected"] for peer in status["peers"])
+        yield self._family("backend_health", "Whether a ready endpoint passes its probe, if it has one", health)
+        yield self._family("backend_endpoints", "Ready endpoints", ready)
+        yield self._family("caching", "Whether this pod may serve from its cache", int(status["caching"]))
+        yield self._family("vcl_error", "Whether the wanted VCL failed to load", int(bool(status["vcl"]["error"])))
+        yield self._family("peers_unreachable", "Ready pods that this pod has no connection to", unreachable)
+        yield self._family("invalidations_pending", "Invalidations still owed", status["invalidations"]["pending"])
+
+
+def _probe_results(counters: Mapping[str, Any], active_vcl: str) -> dict[str, int]:
+    start = f"VBE.{active_vcl}."
+    return {
+        key[len(start) : -len(".happy")]: counter["value"] & 1
+        for key, counter in counters.items()
+        if key.endswith(".happy") and key.startswith(start)
+    }
+
+
+def _is_healthy(backend: Mapping[str, Any], probes: Mapping[str, int]) -> bool:
+    servers = (
+        re.sub(r"\W", "_", f"{backend['name']}_{endpoint['address']}_{endpoint['port']}")
+        for endpoint in backend["endpoints"]
+        if endpoint["ready"]
+    )
+    return bool(backend["ready"]) and any(probes.get(server, 1) for server in servers)
