@@ -15,7 +15,8 @@ export PATH={bin}:"$PATH":/usr/sbin
 {exports}
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env "$0" "$@"
 [ "$(readlink /proc/{pid}/ns/net)" = {network} ] || {{ echo "the local cluster is down: run make up" >&2; exit 1; }}
-exec nsenter --target={pid} --net unshare --mount sh -c 'mount --bind "$0" /etc/resolv.conf && exec "$@"' {resolver} "$@"
+exec nsenter --target={pid} --net unshare --mount \\
+  sh -c 'mount --bind "$0" /etc/resolv.conf && exec "$@"' {resolver} "$@"
 """
 
 

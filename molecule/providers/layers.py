@@ -67,8 +67,7 @@ def cached_layer(name: str, recipe: str, parent: Layer | None, fill: Callable[[L
         layer.files.mkdir(parents=True)
         fill(layer)
         with tarfile.open(layer.archive, "w", format=tarfile.GNU_FORMAT) as archive:
-            for entry in sorted(layer.files.iterdir()):
-                archive.add(entry, entry.name, filter=_mark_deletion)
+            _pack(archive, layer.files, Path())
         with layer.archive.open("rb") as written:
             (layer.folder / "digest").write_text(hashlib.file_digest(written, "sha256").hexdigest())
     layer.folder.touch()
@@ -80,9 +79,13 @@ def forget_old_layers(name: str, keep: int) -> None:
         shutil.rmtree(folder)
 
 
-def _mark_deletion(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    """overlayfs records a deleted file as the device 0:0, and an image as an empty file named .wh.NAME."""
-    if entry.ischr() and entry.devmajor == entry.devminor == 0:
-        path = Path(entry.name)
-        entry.name, entry.type, entry.mode = str(path.with_name(f".wh.{path.name}")), tarfile.REGTYPE, stat.S_IRUSR
-    return entry
+def _pack(archive: tarfile.TarFile, folder: Path, inside: Path) -> None:
+    for path in sorted(folder.iterdir()):
+        status = path.lstat()
+        if stat.S_ISCHR(status.st_mode) and status.st_rdev == 0:
+            # overlayfs records a deleted file as the device 0:0, and an image as an empty file named .wh.NAME.
+            archive.addfile(tarfile.TarInfo(str(inside / f".wh.{path.name}")))
+            continue
+        archive.add(path, str(inside / path.name), recursive=False)
+        if stat.S_ISDIR(status.st_mode):
+            _pack(archive, path, inside / path.name)

@@ -1,7 +1,7 @@
 """What keeps the embedded cluster off the host: its own cgroups, and a view of the kernel that it cannot change.
 
 kubelet insists on six machine-wide kernel settings and writes them as it starts. In the node's mount namespace
-/proc/sys is read-only but for its per-namespace `net` branch, and plain files that hold the wanted values cover the six.
+/proc/sys is read-only but for its per-namespace `net` branch, and plain files with the wanted values cover the six.
 """
 
 import contextlib
