@@ -1,0 +1,85 @@
+# PYTHON_ARGCOMPLETE_OK
+"""The `shellac` command.
+
+Only the module of the command that was asked for is imported, so that the agent never loads what the operator needs.
+A command's module has `configure(parser)` and `run(args) -> int`, and may have `EXAMPLES` for its help.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from _shellac_core.errors import ClusterError, InputError
+
+EXIT_REFUSED = 1
+EXIT_CLUSTER = 3
+
+COMMANDS = {
+    "validate": ("shellac.cli.validate", "Check manifests and compile their VCL, with no cluster."),
+    "render": ("shellac.cli.render", "Print the objects or the VCL of a manifest, with no cluster."),
+    "schema": ("shellac.cli.schema", "Print the JSON Schema for editors, the CRDs or the field reference."),
+    "completion": ("shellac.cli.completion", "Print the script that completes this command in a shell."),
+    "agent": ("shellac.agent.command", "Run the agent of a cache pod."),
+    "exporter": ("shellac.cli.exporter", "Serve a cache pod's metrics from a container of their own."),
+    "operator": ("shellac.shim.command", "Run the operator."),
+}
+
+_EPILOG = """\
+examples:
+  shellac validate cache.yaml
+  shellac render --vcl cache.yaml
+  shellac COMMAND --help
+
+exit status: 0 success, 1 refused input or a failed check, 2 wrong usage, 3 the cluster is unreachable or says no
+"""
+
+
+def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """A parser that knows the options of the one command that `words` starts with."""
+    plain = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("shellac", None, "Varnish on Kubernetes.", _EPILOG, formatter_class=plain)
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, formatter_class=plain)
+        if name in words[:1]:
+            module = importlib.import_module(module_name)
+            if examples := getattr(module, "EXAMPLES", ""):
+                command.epilog = "examples:\n" + "\n".join(f"  {line}" for line in examples.strip().splitlines())
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(build_parser(os.environ.get("COMP_LINE", "").split()[1:]))
+    words = sys.argv[1:] if argv is None else argv
+    parser = build_parser(words)
+    args = parser.parse_args(words)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"shellac {version('shellac')}")
+        return 0
+    if "run" not in args:
+        parser.print_help(sys.stderr)
+        return 2
+    try:
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
+    except (InputError, ClusterError) as error:
+        print(error, file=sys.stderr)
+        return EXIT_REFUSED if isinstance(error, InputError) else EXIT_CLUSTER
+    except BrokenPipeError:  # as in `shellac render FILE | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130

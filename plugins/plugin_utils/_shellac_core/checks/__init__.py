@@ -1,0 +1,1 @@
+"""What the schema cannot say: rules between fields, and defaults that depend on other fields."""

@@ -1,0 +1,22 @@
+"""The names and labels by which a cache's parts find each other."""
+
+from __future__ import annotations
+
+CACHE_LABEL = "shellac.varnish/cache"
+KIND_LABEL = "shellac.varnish/kind"
+SERVICE_LABEL = "shellac.varnish/service"
+MANAGED_BY = {"app.kubernetes.io/managed-by": "shellac"}
+CONSENT_ANNOTATION = "shellac.varnish/allowed-namespaces"
+
+CONTAINERS = ("varnish", "agent", "exporter", "access-log")
+OWN_PREFIX = "shellac-"
+WORKDIR_VOLUME = "shellac-workdir"
+
+
+def pod_selector(name: str) -> str:
+    return f"{CACHE_LABEL}={name}"
+
+
+def backend_service(name: str, backend: str) -> str:
+    """The Service that stands for a backend's `podSelector`."""
+    return f"{name}-backend-{backend.lower().replace('_', '-')}"
