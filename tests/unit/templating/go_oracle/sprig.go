@@ -1,0 +1,7 @@
+//go:build sprig
+
+package main
+
+import "github.com/Masterminds/sprig"
+
+func init() { functions = sprig.TxtFuncMap() }

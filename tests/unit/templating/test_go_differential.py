@@ -1,0 +1,65 @@
+"""Shellac's Go engine against Go's own text/template, on generated templates.
+
+SHELLAC_TEST_GO_CASES sets their number. SHELLAC_TEST_SPRIG adds the real Sprig, and names a GOPATH that has it:
+/usr/share/gocode, after installing Debian's golang-github-masterminds-sprig-dev.
+"""
+
+import base64
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from _shellac_core.templating import TemplateError, render_template
+from _shellac_core.topology import BackendGroup, Endpoint, Topology
+from tests.unit.templating.go_cases import BUILTINS, SPRIG, Generator
+
+CASES = int(os.environ.get("SHELLAC_TEST_GO_CASES", "3000"))
+WITH_SPRIG = os.environ.get("SHELLAC_TEST_SPRIG")
+TOPOLOGY = Topology(
+    pod="cache-0",
+    zone="a",
+    peers=(Endpoint("cache-0", "192.0.2.1", 8080, zone="a"), Endpoint("cache-1", "192.0.2.2", 8080, zone="b")),
+    groups=(
+        BackendGroup("web", "web", (Endpoint("web-x", "2001:db8::1", 80, zone="a", node="n1", for_zones=("a", "b")),)),
+        BackendGroup("idle", "idle"),
+    ),
+    values={
+        **{"text": 'Grüße, <b> & "you"', "blank": "", "count": 3, "zero": 0, "ratio": 0.25, "yes": True, "no": False},
+        **{"words": ["b", "a", "c", "a"], "none": [], "map": {"z": 1, "a": "x", "m": {"k": 2.5}}},
+    },
+)
+
+
+def rendered_by_go(sources):
+    command = ["go", "run", *(["-tags", "sprig", "."] if WITH_SPRIG else ["main.go"])]
+    folder = Path(__file__).with_name("go_oracle")
+    environment = {**os.environ, "CGO_ENABLED": "0", "GO111MODULE": "off", "GOPATH": WITH_SPRIG or ""}
+    reply = subprocess.check_output(command, cwd=folder, env=environment, input=json.dumps(sources), text=True)
+    return [None if text is None else base64.b64decode(text).decode(errors="replace") for text in json.loads(reply)]
+
+
+def rendered_by_shellac(source):
+    try:
+        return render_template({"template": source}, "template", dialect="k8s-httpcache-legacy", topology=TOPOLOGY).text
+    except TemplateError as error:
+        assert error.line > 0, source
+        return error
+
+
+def test_generated_templates_give_the_same_text_or_fail_alike():
+    calls = {kind: BUILTINS.get(kind, []) + SPRIG[kind] for kind in SPRIG} if WITH_SPRIG else BUILTINS
+    sources, damaged = zip(*(Generator(seed, calls).template() for seed in range(CASES)), strict=True)
+    expected = rendered_by_go(sources)
+    differences = []
+    for source, is_damaged, theirs in zip(sources, damaged, expected, strict=True):
+        ours = rendered_by_shellac(source)
+        if isinstance(ours, TemplateError):
+            # Go goes on with `<no value>` or `%!d(string=x)` in its text, where Shellac fails on purpose.
+            on_purpose = is_damaged and ("has no value" in ours.cause or ours.cause.startswith("printf:"))
+            if theirs is None or on_purpose:
+                continue
+        if ours != theirs:
+            differences.append((len(source), source.partition("<<define")[0], theirs, ours))
+    assert not differences, f"{len(differences)} differ:\n" + "\n".join(map(repr, sorted(differences)[:12]))
+    assert CASES * 0.6 < sum(text is not None for text in expected) < CASES * 0.95
