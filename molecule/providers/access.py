@@ -1,6 +1,5 @@
 """Write `.cluster/run`, which runs a command on the node's network whichever provider made the node."""
 
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,10 @@ SCRIPT = """\
 export PATH={bin}:"$PATH":/usr/sbin
 {exports}
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env "$0" "$@"
-[ "$(readlink /proc/{pid}/ns/net)" = {network} ] || {{ echo "the local cluster is down: run make up" >&2; exit 1; }}
+if ! SHELLAC_NETWORK=$(readlink /proc/{pid}/ns/net) || [ "$(cut -d' ' -f22 /proc/{pid}/stat)" != {started} ]; then
+  echo "the local cluster is down: run make up" >&2; exit 1
+fi
+export SHELLAC_NETWORK
 exec nsenter --target={pid} --net unshare --mount \\
   sh -c 'mount --bind "$0" /etc/resolv.conf && exec "$@"' {resolver} "$@"
 """
@@ -37,16 +39,15 @@ def write_run_script(folder: Path, access: Access) -> None:
         "SHELLAC_CLUSTER": folder,
         **access.images,
     }
-    network = f"/proc/{access.node_pid}/ns/net"
-    # Another user's namespace cannot be read without root; the script then has to trust the process number.
-    identity = shlex.quote(os.readlink(network)) if os.geteuid() == 0 else f'"$(readlink {network} || echo gone)"'
+    # A process number can be reused; together with its start time it cannot.
+    started = Path(f"/proc/{access.node_pid}/stat").read_text().split()[21]
     draft = folder / "run.new"
     draft.write_text(
         SCRIPT.format(
             bin=shlex.quote(str(VENV_BIN)),
             exports="\n".join(f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()),
             pid=access.node_pid,
-            network=identity,
+            started=started,
             resolver=shlex.quote(str(resolver)),
         )
     )

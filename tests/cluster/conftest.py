@@ -1,0 +1,22 @@
+"""Tests on the local cluster: `make up`, then `.cluster/run pytest tests/cluster`."""
+
+import functools
+
+import pytest
+
+from tests.support.cluster import Origin, deploy_cache, local_cluster
+
+
+@pytest.fixture(scope="session")
+def kube():
+    return local_cluster()
+
+
+@pytest.fixture(scope="module")
+def origin(kube, module_namespace):
+    return Origin(kube, module_namespace)
+
+
+@pytest.fixture(scope="module")
+def deploy(kube, module_namespace):
+    return functools.partial(deploy_cache, kube, module_namespace)
