@@ -80,6 +80,8 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-cluster-ip-range={SERVICE_NETWORK}",
             "--kubelet-preferred-address-types=InternalIP",
+            # It needs progress reports that Debian 12's etcd lacks; with it, a watch with no resourceVersion fails.
+            "--feature-gates=WatchList=false",
         ]
 
 

@@ -27,8 +27,6 @@ GROUPS = {
         ("kubernetes-server 1.34.*", "kubernetes-node 1.34.*", "kubernetes-client 1.34.*", "coredns"),
         ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "coredns"),
     ),
-    # Debian 12's etcd is too old: the API server fails every watch that names no resourceVersion.
-    "etcd": Group(("etcd >=3.5.13",), ("etcd",)),
     "helm": Group(("kubernetes-helm 3.*",), ("helm",)),
     "checks": Group(("prometheus", "actionlint"), ("prometheus", "actionlint")),
     "go": Group(("go-nocgo",), ("go",)),
