@@ -4,6 +4,7 @@ import collections
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -60,13 +61,9 @@ class Workload:
 
     def service_url(self, service, port):
         """Returns once kube-proxy forwards the address."""
-        url = f"http://{self.kube.get('Service', service, self.namespace)['spec']['clusterIP']}:{port}"
-        wait_until(
-            lambda: http("GET", f"{url}/_origin/ready", timeout=(1, 30)) is not None,
-            f"the Service {service}",
-            ignore=(requests.ConnectionError,),
-        )
-        return url
+        address = self.kube.get("Service", service, self.namespace)["spec"]["clusterIP"]
+        wait_until(lambda: socket.create_connection((address, port), 1), f"{service}:{port}", ignore=(OSError,)).close()
+        return f"http://{address}:{port}"
 
 
 class Origin(Workload):

@@ -27,8 +27,6 @@ async def answer(path, headers, body):
         return 200, {}, ""
     if path == "/_origin/fetches":
         return 200, {}, json.dumps(fetches)
-    if path == "/_origin/ready":
-        return 200, {}, ""
     fetches[path] += 1
     page = pages.get(path, {})  # read before the delay, like a slow application that has already asked its database
     if page.get("delay"):
