@@ -1,0 +1,71 @@
+"""The objects through which Prometheus and Grafana watch one cache.
+
+The ServiceMonitor puts a `cache` label on every series, beside Prometheus's own `namespace`. Each alert and each query
+selects by the two, so caches that share a namespace or a name never see each other's figures.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from .alerts import alert_rules
+from .dashboard import dashboard
+
+PROMETHEUS_API = "monitoring.coreos.com/v1"
+GRAFANA_SIDECAR_LABEL = {"grafana_dashboard": "1"}
+
+
+def monitoring_objects(
+    name: str, namespace: str, spec: Mapping[str, Any], labels: Mapping[str, str], selector: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    """`spec` is the checked spec, `labels` go on every object, and `selector` finds the Service to scrape."""
+
+    def metadata(object_name: str, extra: Mapping[str, str]) -> dict[str, Any]:
+        return {"name": object_name, "namespace": namespace, "labels": {**extra, **labels}}
+
+    monitor, rules, board = (spec["monitoring"][key] for key in ("serviceMonitor", "prometheusRules", "dashboard"))
+    objects: list[dict[str, Any]] = []
+    if monitor.get("enabled", spec["monitoring"]["enabled"]):
+        objects.append(
+            {
+                "apiVersion": PROMETHEUS_API,
+                "kind": "ServiceMonitor",
+                "metadata": metadata(name, monitor.get("labels", {})),
+                "spec": {"selector": {"matchLabels": dict(selector)}, "endpoints": [_endpoint(name, monitor)]},
+            }
+        )
+    if rules["enabled"]:
+        should_run = spec["replicas"] > 0
+        objects.append(
+            {
+                "apiVersion": PROMETHEUS_API,
+                "kind": "PrometheusRule",
+                "metadata": metadata(name, rules.get("labels", {})),
+                "spec": {"groups": [{"name": f"shellac-{name}", "rules": alert_rules(name, namespace, should_run)}]},
+            }
+        )
+    if board["enabled"]:
+        model = dashboard(name, namespace, board.get("title"), board.get("datasource"))
+        objects.append(
+            {
+                "apiVersion": "v1",
+                "kind": "ConfigMap",
+                "metadata": metadata(f"{name}-dashboard", {**GRAFANA_SIDECAR_LABEL, **board.get("labels", {})}),
+                # Grafana's sidecar writes the keys of all namespaces into one folder.
+                "data": {f"{namespace}.{name}.json": json.dumps(model, indent=1)},
+            }
+        )
+    return objects
+
+
+def _endpoint(name: str, monitor: Mapping[str, Any]) -> dict[str, Any]:
+    endpoint = {
+        "port": "metrics",
+        "honorLabels": True,  # or the agent's `cache` and `namespace` would become exported_*
+        "relabelings": [{"action": "replace", "targetLabel": "cache", "replacement": name}],
+    }
+    if interval := monitor.get("interval"):
+        endpoint["interval"] = f"{round(interval)}s"
+    return endpoint

@@ -1,0 +1,92 @@
+"""A cache's alerts. Each has a section in docs/how-to/runbook.md and a case in the promtool test."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .queries import DROPPED, FAILED_FETCHES, FETCHES, HITS, LOOKUPS, for_cache, rate
+
+
+class Alert(NamedTuple):
+    name: str
+    severity: str
+    lasting: str
+    query: str
+    summary: str
+
+
+DOWN = Alert("VinylCacheDown", "critical", "2m", "absent(varnish_up{CACHE} == 1)", "No pod runs Varnish.")
+ALERTS = (
+    DOWN,
+    Alert(
+        "VinylCachePodDown",
+        "warning",
+        "5m",
+        "min by (pod) (up{CACHE} == 0 or varnish_up{CACHE} == 0)",
+        "Varnish or the agent in {{ $labels.pod }} does not answer.",
+    ),
+    Alert(
+        "VinylCacheRestarting",
+        "warning",
+        "1m",
+        "max by (pod) (resets(varnish_main_uptime{CACHE}[1h])) >= 3",
+        "Varnish in {{ $labels.pod }} restarted three times within an hour.",
+    ),
+    Alert(
+        "VinylCacheVCLSyncFailed",
+        "warning",
+        "5m",
+        "max(vinyl_vcl_error{CACHE}) == 1",
+        "The wanted VCL does not load, so the last good one stays active.",
+    ),
+    Alert(
+        "VinylCacheBackendUnhealthy",
+        "critical",
+        "2m",
+        "max by (backend) (vinyl_backend_health{CACHE}) == 0",
+        "The backend {{ $labels.backend }} has no healthy endpoint.",
+    ),
+    Alert(
+        "VinylCacheFetchesFailing",
+        "warning",
+        "5m",
+        f"{FAILED_FETCHES} > 0.05 * {FETCHES}",
+        "More than 5% of fetches fail.",
+    ),
+    Alert(
+        "VinylCacheNotCaching",
+        "warning",
+        "5m",
+        "min by (pod) (vinyl_caching{CACHE}) == 0",
+        "{{ $labels.pod }} may have missed an invalidation, so it bypasses its cache.",
+    ),
+    Alert(
+        "VinylCacheInvalidationsFailing",
+        "warning",
+        "10m",
+        rate("vinyl_invalidation_total", 'result="error"') + " > 0",
+        "Invalidations do not reach every pod.",
+    ),
+    Alert("VinylCacheOverloaded", "critical", "5m", f"{DROPPED} > 0", "Varnish drops requests for lack of threads."),
+    Alert(
+        "VinylCacheLowHitRatio",
+        "info",
+        "30m",
+        f"{HITS} / {LOOKUPS} < 0.3 and {LOOKUPS} > 1",
+        "Fewer than 30% of lookups are hits.",
+    ),
+)
+
+
+def alert_rules(name: str, namespace: str, should_run: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "alert": alert.name,
+            "expr": for_cache(alert.query, name, namespace),
+            "for": alert.lasting,
+            "labels": {"severity": alert.severity, "namespace": namespace, "cache": name},
+            "annotations": {"summary": alert.summary, "runbook": f"docs/how-to/runbook.md#{alert.name.lower()}"},
+        }
+        for alert in ALERTS
+        if should_run or alert is not DOWN
+    ]

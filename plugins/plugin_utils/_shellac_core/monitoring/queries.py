@@ -1,0 +1,21 @@
+"""PromQL that the alerts and the dashboard share. In a query, CACHE stands for the matchers that select one cache."""
+
+from __future__ import annotations
+
+
+def rate(metric: str, matchers: str = "", by: str = "") -> str:
+    """Events a second over all pods, or for each value of the label `by`."""
+    grouping = f" by ({by}) " if by else ""
+    return f"sum{grouping}(rate({metric}{{CACHE{',' if matchers else ''}{matchers}}}[5m]))"
+
+
+def for_cache(query: str, name: str, namespace: str) -> str:
+    return query.replace("CACHE", f'namespace="{namespace}",cache="{name}"')
+
+
+HITS = rate("varnish_main_cache_hit")
+MISSES = rate("varnish_main_cache_miss")
+LOOKUPS = f"({HITS} + {MISSES})"
+FETCHES = rate("varnish_main_fetch_total")
+FAILED_FETCHES = rate("varnish_main_fetch", 'type="failed"')
+DROPPED = f"""{rate("varnish_main_sessions", 'type="dropped"')} + {rate("varnish_main_req_dropped")}"""
