@@ -3,11 +3,50 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 
-.PHONY: help setup setup-cluster up down image
+.NOTPARALLEL:
+.PHONY: help demo test lint test-local test-cluster test-install bench up down image setup setup-cluster
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 20
+
+demo: up ## Put a small site behind a three-pod cache, and show a miss, a hit, a purge and the fresh page
+	@$(RUN) examples/demo/run.sh
+	@echo "The cache is still running. Look around with '$(RUN) kubectl get pods -n demo'; stop it with 'make down'."
+
+test: lint test-local test-cluster test-install ## Run every check and every test
+
+lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
+	ruff check
+	ruff format --check
+	mypy -p shellac -p _shellac_core -p providers
+	MYPYPATH=$(ANSIBLE_COLLECTIONS_PATH) mypy --cache-dir .mypy_cache/plugins -p ansible_collections.shellac.varnish.plugins
+	lint-imports
+	ansible-lint </dev/null
+	actionlint
+
+test-local: setup ## The tests that need no cluster
+	pytest --ignore tests/cluster --ignore tests/install
+
+test-cluster: setup up ## The molecule scenarios, which run tests/cluster
+	$(RUN) molecule test --all </dev/null
+
+test-install: setup up ## Install the collection and the package outside the checkout, and run the demo with each
+	pytest tests/install
+
+bench: setup ## Run every benchmark, or those named in BENCH="hits scrape"
+	@python -m bench $(BENCH)
+
+up: setup-cluster ## Start the local cluster, or bring its images up to date with the checkout
+	@$(PROVIDERS) up
+
+down: ## Stop the local cluster, and check that it left nothing behind
+	@if [ -e .venv/installed-pyproject.toml ]; then $(PROVIDERS) down; fi
+
+image: setup-cluster ## Build the image of the operator and the agent
+	@$(PROVIDERS) image
+
+setup: ## Install everything that the tests need
+	@.ci/setup all
 
 setup-cluster:
 	@.ci/setup cluster
-up: setup-cluster ## Start the local cluster, or bring its images up to date with the checkout
-	@$(PROVIDERS) up
-down: ## Stop the local cluster and check that it left nothing behind
-	@if [ -x .venv/bin/uv ]; then $(PROVIDERS) down; fi

@@ -1,20 +1,31 @@
 """Fixtures for every test folder. tests/cluster replaces `kube` with the local cluster, and the others follow it."""
 
+import contextlib
 import functools
 import os
 
 import pytest
 from hypothesis import settings
-from providers.host import VENV_BIN
+from providers.host import CHECKOUT, VENV_BIN, link_collection
 
 from tests.support.api_server import api_server
 from tests.support.kube import Kube
 from tests.support.playbooks import run_playbook
 
 os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin"])
+# Playbooks run with Ansible's defaults, not with molecule's settings or the developer's.
+for variable in [name for name in os.environ if name.startswith("ANSIBLE_")]:
+    del os.environ[variable]
+os.environ["ANSIBLE_COLLECTIONS_PATH"] = str(link_collection())
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _in_the_checkout():
+    with contextlib.chdir(CHECKOUT):
+        yield
 
 
 @pytest.fixture(scope="session")

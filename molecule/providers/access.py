@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import CHECKOUT, VENV_BIN, link_collection
+from .host import VENV_BIN, link_collection
 
 SCRIPT = """\
 #!/bin/sh
@@ -35,7 +35,7 @@ def write_run_script(folder: Path, access: Access) -> None:
     resolver.write_text(f"nameserver {access.name_server}\nsearch svc.cluster.local cluster.local\noptions ndots:3\n")
     variables = {
         "KUBECONFIG": access.kubeconfig,
-        "ANSIBLE_COLLECTIONS_PATH": link_collection(CHECKOUT / ".cache/collections"),
+        "ANSIBLE_COLLECTIONS_PATH": link_collection(),
         "SHELLAC_CLUSTER": folder,
         **access.images,
     }

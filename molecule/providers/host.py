@@ -69,8 +69,8 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
-def link_collection(collections: Path) -> Path:
-    """Make `collections` a collections path that holds the checkout itself, which is never stale."""
+def link_collection(collections: Path = CHECKOUT / ".cache/collections") -> Path:
+    """Return a collections path that holds the checkout itself."""
     link = collections / "ansible_collections/shellac/varnish"
     link.parent.mkdir(parents=True, exist_ok=True)
     if link.resolve() != CHECKOUT:

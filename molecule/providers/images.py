@@ -71,7 +71,8 @@ def nginx() -> Image:
 
 
 def python() -> Image:
-    return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]})
+    aliases = (f"docker.io/library/python:{PYTHON}-slim",)
+    return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]}, aliases)
 
 
 def shellac() -> Image:

@@ -7,6 +7,11 @@ import pytest
 from tests.support.cluster import Origin, deploy_cache, local_cluster
 
 
+def pytest_itemcollected(item):
+    if item.path.name.startswith(("test_traffic", "test_history")):
+        item.add_marker("traffic")
+
+
 @pytest.fixture(scope="session")
 def kube():
     return local_cluster()

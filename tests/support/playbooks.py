@@ -6,7 +6,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from providers.host import CHECKOUT, link_collection
+from providers.host import link_collection
 
 
 @dataclass
@@ -25,7 +25,7 @@ def run_playbook(playbook, *arguments, kubeconfig=None, variables=None, env=None
     """`playbook` is a name such as "shellac.varnish.deploy", or a path."""
     environment = {
         **os.environ,
-        "ANSIBLE_COLLECTIONS_PATH": str(link_collection(CHECKOUT / ".cache/collections")),
+        "ANSIBLE_COLLECTIONS_PATH": str(link_collection()),
         "ANSIBLE_NOCOLOR": "1",
         **({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}),
         **(env or {}),
