@@ -1,0 +1,3 @@
+---
+resource: {apiVersion: caching.ibm.com/v1alpha1, kind: VarnishCluster, plural: varnishclusters}
+like: vinylcache

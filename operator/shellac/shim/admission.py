@@ -1,0 +1,59 @@
+"""The admission webhooks. They call the function that a kind's registration names, and run no playbook.
+
+The mutating hook refuses too, because it runs before the CRD's own checks and has the better words. An update that
+leaves the spec alone is always let through: labels and finalizers must stay editable on a resource that got in while
+the webhook was down.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import pkgutil
+from collections.abc import Iterator
+from typing import Any
+
+from aiohttp import web
+
+from . import metrics
+from .api import Body
+from .kinds import Kind
+
+_MAX_REQUEST_BYTES = 8 * 2**20
+
+
+def application(kinds: list[Kind]) -> web.Application:
+    reviewers = {kind.type.kind: pkgutil.resolve_name(kind.admission) for kind in kinds if kind.admission}
+
+    async def admit(http: web.Request) -> web.Response:
+        hook = http.match_info["hook"]
+        try:
+            request = (await http.json())["request"]
+            response: Body = {"uid": request["uid"], "allowed": True}
+            reviewer, document = reviewers[request["kind"]["kind"]], dict(request["object"])
+            unchanged = request.get("oldObject") and request["oldObject"].get("spec") == document.get("spec")
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise web.HTTPBadRequest(text="expected an AdmissionReview of a registered kind\n") from None
+        if not unchanged:
+            problems, warnings, defaulted = reviewer(document)
+            if problems:
+                response |= {"allowed": False, "status": {"code": 400, "message": "\n".join(problems)}}
+            elif hook == "validate":
+                response["warnings"] = warnings
+            elif patch := list(_additions(document, defaulted, "")):
+                response |= {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
+        metrics.ADMISSIONS.labels(hook, "allowed" if response["allowed"] else "refused").inc()
+        return web.json_response({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
+
+    app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
+    app.router.add_post("/{hook:mutate|validate}", admit)
+    return app
+
+
+def _additions(given: Body, defaulted: Body, pointer: str) -> Iterator[dict[str, Any]]:
+    for name, value in defaulted.items():
+        at = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
+        if name not in given:
+            yield {"op": "add", "path": at, "value": value}
+        elif isinstance(value, dict) and isinstance(given[name], dict):
+            yield from _additions(given[name], value, at)

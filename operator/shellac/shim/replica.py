@@ -1,0 +1,125 @@
+"""One operator process, from its start to its stop.
+
+It joins the ring only when its workers are warm, so that no resource is handed to a replica that cannot serve it.
+On a stop it ends its runs first and releases its Lease last. If any part fails, the process exits: the record in
+each resource's status is all that its successor needs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from . import admission, metrics
+from .api import Api, ApiError
+from .batches import STALLED_RUNS, Batches
+from .certificates import Certificates
+from .controller import Controller
+from .kinds import Kind, collection_digest
+from .membership import Membership
+from .records import digest
+from .runner import Workers
+from .sharding import SHARD_LABEL, Sharding
+from .watches import Watches
+
+log = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 3
+
+
+async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) -> None:
+    """Run until SIGTERM or SIGINT."""
+    stop, ready = asyncio.Event(), asyncio.Event()
+    _stop_on_signals(stop)
+    async with contextlib.AsyncExitStack() as stack:
+        api = Api()
+        stack.push_async_callback(api.close)
+        await _listen(stack, _probes(ready), options.address, options.metrics_port)
+        tasks: list[asyncio.Task[Any]] = []
+        if options.webhook_port:
+            name, host = options.webhook_name, options.webhook_self_signed
+            certificates = Certificates(api, options.namespace, name, host, folder)
+            tasks.append(asyncio.create_task(certificates.follow_forever()))
+            webhooks = admission.application(kinds)
+            await _listen(stack, webhooks, options.address, options.webhook_port, ssl_context=certificates.context)
+
+        fence = folder / "fence"
+        membership = Membership(api, options.namespace, options.identity, options.lease_duration, fence)
+        stack.push_async_callback(_leave, membership)
+        workers = Workers(folder, fence, options.run_timeout, options.workers + STALLED_RUNS)
+        await workers.start()
+        stack.push_async_callback(workers.stop)
+        stack.callback(lambda: [task.cancel() for task in tasks])
+
+        await membership.join()
+        workers.labels = {SHARD_LABEL: membership.shard}
+        sharding = Sharding(api, membership, [kind.type for kind in kinds], options.watch_namespace)
+        batches = Batches(workers, options.workers, options.batch_size, lambda: membership.holds_lease)
+        controller = Controller(api, kinds, membership, sharding, batches, _logic())
+        membership.listeners += [sharding.members_changed, controller.members_changed]
+        metrics.SHARDS.set_function(lambda: len(membership.members))
+        watches = Watches(api, controller, kinds, options.watch_namespace, membership.shard)
+        tasks += await watches.start_kopf()
+        _stop_on_signals(stop)  # kopf has just put in its own.
+        parts = (membership.keep, workers.watch, sharding.claim_forever, batches.dispatch_forever, stop.wait)
+        tasks += [asyncio.create_task(part()) for part in (*parts, watches.follow_forever)]
+        ready.set()
+        log.info("started", extra={"shard": membership.shard, "kinds": [kind.type.kind for kind in kinds]})
+
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ready.clear()
+        for task in done:
+            task.result()
+        await batches.drain(_DRAIN_SECONDS)
+    log.info("stopped")
+
+
+def _logic() -> str:
+    """All that a run's outcome depends on, besides the cluster."""
+    settings = {name: value for name, value in os.environ.items() if name.startswith("SHELLAC_")}
+    return digest([collection_digest(), settings])
+
+
+def _stop_on_signals(stop: asyncio.Event) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+
+async def _leave(membership: Membership) -> None:
+    try:
+        await membership.leave()
+    except ApiError as error:
+        log.warning("cannot release the lease, which will run out instead: %s", error)
+
+
+def _probes(ready: asyncio.Event) -> web.Application:
+    async def healthy(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readiness(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n") if ready.is_set() else web.Response(status=503, text="not serving\n")
+
+    async def scrape(_: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", healthy), web.get("/ready", readiness), web.get("/metrics", scrape)])
+    return app
+
+
+async def _listen(
+    stack: contextlib.AsyncExitStack, app: web.Application, address: str | None, port: int, **options: Any
+) -> None:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.TCPSite(runner, address, port, **options).start()

@@ -1,0 +1,130 @@
+"""Feeds the controller.
+
+kopf watches this shard's resources and owned objects, filtered by the API server. Only `on.event` and `index`
+handlers are used, so kopf writes nothing: no annotation, no finalizer. Objects that resources merely read belong to
+no shard, so every replica follows their metadata, and keeps none of it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import logging
+from collections.abc import Collection, Coroutine
+from typing import Any
+
+import kopf
+
+from .api import Api, ApiError, login
+from .controller import Controller
+from .kinds import Key, Kind, ObjectType, owned_types
+from .sharding import SHARD_LABEL, shard_of
+
+log = logging.getLogger(__name__)
+
+_AUDIT_SECONDS = 300
+
+
+class Watches:
+    def __init__(self, api: Api, controller: Controller, kinds: list[Kind], namespaces: list[str], shard: str) -> None:
+        self._api, self._controller, self._kinds, self._namespaces = api, controller, kinds, namespaces
+        self._own = f"{SHARD_LABEL}={shard}"
+        self._registered = {kind.type.kind: kind for kind in kinds}
+        self._owned = owned_types(kinds)
+        self._types = {**{kind.type.kind: kind.type for kind in kinds}, **self._owned}
+        self._listed = asyncio.Event()
+
+    async def follow_forever(self) -> None:
+        followers: list[Coroutine[Any, Any, None]] = [self._audit_forever()]
+        for each in {each for kind in self._kinds for each in kind.depends_on}:
+            seen = functools.partial(self._controller.dependency_seen, each.kind)
+            listed = functools.partial(self._controller.doubt_dependencies, each.kind)
+            followers += [self._api.follow_metadata(at, f"!{SHARD_LABEL}", seen, listed) for at in self._paths(each)]
+        for each in {each for kind in self._kinds for each in kind.observes}:
+            seen = functools.partial(self._controller.observed_seen, each.kind)
+            # An EndpointSlice takes its Service's labels, the shard's among them.
+            for selector in (f"!{SHARD_LABEL}", self._own):
+                followers += [self._api.follow_metadata(at, selector, seen) for at in self._paths(each)]
+        async with asyncio.TaskGroup() as group:
+            for follower in followers:
+                group.create_task(follower)
+
+    def _paths(self, object_type: ObjectType) -> set[str]:
+        return {object_type.path(namespace) for namespace in self._namespaces or [""]}
+
+    async def start_kopf(self) -> Collection[asyncio.Task[Any]]:
+        """Return kopf's tasks, none of which should end."""
+        registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+        settings.posting.enabled = False
+        settings.queueing.idle_timeout = 0.5
+        settings.queueing.exit_timeout = 0.1
+        settings.watching.server_timeout = 600
+        # A list of namespaces comes with no right to watch CRDs or namespaces.
+        settings.scanning.disabled = bool(self._namespaces)
+
+        @kopf.on.login(registry=registry)
+        async def credentials(**_: Any) -> kopf.ConnectionInfo:
+            return login()
+
+        for each in self._types.values():
+            settings.watching.label_selectors[_selector(each)] = self._own
+            self._register(each, registry)
+        return await kopf.spawn_tasks(
+            registry=registry,
+            settings=settings,
+            standalone=True,
+            clusterwide=not self._namespaces,
+            namespaces=self._namespaces,
+        )
+
+    def _register(self, object_type: ObjectType, registry: kopf.OperatorRegistry) -> None:
+        controller, name = self._controller, object_type.kind
+
+        # kopf calls the index handlers for all that it first lists before any event handler. So the owned objects
+        # are known by the time that the first resource is compared with them.
+        @kopf.index(*_selector(object_type), id=f"{name}-index", registry=registry)
+        async def index(body: kopf.Body, **_: Any) -> None:
+            if name in self._owned:
+                controller.object_seen(object_type, dict(body), False)
+
+        @kopf.on.event(*_selector(object_type), id=f"{name}-event", registry=registry)
+        async def changed(event: kopf.RawEvent, **_: Any) -> None:
+            body: Any = event["object"]
+            deleted = event["type"] == "DELETED"
+            if event["type"] is None:
+                self._listed.set()
+            if deleted and name in self._owned:
+                controller.object_seen(object_type, body, True)
+            if name in self._registered:
+                body["metadata"].pop("managedFields", None)
+                controller.resource_seen(self._registered[name], body, deleted)
+
+    async def _audit_forever(self) -> None:
+        """kopf lists again after a long break in a watch, but does not tell what was deleted meanwhile."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._listed.wait(), _AUDIT_SECONDS)
+            await asyncio.sleep(5)
+            self._listed.clear()
+            for each in self._types.values():
+                try:
+                    await self._audit(each)
+                except ApiError as error:
+                    log.warning("cannot list %s: %s", each.plural, error)
+            self._controller.doubt_dependencies()
+
+    async def _audit(self, object_type: ObjectType) -> None:
+        missing = self._controller.held(object_type.kind)
+        for path in self._paths(object_type) if missing else ():
+            async for page in self._api.list_metadata(path, self._own):
+                missing -= {Key.of(object_type.kind, item) for item in page["items"]}
+        for key in missing:
+            live = await self._api.find(object_type.path(key.namespace, key.name), metadata=True)
+            if live is None or f"{SHARD_LABEL}={shard_of(live)}" != self._own:
+                self._controller.vanished(key)
+
+
+def _selector(object_type: ObjectType) -> tuple[str, str, str]:
+    group, _, version = object_type.api_version.rpartition("/")
+    return group, version, object_type.plural
