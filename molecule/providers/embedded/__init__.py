@@ -57,8 +57,8 @@ class EmbeddedCluster:
             raise SetupError(f"something is still mounted under {self.folder}")
         shutil.rmtree(self.folder, ignore_errors=True)
         if pid and (changed := isolation.changed_settings(before)):
-            say("These kernel settings differ from when the cluster started:\n" + "\n".join(changed))
-        elif pid:
+            raise SetupError("the cluster is down, but kernel settings changed while it ran:\n" + "\n".join(changed))
+        if pid:
             say(f"No process, mount or cgroup is left, and {len(before)} kernel settings are as they were")
 
     def _check_machine(self) -> None:
