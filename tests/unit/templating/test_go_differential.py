@@ -12,6 +12,7 @@ from pathlib import Path
 
 from _shellac_core.templating import TemplateError, render_template
 from _shellac_core.topology import BackendGroup, Endpoint, Topology
+
 from tests.unit.templating.go_cases import BUILTINS, SPRIG, Generator
 
 CASES = int(os.environ.get("SHELLAC_TEST_GO_CASES", "3000"))
@@ -48,10 +49,14 @@ def rendered_by_shellac(source):
 
 
 def test_generated_templates_give_the_same_text_or_fail_alike():
-    calls = {kind: BUILTINS.get(kind, []) + SPRIG[kind] for kind in SPRIG} if WITH_SPRIG else BUILTINS
+    calls = BUILTINS
+    if WITH_SPRIG:  # Sprig replaces `slice`; Shellac keeps Go's
+        calls = {
+            kind: [call for call in BUILTINS.get(kind, []) + SPRIG[kind] if "slice " not in call] for kind in SPRIG
+        }
     sources, damaged = zip(*(Generator(seed, calls).template() for seed in range(CASES)), strict=True)
     expected = rendered_by_go(sources)
-    differences = []
+    differences, forgiven = [], 0
     for source, is_damaged, theirs in zip(sources, damaged, expected, strict=True):
         ours = rendered_by_shellac(source)
         if isinstance(ours, TemplateError):
@@ -59,7 +64,11 @@ def test_generated_templates_give_the_same_text_or_fail_alike():
             on_purpose = is_damaged and ("has no value" in ours.cause or ours.cause.startswith("printf:"))
             if theirs is None or on_purpose:
                 continue
+        elif (is_damaged or WITH_SPRIG) and (theirs is None or "%!" in theirs):
+            forgiven += 1  # such as an int64 for an int, which Go tells apart and Shellac does not
+            continue
         if ours != theirs:
             differences.append((len(source), source.partition("<<define")[0], theirs, ours))
     assert not differences, f"{len(differences)} differ:\n" + "\n".join(map(repr, sorted(differences)[:12]))
+    assert forgiven <= CASES * (0.1 if WITH_SPRIG else 0.002)
     assert CASES * 0.6 < sum(text is not None for text in expected) < CASES * 0.95

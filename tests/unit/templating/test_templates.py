@@ -6,7 +6,6 @@ import tracemalloc
 from dataclasses import replace
 
 import pytest
-
 from _shellac_core.templating import TemplateError, limits, render_template
 from _shellac_core.topology import BackendGroup, Endpoint, Topology
 
@@ -52,7 +51,10 @@ def failure(source, **options):
     ("source", "expected"),
     [
         ("<< range .Frontends >><< .Name >>=<< .IP >> << end >>", "cache-0=192.0.2.1 cache-1=192.0.2.2 "),
-        ("<< range $n, $all := .Backends >><< range $all >><< $n >>:<< .Name >> << end >><< end >>", "web:web-a web:web-b "),
+        (
+            "<< range $n, $all := .Backends >><< range $all >><< $n >>:<< .Name >> << end >><< end >>",
+            "web:web-a web:web-b ",
+        ),
         ("<< range .Backends.web.LocalEndpoints >><< .Host >> << .NodeName >><< end >>", "198.51.100.1 n1"),
         ("<< range .Backends.web.RemoteEndpoints >><< .Host >><< end >>", "2001:db8::2"),
         ('<< .Backends.web.Labels.tier >> << .LocalZone >> << env "STAGE" >>', "front a live"),
@@ -70,16 +72,25 @@ def failure(source, **options):
         ("<% for peer in peers if peer.name != pod %><< peer.address >>:<< peer.port >><% endfor %>", "192.0.2.1:8080"),
         ("<< backends.web.endpoints | map(attribute='name') | join(',') >><# gone #>", "web-a,web-b"),
         ("<% for name, b in backends.items() %><< name ~ '=' ~ b.local_endpoints[0].node >><% endfor %>", "web=n1"),
-        ("<< values.tuning.items[1].upper() >> << values.tuning.no | default(3) + 1 >> << env.STAGE == 'live' >>", "Y 4 true"),
+        (
+            "<< values.tuning.items[1].upper() >> << values.tuning.no | default(3) + 1 >> << env.STAGE == 'live' >>",
+            "Y 4 true",
+        ),
         ("<< values.tuning.text >> {{ helm }} {% ansible %}", '<< 7 * 7 >> {{ 7 }} "} {{ helm }} {% ansible %}'),
         ("<< values.tuning.text | vcl_string >>", '{"<< 7 * 7 >> {{ 7 }} ""} + {"}"}'),
-        ("<% set n = namespace(all=[]) %><% for i in range(3) %><% set n.all = n.all + [i] %><% endfor %><< n.all >>", "[0, 1, 2]"),
+        (
+            "<% set n = namespace(a=[]) %><% for i in range(3) %><% set n.a = n.a + [i] %><% endfor %><< n.a >>",
+            "[0, 1, 2]",
+        ),
         ("<% macro m(x) %>[<< x >>]<% endmacro %><< m('a-b' | regex_replace('(a)-', '\\\\1_')) | upper >>", "[A_B]"),
-        ("<< '%03d' % 7 >> << '%s-%s' | format(1, 2) >> << {'a': [1]} | tojson >> << 3 is odd >>", '007 1-2 {"a": [1]} true'),
+        (
+            "<< '%03d' % 7 >> << '%s-%s' | format(1, 2) >> << {'a': [1]} | tojson >> << 3 is odd >>",
+            '007 1-2 {"a": [1]} true',
+        ),
         ("{% for peer in peers %}{{ peer.name }} {% endfor %}", "cache-0 cache-1 "),
         ('# <<< notes >>>\nsynthetic({"{{ page }} <% x"});', '# <<< notes >>>\nsynthetic({"{{ page }} <% x"});'),
     ],
-)  # fmt: skip
+)
 def test_the_language_is_detected_and_sees_its_data(source, expected):
     assert render(source).text == expected
 
@@ -111,8 +122,10 @@ def test_a_template_cannot_change_the_values_of_the_next_rendering():
 
 def test_includes_are_expanded_and_each_line_knows_its_source():
     files = {
-        "main.vcl": '# include "no.vcl"; {{ kept }}\ninclude "./pods.vcl"; after\ninclude "shellac.vcl";\ninclude "other.vcl";',
-        "pods.vcl.tmpl": "\ufeff{{/* a\r\nb */ -}}\r\n{{ range .Backends }}\r\npod {{ .PodName }}\r\n{{- end }}\r\n# end",
+        "main.vcl": '# include "no.vcl"; {{ kept }}\ninclude "./pods.vcl"; after\n'
+        'include "shellac.vcl";\ninclude "other.vcl";',
+        "pods.vcl.tmpl": "\ufeff{{/* a\r\nb */ -}}\r\n{{ range .Backends }}\r\n"
+        "pod {{ .PodName }}\r\n{{- end }}\r\n# end",
         "no.vcl": "never",
     }
     rendered = render(files)
@@ -279,6 +292,7 @@ def test_a_regular_expression_that_would_backtrack_for_years_just_does_not_match
 def test_an_engine_is_imported_only_when_needed():
     program = (
         "import sys; from _shellac_core.templating import render_template; from _shellac_core.topology import Topology;"
-        "render_template({'t': '<< .LocalZone >>'}, 't', topology=Topology('p')); print({'jinja2', 're2'} & {*sys.modules})"
+        "render_template({'t': '<< .LocalZone >>'}, 't', topology=Topology('p'));"
+        "print({'jinja2', 're2'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..schema import vinylcache
 from ..schema.types import Boolean, Count, Field, Findings, Integer, List, Object, Port, Raw, Scalar, Text
-from ..schema.vinylcache import annotations, labels, object_name, port, resources, short_name
+from ..schema.vinylcache import labels, object_name, port, resources, short_name
 from .paths import get, put
 
 API_VERSION = "caching.ibm.com/v1alpha1"
@@ -21,7 +21,7 @@ def _same_as(path: str) -> Field:
     field: Any = vinylcache.SPEC
     for name in path.split("."):
         field = field.fields[name]
-    return field  # type: ignore[no-any-return]
+    return field
 
 
 def _helper(doc: str, *, optional: bool) -> Object:
@@ -117,7 +117,7 @@ SPEC = Object(
                     "A node port for the controller's metrics.", inert="they are served with Varnish's, on metricsPort"
                 ),
                 "type": _same_as("service.type"),
-                "annotations": annotations("Its annotations."),
+                "annotations": _same_as("service.annotations"),
             },
             required=True,
         ),

@@ -18,7 +18,7 @@ class Fault(Exception):
 
 
 class AuthorsFault(Fault):
-    """From `fail` or `required`: the only message that the template computes, so the only one that can hold a secret."""
+    """From `fail` or `required`: the only message that a template computes, so it may hold a secret."""
 
     def cause(self, sources: str) -> str:
         message = str(self)

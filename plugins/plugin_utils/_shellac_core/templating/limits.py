@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import Fault
 
@@ -24,6 +24,8 @@ ALLOCATED_BYTES = 16 << 20
 ITEM_BYTES = 64  # about what Python spends on one item of a list or map
 TOKENS = 20_000
 DEPTH = 40
+
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -69,7 +71,7 @@ def charge(size: int) -> None:
     step()
 
 
-def charge_for(value: Any) -> Any:
+def charge_for(value: Value) -> Value:
     """Charge for a new value, but not for the older values inside it."""
     if isinstance(value, str):
         charge(len(value) if value.isascii() else 4 * len(value))

@@ -19,7 +19,7 @@ _WORK = 50_000_000  # a search costs at most the length of the text times the si
 def matches(pattern: str, text: str) -> Iterator[Any]:
     """Successive matches. As in Go, an empty match that touches the previous match does not count."""
     try:
-        import re2
+        import re2  # type: ignore[import-untyped]
     except ImportError:
         raise Fault("regular expressions need the Python package google-re2") from None
     options = re2.Options()
@@ -58,7 +58,7 @@ def substitute(pattern: str, text: str, replacement: Callable[[Any], str]) -> st
 
 
 def expand(reference: str, replacement: str) -> Callable[[Any], str]:
-    """Fill in the groups that `reference` finds in a replacement. A reference with no group stands for its last sign."""
+    """Fill in the groups that `reference` finds in a replacement. One with no group is an escaped sign."""
 
     def fill(match: Any) -> str:
         def group(found: re.Match[str]) -> str:

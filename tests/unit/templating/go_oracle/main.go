@@ -24,6 +24,7 @@ var data = struct {
 	Frontends []endpoint
 	Backends  map[string][]endpoint
 	Values    map[string]any
+	Secrets   map[string]any
 	LocalZone string
 }{
 	Frontends: []endpoint{

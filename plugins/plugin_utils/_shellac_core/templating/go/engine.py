@@ -146,6 +146,8 @@ class _Run:
     def _pipeline(self, pipeline: Pipeline, dot: Any) -> Any:
         piped: list[Any] = []
         for first, *arguments in pipeline.commands:
+            if first.kind != "function" and (arguments or piped):
+                raise Fault("only a function can be given arguments")
             piped = [self._operand(first, dot, arguments, piped)]
         for name in pipeline.variables:
             if pipeline.assigns:

@@ -22,7 +22,7 @@ _TYPES: dict[str, tuple[type, str]] = {
 
 @dataclass(frozen=True)
 class Function:
-    """The signature has a letter of `_TYPES` for each parameter, or `a` for any. `*` repeats the last one, or omits it."""
+    """A signature has a letter of `_TYPES` for each parameter, or `a` for any. `*` makes the last one variadic."""
 
     signature: str
     body: Callable[..., Any]

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     |(?P<number>[+-]?\.?[0-9](?:[eEpP][+-]|[\w.])*+)
     |(?P<field>\.\w+)
     |(?P<variable>\$\w*)
-    |(?P<word>\w+)
+    |(?P<word>\w++(?![$"`']))
     |(?P<sign>:=|[=|(),.])""",
     re.VERBOSE,
 )

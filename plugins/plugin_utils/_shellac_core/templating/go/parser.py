@@ -1,4 +1,4 @@
-"""Builds the tree of a Go template. Unknown functions and variables are found here, even in a branch that never runs."""
+"""Builds the tree of a Go template. Unknown functions and variables are found here, even in a branch not taken."""
 
 from __future__ import annotations
 
@@ -186,8 +186,8 @@ class Parser:
             self._take()
             if self._peek().kind != closer:  # Go allows a last, empty stage
                 commands.append(self._command())
-        for stage, command in enumerate(commands):
-            if command[0].kind != "function" and (stage or len(command) > 1):
+        for command in commands[1:]:
+            if command[0].kind in ("constant", "dot") and not command[0].fields:
                 raise TemplateError(self.file, command[0].line, "only a function can be given arguments")
         source = "".join(" " * token.spaced + token.text for token in self.tokens[start : self.position][:30])
         self._take(closer)

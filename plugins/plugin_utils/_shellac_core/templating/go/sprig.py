@@ -35,6 +35,8 @@ def _wrapped(number: int) -> int:
 def _integer(value: Any) -> int:
     """What cannot be read as a number counts as zero."""
     try:
+        if isinstance(value, str) and value != value.strip():
+            return 0
         return parse_integer(re.sub(r"\.0+$", "", value)) if isinstance(value, str) else _wrapped(int(value))
     except (ValueError, TypeError, OverflowError):
         return 0
@@ -42,7 +44,7 @@ def _integer(value: Any) -> int:
 
 def _float(value: Any) -> float:
     try:
-        return float(value)
+        return 0.0 if isinstance(value, str) and value != value.strip() else float(value)
     except (ValueError, TypeError):
         return 0.0
 
@@ -59,7 +61,9 @@ def _on_integers(signature: str, combine: Callable[[int, int], int]) -> Function
 
 
 def _on_floats(combine: Callable[[Decimal, Decimal], Decimal]) -> Function:
-    return Function("aa*", lambda *values: float(reduce(combine, (Decimal(repr(_float(value))) for value in values))))
+    return Function(
+        "aa*", lambda *values: float(reduce(combine, (Decimal(repr(_float(value))) for value in values))) + 0
+    )
 
 
 def _round(value: Any, places: int, threshold: float = 0.5) -> float:
@@ -208,19 +212,22 @@ def _merger(overwrite: bool) -> Function:
     return Function("mm*", merge, allocates=False)
 
 
-def _copy(value: Any, *, for_json: bool = False) -> Any:
-    if isinstance(value, Record) and for_json:
-        return limits.charge_for({key: _copy(item, for_json=True) for key, item in value.fields.items()})
+def _copy(value: Any) -> Any:
     if isinstance(value, dict):
-        return limits.charge_for({key: _copy(value[key], for_json=for_json) for key in sorted(value)})
-    if isinstance(value, list):
-        return limits.charge_for([_copy(item, for_json=for_json) for item in value])
-    return int(value) if for_json and isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value
+        return limits.charge_for({key: _copy(item) for key, item in value.items()})
+    return limits.charge_for([_copy(item) for item in value]) if isinstance(value, list) else value
 
 
 def _json(value: Any) -> str:
-    limits.weigh(value)
-    return json.dumps(_copy(value, for_json=True), separators=(",", ":"), ensure_ascii=False)
+    limits.step()
+    if isinstance(value, Record | dict):
+        pairs = value.fields.items() if isinstance(value, Record) else sorted(value.items())
+        return limits.charge_for("{" + ",".join(f"{_json(key)}:{_json(item)}" for key, item in pairs) + "}")
+    if isinstance(value, list):
+        return limits.charge_for("[" + ",".join(map(_json, value)) + "]")
+    if isinstance(value, float) and (not value or 1e-6 <= abs(value) < 1e21):
+        return format(Decimal(repr(value)).normalize(), "f")
+    return limits.charge_for(json.dumps(value, ensure_ascii=False))
 
 
 def _from_json(source: str) -> Any:

@@ -1,1 +1,1 @@
-"""Jinja in a sandbox that also bounds time and memory: `engine` instruments a template, `library` is what it may call."""
+"""Jinja, sandboxed and bounded in time and memory: `engine` instruments a template, `library` is what it may call."""

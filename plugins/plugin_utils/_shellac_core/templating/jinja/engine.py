@@ -62,17 +62,22 @@ def _emit_captured(context: Context, value: Any) -> str:
     return str.__str__(_emit(context, value, "", 0, False))
 
 
+def _step(_: Context, value: Any) -> Any:
+    limits.step()
+    return value
+
+
 # Names with a space, which a template cannot spell.
 _INSTRUMENTS = {
     "shellac emit": _emit,
     "shellac capture": pass_context(_emit_captured),
     "shellac check": pass_context(lambda _, value: value if value is UNKNOWN else library.checked(value)),
-    "shellac step": pass_context(lambda _, value: limits.step() or value),
+    "shellac step": pass_context(_step),
     "shellac concat": pass_context(lambda _, items: limits.charge_for("".join(map(str, items)))),
 }
 
 
-def _through(instrument: str, node: nodes.Expr, *constants: Any) -> nodes.Filter:
+def _through(instrument: str, node: nodes.Node, *constants: Any) -> nodes.Filter:
     arguments = [nodes.Const(constant) for constant in constants]
     return nodes.Filter(node, f"shellac {instrument}", arguments, [], None, None, lineno=node.lineno)
 
@@ -104,7 +109,7 @@ class _Instrumenter(NodeTransformer):
             return _through("concat", _through("check", nodes.List(node.nodes, lineno=node.lineno)))
         builds = isinstance(node, nodes.List | nodes.Dict) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
         if builds or (isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice)):
-            return _through("check", node)  # type: ignore[arg-type]
+            return _through("check", node)
         return node
 
     def _emitted(self, child: nodes.Expr) -> nodes.Filter:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
 from functools import wraps
 from typing import Any
 
@@ -40,9 +40,9 @@ STRING_METHODS: dict[str, Callable[..., Any]] = {
 
 def checked(value: Any) -> Any:
     """Admit a new value. None is ever too large to write out, so comparing or printing it needs no further check."""
-    if isinstance(value, Iterator | MappingView):
+    if isinstance(value, Iterator | KeysView | ValuesView | ItemsView):
         items = []
-        for item in value:  # type: ignore[attr-defined]
+        for item in value:
             limits.charge(limits.ITEM_BYTES)
             items.append(item)
         value = items
@@ -115,8 +115,8 @@ def _bounded(function: Callable[..., Any], *, per_item: bool = False, allocates:
             return UNKNOWN
         if per_item and isinstance(value, str):
             limits.charge(limits.ITEM_BYTES * len(value))
-        first = {"context": [context], "eval_context": [context.eval_ctx], "environment": [context.environment]}
-        result = function(*first.get(passed, []), value, *arguments, **keywords)
+        offered = {"context": context, "eval_context": context.eval_ctx, "environment": context.environment}
+        result = function(*([offered[passed]] if passed else []), value, *arguments, **keywords)
         return checked(result) if allocates and not isinstance(result, Undefined) else result
 
     return bounded

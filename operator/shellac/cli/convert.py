@@ -1,0 +1,41 @@
+"""`shellac convert`: the manifests go to standard output, and what was not carried over to standard error."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from _shellac_core.documents import dump_yaml, read_manifests
+from _shellac_core.peers.convert import convert
+
+from . import EXIT_REFUSED
+
+EXAMPLES = """
+shellac convert varnishcluster.yaml vcl-configmap.yaml > cache.yaml
+helm get values my-cache -o yaml | shellac convert - --name shop --namespace web
+shellac convert k8s-httpcache/ > cache.yaml
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a VarnishCluster, kube-httpcache's Helm values, or a k8s-httpcache Deployment with its ConfigMap; "
+        "a folder, or - for standard input",
+    )
+    parser.add_argument("--name", default="", help="the cache's name (default: the old name and -shellac)")
+    parser.add_argument("-n", "--namespace", default="", help="the cache's namespace (default: the input's)")
+
+
+def run(args: argparse.Namespace) -> int:
+    conversions = convert(read_manifests(args.files), ", ".join(args.files), args.name, args.namespace)
+    print(dump_yaml([item for conversion in conversions for item in conversion.objects]), end="")
+    for conversion in conversions:
+        name = conversion.objects[-1]["metadata"]["name"]
+        lists = (("not carried over as it was", conversion.notes), ("change these by hand", conversion.problems))
+        for title, entries in lists:
+            if entries:
+                print(f"{name}: {title}:", *(f"  {entry}" for entry in entries), sep="\n", file=sys.stderr)
+    return EXIT_REFUSED if any(conversion.problems for conversion in conversions) else 0
