@@ -21,6 +21,7 @@ EXIT_CLUSTER = 3
 COMMANDS = {
     "validate": ("shellac.cli.validate", "Check manifests and compile their VCL, with no cluster."),
     "render": ("shellac.cli.render", "Print the objects or the VCL of a manifest, with no cluster."),
+    "convert": ("shellac.cli.convert", "Turn the configuration of another Varnish project into a VinylCache."),
     "schema": ("shellac.cli.schema", "Print the JSON Schema for editors, the CRDs or the field reference."),
     "completion": ("shellac.cli.completion", "Print the script that completes this command in a shell."),
     "agent": ("shellac.agent.command", "Run the agent of a cache pod."),

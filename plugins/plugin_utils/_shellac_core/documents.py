@@ -46,10 +46,13 @@ class Document:
     source: str = ""
     lines: dict[str, int] = field(default_factory=dict)  # by field, such as `spec.backends[0].name`
     prefix: str = ""  # where `data` lies in a List
+    blocks: set[str] = field(default_factory=set)  # the fields that are written after a `|`
 
-    def locate(self, problem: Problem) -> Problem:
+    def locate(self, problem: Problem, line_in_field: int = 0) -> Problem:
         """Add the file, and the line of the problem's field or of the nearest field around it."""
         path = self.prefix + problem.field
+        if path in self.blocks:
+            return replace(problem, file=self.source, line=self.lines[path] + line_in_field)
         while path and path not in self.lines:
             path = path[: max(path.rfind("."), path.rfind("["), 0)]
         return replace(problem, file=self.source, line=self.lines.get(path, 0))
@@ -107,6 +110,23 @@ def read_manifests(paths: Iterable[str | Path]) -> list[Document]:
     if problems:
         raise InputError(problems)
     return documents
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar(_TAG + "str", str(text), style="|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_multi_representer(str, _Dumper.represent_text)
+
+
+def dump_yaml(documents: Iterable[Any]) -> str:
+    """YAML as people write it: keys in their order, no anchors, and text of several lines as a block."""
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
 
 
 def _files(path: str | Path) -> list[str | Path]:
@@ -168,6 +188,7 @@ class _Builder:
         self.source = source
         self.keep_spelling = keep_spelling
         self.lines: dict[str, int] = {}
+        self.blocks: set[str] = set()
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its height
         self.size = self.aliased = self.deepest = 0
 
@@ -175,8 +196,9 @@ class _Builder:
         documents = []
         while event := self.parser.get_event():
             if isinstance(event, yaml.DocumentStartEvent):
-                self.lines, self.anchors = {}, {}
-                documents.append(Document(self.node(self.parser.get_event(), "", 0), self.source, self.lines))
+                self.lines, self.blocks, self.anchors = {}, set(), {}
+                data = self.node(self.parser.get_event(), "", 0)
+                documents.append(Document(data, self.source, self.lines, blocks=self.blocks))
         return documents
 
     def refuse(self, event: Any, cause: str, path: str = "") -> InputError:
@@ -193,6 +215,8 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self.size += len(event.value)
             value = self.scalar(event)
+            if event.style == "|":
+                self.blocks.add(path)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self.mapping(path, depth)
         else:

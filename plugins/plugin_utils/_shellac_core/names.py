@@ -20,3 +20,9 @@ def pod_selector(name: str) -> str:
 def backend_service(name: str, backend: str) -> str:
     """The Service that stands for a backend's `podSelector`."""
     return f"{name}-backend-{backend.lower().replace('_', '-')}"
+
+
+def consents(service: dict | None, namespace: str) -> bool:
+    """Whether a Service may be a backend of the caches in another namespace."""
+    listed = (service["metadata"].get("annotations") or {}).get(CONSENT_ANNOTATION, "") if service else ""
+    return namespace in listed.replace(",", " ").split()

@@ -81,10 +81,23 @@ def is_cache(data: Any) -> bool:
     return str(data.get("kind")).lower() in kinds or str(data.get("apiVersion")).partition("/")[0] in groups
 
 
-def select_caches(documents: Iterable[Document], given: str) -> list[Document]:
-    if caches := [document for document in documents if is_cache(document.data)]:
-        return caches
-    raise InputError([Problem("", "holds no VinylCache or VarnishCluster", given)])
+def check_all(documents: Iterable[Document], given: str, namespace: str = "default") -> list[tuple[Document, Checked]]:
+    """Check the caches among the documents that came from `given`. Problems and warnings have their file and line."""
+    results = []
+    first: dict[tuple[str, str], Document] = {}
+    for document in (document for document in documents if is_cache(document.data)):
+        checked = check(document.data, namespace)
+        earlier = first.setdefault((checked.namespace, checked.name), document)
+        if checked.name and earlier is not document:
+            where = earlier.locate(Problem("metadata.name", ""))
+            place = f" in {where.file}:{where.line}" if where.line else ""
+            checked.problems.append(Problem("metadata.name", f"{checked.name} is already defined{place}"))
+        checked.problems = [document.locate(problem) for problem in checked.problems]
+        checked.warnings = [document.locate(warning) for warning in checked.warnings]
+        results.append((document, checked))
+    if not results:
+        raise InputError([Problem("", "holds no VinylCache or VarnishCluster", given)])
+    return results
 
 
 def check(document: Any, namespace: str = "default") -> Checked:
@@ -108,7 +121,8 @@ def check(document: Any, namespace: str = "default") -> Checked:
     if kind == "VarnishCluster":
         from .peers import varnishcluster
 
-        given, findings = varnishcluster.to_spec(document)
+        named = {"name": checked.name, "namespace": checked.namespace}
+        given, findings = varnishcluster.to_spec({**document, "metadata": named})
         checked.problems += findings.problems
         checked.warnings += findings.warnings
         if checked.problems:

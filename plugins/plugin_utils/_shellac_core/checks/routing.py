@@ -14,6 +14,7 @@ acl backend ban bereq beresp call client default directors else elif elseif elsi
 local new now obj probe purge regsub regsuball remote req req_top resp return server sess set std storage sub synthetic
 true unset var vcl xkey
 """
+_OWN_CONFIG_MAPS = ("vcl", "state", "fence", "dashboard")
 _REQUEST_ACTIONS = ("backend", "ignoreCookies", "keepCookies", "ignoreQueryParameters")
 
 
@@ -37,6 +38,8 @@ def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Fin
     for index, rule in enumerate(spec["rules"]):
         _check_rule(rule, f"spec.rules[{index}]", names, findings)
     _check_vcl(spec, findings)
+    if (source := spec["vcl"].get("configMap", {}).get("name")) in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
+        findings.refuse("spec.vcl.configMap.name", f"Shellac keeps a ConfigMap {source} itself; use another name")
     if spec["zoneRouting"]["type"] == "thresholds" and not spec["zoneRouting"]["thresholds"]:
         findings.refuse("spec.zoneRouting.thresholds", "is required for the type thresholds")
     via_traffic = spec["invalidation"]["viaTraffic"]
@@ -54,6 +57,8 @@ def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], fin
     name = backend["name"]
     if generates_vcl(spec) and (name in _VCL_WORDS.split() or name.startswith(("shellac", "vcl_"))):
         findings.refuse(f"{path}.name", f"{name} is reserved in VCL; choose another name")
+    if generates_vcl(spec) and "-" in name:
+        findings.refuse(f"{path}.name", f"{name!r} must be a letter followed by letters, digits and _")
     _one_of(backend, ("serviceRef", "serviceSelector", "podSelector"), path, findings)
     for selector in ("serviceSelector", "podSelector"):
         if backend.get(selector) == {}:

@@ -105,7 +105,13 @@ _FETCH_RETRY = Object(
 
 _BACKEND = Object(
     fields={
-        "name": _identifier("The name of its director in VCL: `NAME.backend()`."),
+        "name": Text(
+            "The name of its director in VCL: `NAME.backend()`. It may hold `-` only with a template.",
+            pattern="[a-zA-Z][-a-zA-Z0-9_]*",
+            hint="a letter followed by letters, digits and _",
+            max_length=63,
+            required=True,
+        ),
         "serviceRef": Object(
             "One Service, of any type. Give this, `serviceSelector` or `podSelector`.",
             {
@@ -224,7 +230,7 @@ _VCL = Object(
                 "enabled": _switch("Turns it on."),
                 "duration": Duration("How long the pod is watched.", default="30s", minimum=1, maximum=3000),
                 "maxErrorRatio": Number(
-                    "How far the pod's share of failed requests may rise above the other pods'.",
+                    "How far the pod's share of failed requests may rise above its earlier share, or the other pods'.",
                     default=0.05,
                     maximum=1,
                 ),

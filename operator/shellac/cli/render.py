@@ -1,0 +1,53 @@
+"""`shellac render`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from _shellac_core.documents import dump_yaml
+from _shellac_core.errors import InputError, Problem
+from _shellac_core.objects import Settings, render_objects
+
+from . import offline
+
+EXAMPLES = """
+shellac render cache.yaml
+shellac render --vcl cache.yaml vcl-files.yaml
+"""
+_NO_IMAGE = "AGENT-IMAGE-NOT-SET"  # upper case: no registry can have it
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    offline.add_manifest_arguments(parser)
+    parser.add_argument("--vcl", action="store_true", help="print the VCL, with sample endpoints")
+    parser.add_argument(
+        "--agent-image",
+        default=os.environ.get("SHELLAC_AGENT_IMAGE") or os.environ.get("SHELLAC_IMAGE") or _NO_IMAGE,
+        metavar="IMAGE",
+        help="for specs that name none (default: $SHELLAC_AGENT_IMAGE or $SHELLAC_IMAGE)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    manifests = offline.read(args)
+    if problems := [problem for manifest in manifests for problem in manifest.cache.problems]:
+        raise InputError(problems)
+    settings = Settings(args.agent_image, os.environ.get("SHELLAC_VARNISH_IMAGE", ""))
+    parts = []
+    for manifest in manifests:
+        for warning in manifest.cache.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        if name := manifest.missing_config_map:
+            problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {name} is not among the files")
+            problem = manifest.document.locate(manifest.cache.in_own_terms(problem))
+            if args.vcl:
+                raise InputError([problem])
+            print(f"warning: {problem}", file=sys.stderr)
+        if args.vcl:
+            parts.append(f"# {manifest.title}\n" * (len(manifests) > 1) + manifest.vcl().text)
+        else:
+            parts.append("---\n" + dump_yaml(render_objects(manifest.cache, settings, manifest.files)))
+    sys.stdout.write("".join(parts))
+    return 0

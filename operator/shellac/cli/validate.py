@@ -1,0 +1,59 @@
+"""`shellac validate`: the verdict that the playbook and the webhook would give, and then the VCL compiler's."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from _shellac_core.errors import InputError, Problem
+
+from shellac import varnishd
+
+from . import EXIT_REFUSED, offline
+
+EXAMPLES = """
+shellac validate cache.yaml
+shellac validate --strict manifests/
+kubectl get vinylcaches -A -o yaml | shellac validate -
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    offline.add_manifest_arguments(parser)
+    parser.add_argument("--no-compile", action="store_true", help="render the VCL, but do not run varnishd on it")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def run(args: argparse.Namespace) -> int:
+    manifests, failed = offline.read(args), False
+    with ThreadPoolExecutor(1 if args.no_compile else os.cpu_count()) as pool:
+        verdicts = pool.map(lambda manifest: _verdict(manifest, not args.no_compile), manifests)
+        for manifest, (problems, remark) in zip(manifests, verdicts, strict=True):
+            for line in [*(f"warning: {warning}" for warning in manifest.cache.warnings), *problems]:
+                print(line, file=sys.stderr)
+            if not problems:
+                print(f"{manifest.title} is valid; {remark}")
+            failed = failed or bool(problems or (args.strict and manifest.cache.warnings))
+    return EXIT_REFUSED if failed else 0
+
+
+def _verdict(manifest: offline.Manifest, compiling: bool) -> tuple[list[Problem], str]:
+    if manifest.cache.problems:
+        return manifest.cache.problems, ""
+    if name := manifest.missing_config_map:
+        return [], f"its VCL was not compiled: the ConfigMap {name} is not among the files"
+    try:
+        rendered = manifest.vcl()
+    except InputError as error:
+        return error.problems, ""
+    if not compiling:
+        return [], "its VCL was not compiled"
+    if not rendered.complete:
+        return [], "its VCL was not compiled: it uses values that only the cluster has"
+    try:
+        refusal = varnishd.compile_check(rendered)
+    except FileNotFoundError:
+        return [], "its VCL was not compiled: varnishd is not installed"
+    return ([manifest.locate(refusal)] if refusal else []), "its VCL compiles"

@@ -1,0 +1,112 @@
+"""The body of the module shellac.varnish.cache."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleError
+
+from ..plugin_utils._shellac_action import ClusterAction
+from ..plugin_utils._shellac_cluster import reconciliation
+from ..plugin_utils._shellac_cluster.deployment import Images
+from ..plugin_utils._shellac_cluster.differences import differences, net_changes
+from ..plugin_utils._shellac_cluster.reconciliation import Job
+from ..plugin_utils._shellac_cluster.removal import remove
+from ..plugin_utils._shellac_core.documents import Document, read_manifests
+from ..plugin_utils._shellac_core.errors import InputError, Problem
+from ..plugin_utils._shellac_core.resource import API_VERSIONS, check, check_all
+from ..plugin_utils._shellac_run import OperatorRun
+
+
+class ActionModule(ClusterAction):
+    ARGUMENTS: ClassVar = {
+        "manifest": {"type": "raw"},
+        "definitions": {"type": "list", "elements": "dict"},
+        "name": {"type": "str"},
+        "spec": {"type": "dict"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "agent_image": {"type": "str"},
+        "varnish_image": {"type": "str"},
+        "wait": {"type": "bool", "default": True},
+        "wait_timeout": {"type": "int", "default": 600},
+        "delete_claims": {"type": "bool", "default": False},
+        "operator_run": {"type": "path"},
+    }
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        documents, given = self._documents(arguments)
+        images = Images(
+            agent=arguments["agent_image"] or os.environ.get("SHELLAC_AGENT_IMAGE", ""),
+            first_agent=os.environ.get("SHELLAC_IMAGE", ""),
+            varnish=arguments["varnish_image"] or os.environ.get("SHELLAC_VARNISH_IMAGE", ""),
+        )
+        if arguments["operator_run"]:
+            jobs = [Job(document, check(document.data)) for document in documents]
+            with self.connect(arguments) as api:
+                reconciliation.reconcile(api, jobs, images, OperatorRun.load(arguments["operator_run"]))
+            return {"changed": any(job.changes for job in jobs)}
+
+        removing, check_mode = arguments["state"] == "absent", bool(self._task.check_mode)
+        wait_seconds = arguments["wait_timeout"] if arguments["wait"] else None
+        with self.connect(arguments) as api:
+            jobs = [Job(document, cache) for document, cache in check_all(documents, given, api.namespace)]
+            # A cache can be removed whatever is wrong with its spec.
+            if problems := [p for job in jobs for p in job.cache.problems if not (removing and p.field[:4] == "spec")]:
+                raise InputError(problems)
+            if removing:
+                claims = arguments["delete_claims"]
+                reconciliation.in_parallel(lambda job: remove(api, job, claims, check_mode, wait_seconds), jobs)
+            else:
+                for warning in (warning for job in jobs for warning in job.cache.warnings):
+                    self._display.warning(str(warning))
+                reconciliation.deploy(api, jobs, images, check_mode, wait_seconds, self._display.display)
+        return self._result(jobs)
+
+    def _documents(self, arguments: dict[str, Any]) -> tuple[list[Document], str]:
+        """The documents, and what to call the place that they came from."""
+        given = [option for option in ("manifest", "definitions", "name") if arguments[option]]
+        if len(given) != 1:
+            cause = "give one of: a file (-e manifest=FILE), a list of definitions, or a name with a spec"
+            raise InputError([Problem("", cause)])
+        if paths := arguments["manifest"]:
+            paths = [self._find(str(path)) for path in (paths if isinstance(paths, list) else [paths])]
+            return read_manifests(paths), ", ".join(paths)
+        if definitions := arguments["definitions"]:
+            return [Document(each, f"definitions[{index}]") for index, each in enumerate(definitions)], "definitions"
+        header = {"apiVersion": API_VERSIONS["VinylCache"], "kind": "VinylCache"}
+        return [Document(header | {"metadata": {"name": arguments["name"]}, "spec": arguments["spec"]})], "spec"
+
+    def _find(self, path: str) -> str:
+        """Relative to where the command ran, or else to the playbook or role, as for any file."""
+        if path == "-":
+            raise InputError([Problem("", "a playbook cannot read standard input; give a file", "manifest")])
+        if os.path.exists(os.path.expanduser(path)):
+            return path
+        try:
+            return str(self._find_needle("files", path))
+        except AnsibleError:
+            hint = """; write a path with spaces as -e '{"manifest": "my cache.yaml"}'""" * ("." not in path[-6:])
+            raise InputError([Problem("", f"no such file or folder{hint}", path)]) from None
+
+    def _result(self, jobs: list[Job]) -> dict[str, Any]:
+        caches, changes = [], []
+        for job in jobs:
+            changes += (own := net_changes(job.changes))
+            status = job.sighting.status if job.sighting else {}
+            ready = bool(job.sighting and job.sighting.ready)
+            message = job.failure or (job.hold.message if job.hold else status.get("message", ""))
+            for warning in job.warnings + ([message] if message and not job.failure else []):
+                self._display.warning(f"{job.cache.namespace}/{job.cache.name}: {warning}")
+            caches.append(
+                {"name": job.cache.name, "namespace": job.cache.namespace, "changes": [str(each) for each in own]}
+                | {"ready": ready, "failed": bool(job.failure), "message": message}
+                | {"vcl_hash": status.get("activeVCL", {}).get("hash", "")}
+            )
+        result = {"changed": bool(changes), "caches": caches}
+        if self._task.diff:
+            result["diff"] = differences(changes)
+        if failures := {job.failure: job for job in jobs if job.failure}:  # one line if the whole cluster is away
+            lines = (f"{job.cache.namespace}/{job.cache.name}: {cause}" for cause, job in failures.items())
+            result |= {"failed": True, "msg": "\n".join(lines)}
+        return result

@@ -1,0 +1,128 @@
+"""The interface of shellac.varnish.cache. Its body is the action plugin of the same name."""
+
+DOCUMENTATION = r"""
+module: cache
+short_description: Deploy or remove Varnish caches on Kubernetes
+version_added: 0.1.0
+author: The Shellac project
+description:
+  - Makes the objects of each VinylCache or VarnishCluster, with no CRD and no operator, and waits until it serves.
+  - A new VCL is compiled by one running pod first. If that fails, nothing changes, and the task names the field and
+    the line.
+  - Objects that a spec no longer calls for are deleted. An object that belongs to someone else is never changed.
+  - If any spec is invalid, none is applied. After that, one cache's failure does not stop the others.
+  - Give exactly one of O(manifest), O(definitions) and O(name).
+extends_documentation_fragment:
+  - shellac.varnish.connection
+attributes:
+  check_mode:
+    description: Reports what would change. A running pod compiles the new VCL without using it.
+    support: full
+  diff_mode:
+    description: Shows the objects and the VCL that change, and never a Secret's data.
+    support: full
+options:
+  manifest:
+    description:
+      - A YAML or JSON file, a folder of them, or a list of such paths. Objects of other kinds are skipped.
+      - A relative path is tried from the current directory, and then from the playbook or role.
+      - The content is data. Ansible does not template it.
+    type: raw
+  definitions:
+    description: Whole resources, each with C(apiVersion), C(kind), C(metadata) and C(spec).
+    type: list
+    elements: dict
+  name:
+    description: The name of one VinylCache.
+    type: str
+  spec:
+    description: The spec that goes with O(name). C(shellac schema --format markdown) lists its fields.
+    type: dict
+  state:
+    description: Whether the caches should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  agent_image:
+    description:
+      - Shellac's image, for specs with no C(agent.image). Defaults to E(SHELLAC_AGENT_IMAGE).
+      - With neither, a cache keeps the image that it has, and a new cache gets E(SHELLAC_IMAGE).
+    type: str
+  varnish_image:
+    description: The image for specs with no C(image). Defaults to E(SHELLAC_VARNISH_IMAGE), then C(varnish:7.7).
+    type: str
+  wait:
+    description:
+      - Wait until every pod runs the wanted VCL, or until the pods are gone.
+      - Without it one step is taken. A canary or a staged rollout then goes on at the next run.
+    type: bool
+    default: true
+  wait_timeout:
+    description: How many seconds to wait.
+    type: int
+    default: 600
+  delete_claims:
+    description: With O(state=absent), also delete the claims that were made from C(volumeClaimTemplates).
+    type: bool
+    default: false
+  operator_run:
+    description: Set by the operator alone. The manifests are then live resources, whose status is written.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Deploy every cache in a folder
+  shellac.varnish.cache:
+    manifest: caches/
+    context: production
+
+- name: Deploy a cache from variables
+  shellac.varnish.cache:
+    name: web
+    namespace: shop
+    spec:
+      replicas: 3
+      cluster: {enabled: true}
+      backends:
+        - name: app
+          serviceRef: {name: storefront}
+
+- name: Remove a cache and its volume claims
+  shellac.varnish.cache:
+    name: web
+    namespace: shop
+    state: absent
+    delete_claims: true
+"""
+
+RETURN = r"""
+caches:
+  description: One entry for each cache.
+  returned: unless the input is refused
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The cache's name.
+      type: str
+    namespace:
+      description: Its namespace.
+      type: str
+    changes:
+      description: What was done to which object.
+      type: list
+      elements: str
+      sample: [changed ConfigMap shop/web-vcl]
+    ready:
+      description: Whether every pod was seen to run the wanted VCL. False when the task did not wait.
+      type: bool
+    failed:
+      description: Whether this cache failed.
+      type: bool
+    message:
+      description: The cause of the failure, or what else needs attention.
+      type: str
+    vcl_hash:
+      description: Identifies the configuration that the pods run. Empty when the task did not wait.
+      type: str
+"""

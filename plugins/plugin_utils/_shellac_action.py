@@ -1,0 +1,46 @@
+"""The base of action plugins that talk to a cluster. They run on the controller and start no module process."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+
+from ._shellac_cluster.connection import OPTIONS, Api, connect
+from ._shellac_core.errors import ClusterError, InputError
+
+# Documented in the fragment shellac.varnish.connection.
+_CONNECTION_ARGUMENTS: dict[str, dict[str, Any]] = {
+    **{name: {"type": "path"} for name in ("kubeconfig", "ca_cert", "client_cert", "client_key")},
+    **{name: {"type": "str"} for name in ("context", "host", "proxy", "namespace")},
+    "api_key": {"type": "str", "no_log": True},
+    "validate_certs": {"type": "bool"},
+}
+
+
+class ClusterAction(ActionBase):
+    """A subclass gives its own options in ARGUMENTS, and its work in `perform`."""
+
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {}
+    CONSTRAINTS: ClassVar[dict[str, Any]] = {}  # such as mutually_exclusive
+
+    _requires_connection = False
+    _supports_check_mode = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = dict(super().run(tmp, task_vars))
+        _, arguments = self.validate_argument_spec(_CONNECTION_ARGUMENTS | self.ARGUMENTS, **self.CONSTRAINTS)
+        try:
+            return result | self.perform(arguments)
+        except (InputError, ClusterError) as error:
+            return result | {"failed": True, "msg": str(error)}
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @staticmethod
+    def connect(arguments: dict[str, Any]) -> Api:
+        """`namespace` of the result is the option of that name, or else the context's."""
+        api = connect(**{name: arguments[name] for name in OPTIONS})
+        api.namespace = arguments["namespace"] or api.namespace
+        return api

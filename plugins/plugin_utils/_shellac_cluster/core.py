@@ -1,0 +1,55 @@
+"""The core's modules. This package is the core's sibling inside the collection, and a top-level package in the wheel."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING or "." in __package__:
+    from .._shellac_core import (
+        canary,
+        config,
+        documents,
+        errors,
+        names,
+        objects,
+        pods,
+        publication,
+        resource,
+        rollout,
+        status,
+    )
+    from .._shellac_core.peers import varnishcluster
+    from .._shellac_core.schema import units
+    from .._shellac_core.vcl import ports
+else:
+    from _shellac_core import (
+        canary,
+        config,
+        documents,
+        errors,
+        names,
+        objects,
+        pods,
+        publication,
+        resource,
+        rollout,
+        status,
+    )
+    from _shellac_core.peers import varnishcluster
+    from _shellac_core.schema import units
+    from _shellac_core.vcl import ports
+
+__all__ = [
+    "canary",
+    "config",
+    "documents",
+    "errors",
+    "names",
+    "objects",
+    "pods",
+    "ports",
+    "publication",
+    "resource",
+    "rollout",
+    "status",
+    "units",
+    "varnishcluster",
+]

@@ -1,0 +1,185 @@
+"""One pass over one cache: read, check, try the VCL, apply, prune. It never waits for a pod.
+
+Nothing is written before the API server has agreed to the parts that pass through from the spec, and nothing that
+runs is changed before an agent has compiled the VCL. While a VCL is refused or on its canary, the cache stays as it
+was; the operator still repairs drift and scales.
+"""
+
+from __future__ import annotations
+
+import base64
+import secrets
+from dataclasses import dataclass, field
+
+from .agents import Agents, list_pods
+from .applier import Applier, Key, annotation, key_of, title
+from .connection import Body
+from .core import config, errors, names, objects, publication, resource, status, varnishcluster
+from .delivery import Delivery
+from .state import State, belongs_to, check_may_change, own_key
+from .stateful_sets import apply_stateful_set, must_be_replaced
+
+_PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
+_OPTIONAL_GROUP = "monitoring.coreos.com/"
+
+
+@dataclass(frozen=True)
+class Images:
+    agent: str = ""  # for every cache whose spec names none
+    first_agent: str = ""  # for a new cache only, so that an upgrade of Shellac restarts no pod
+    varnish: str = ""
+
+
+@dataclass
+class Deployment:
+    cache: resource.Checked
+    applier: Applier
+    images: Images
+    warnings: list[str] = field(default_factory=list)
+    depends_on: dict[Key, Body | None] = field(default_factory=dict)  # what was read but is not owned
+    owned: list[Key] = field(default_factory=list)
+    refusal: Body | None = None
+
+    def run(self) -> status.Hold | None:
+        """Raises InputError for a spec that cannot be carried out, and ClusterError for trouble that may pass."""
+        cache, applier = self.cache, self.applier
+        state_key = own_key(cache, "ConfigMap", "-state")
+        state = State.read(applier.read(state_key))
+        self.owned = [state_key, *state.keys]
+        published = publication.Publication.read(applier.read(own_key(cache, "ConfigMap", "-vcl")))
+        files, default_vcl = self._read_files()
+        wanted = config.build_config(cache, files)
+        consenting = self._consenting_services([*published.configs, wanted])
+        agent_image = self._agent_image(state)
+        fixed = objects.fixed_objects(cache, objects.Settings(agent_image, self.images.varnish))
+        trial_access = objects.access_objects(cache, [wanted, *published.configs], consenting)
+
+        for key in [state_key, own_key(cache, "ConfigMap", "-vcl"), *map(key_of, trial_access + fixed)]:
+            if live := applier.read(key):
+                check_may_change(live, cache, applier.owner)
+        fixed = [body for body in fixed if self._is_accepted(body)]
+        stateful_set = next(body for body in fixed if body["kind"] == "StatefulSet")
+        known, pods = state.keys, list_pods(applier.api, cache.namespace, cache.name)
+
+        if running := any(pod.has_agent for pod in pods):
+            self._record(state, known + list(map(key_of, trial_access)))
+            for body in trial_access:
+                applier.apply(body)
+        # In check mode the agents have not been given access to what the new config reads.
+        blind = applier.check_mode and any((change.after or {}).get("kind") == "Role" for change in applier.changes)
+        agents = Agents(applier.api, cache.namespace, applier.read(own_key(cache, "Secret", "-token")))
+        delivery = Delivery(cache, wanted, stateful_set, [] if blind else pods, agents, applier, state)
+        decided, hold = delivery.decide(published)
+        self.refusal = delivery.refusal
+
+        needed = [wanted, *decided.configs] if hold and hold.reason == "Canary" else decided.configs
+        bodies = [*objects.access_objects(cache, needed, consenting), objects.vcl_config_map(cache, decided)]
+        keep = list(map(key_of, bodies))
+        if hold:
+            keep += [key for key in known if key[1] not in ("Role", "RoleBinding")]
+            bodies += [body for body in fixed if applier.owner and self._only_repairs(body, known)]
+        else:
+            state.agent_image = state.agent_image if "image" in cache.spec["agent"] else agent_image
+            keep += map(key_of, fixed)
+            bodies += fixed
+        self._record(state, state.keys + keep)
+        if default_vcl and not hold and not applier.check_mode:
+            applier.fence()
+            created = applier.api.request("POST", f"/api/v1/namespaces/{cache.namespace}/configmaps", default_vcl)
+            self.depends_on[key_of(default_vcl)] = created
+        for body in bodies:
+            if body is stateful_set:
+                hold = apply_stateful_set(applier, cache, body, pods, self.warnings) or hold
+            else:
+                applier.apply(self._with_token(body) if body["kind"] == "Secret" else body)
+        self._prune(state, keep)
+        if running and decided.active == wanted and published.wanted_hash != wanted["hash"] and not applier.check_mode:
+            delivery.push()
+        return hold
+
+    def _read_files(self) -> tuple[dict[str, str] | None, Body | None]:
+        """The files of `vcl.configMap`, and the ConfigMap to create if a VarnishCluster has none yet."""
+        if not (source := self.cache.spec["vcl"].get("configMap")):
+            return None, None
+        key = "v1", "ConfigMap", self.cache.namespace, source["name"]
+        if found := self.depends_on.setdefault(key, self.applier.read(key)):
+            return found.get("data") or {}, None
+        if self.cache.kind != "VarnishCluster":
+            raise self._invalid("spec.vcl.configMap.name", f"there is no ConfigMap {source['name']} in {key[2]}")
+        # It is the user's from then on: no label, no owner.
+        files = varnishcluster.default_files(source["entrypoint"])
+        metadata = {"name": source["name"], "namespace": self.cache.namespace}
+        return files, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files}
+
+    def _consenting_services(self, configs: list[Body]) -> list[Body]:
+        consenting = []
+        for namespace, name in objects.access.foreign_services(configs):
+            key = "v1", "Service", namespace, name
+            try:
+                service = self.depends_on.setdefault(key, self.applier.read(key))
+            except errors.ClusterError as error:
+                if error.status != 403 or not self.applier.owner:  # an operator may be kept to some namespaces
+                    raise
+                service = None
+            if service and names.consents(service, self.cache.namespace):
+                consenting.append(service["metadata"])
+            else:  # the same words whether or not it exists: the author may have no right to know
+                self.warnings.append(
+                    f"the Service {namespace}/{name} gets no traffic until its annotation "
+                    f"{names.CONSENT_ANNOTATION} lists {self.cache.namespace}"
+                )
+        return consenting
+
+    def _agent_image(self, state: State) -> str:
+        given = self.cache.spec["agent"].get("image") or self.images.agent
+        if not (image := given or state.agent_image or self.images.first_agent):
+            cause = "is not set, and there is no default: build the image with `make image`, and give its name here"
+            raise self._invalid("spec.agent.image", f"{cause}, in shellac_agent_image or in SHELLAC_IMAGE")
+        return str(image)
+
+    def _is_accepted(self, body: Body) -> bool:
+        """Ask the API server about an object that holds the user's own words. False: the cluster has no such kind."""
+        live, optional = self.applier.read(key_of(body)), body["apiVersion"].startswith(_OPTIONAL_GROUP)
+        if (body["kind"] not in _PASSED_THROUGH and not optional) or self.applier.is_unchanged(body):
+            return True
+        trial = body
+        if body["kind"] == "StatefulSet" and live:
+            if must_be_replaced(body, live) or body["spec"]["updateStrategy"]["type"] == "OnDelete":
+                trial = body | {"metadata": body["metadata"] | {"name": f"{self.cache.name}--0"}}
+        try:
+            self.applier.api.apply(trial, dry_run=True)
+        except errors.ClusterError as error:
+            if error.status == 404 and "namespaces" not in str(error).split():
+                if not optional:
+                    raise errors.ClusterError(f"the cluster has no kind {body['kind']}; install its CRD") from None
+                self.warnings.append(f"the cluster has no kind {body['kind']}, so none is created")
+                return False
+            if error.status in (400, 422) or "typed patch object" in str(error):
+                raise self._invalid("spec", f"the API server refuses {title(body)}: {error}") from None
+            raise
+        return True
+
+    def _only_repairs(self, body: Body, known: list[Key]) -> bool:
+        key = key_of(body)
+        return self.applier.is_unchanged(body) or (key in known and not self.applier.read(key))
+
+    def _with_token(self, secret: Body) -> Body:
+        live, revision = self.applier.read(key_of(secret)), objects.TOKEN_REVISION_ANNOTATION
+        token = ((live or {}).get("data") or {}).get("token")
+        if not token or annotation(live, revision) not in (None, annotation(secret, revision)):
+            token = base64.b64encode(secrets.token_urlsafe(32).encode()).decode()
+        return secret | {"data": {"token": token}}
+
+    def _record(self, state: State, keys: list[Key]) -> None:
+        """An object is recorded before it is made, so that no run that dies can leave one behind."""
+        state.objects = [list(key) for key in sorted(set(keys))]
+        self.owned = [key_of(self.applier.apply(state.config_map(self.cache))), *state.keys]
+
+    def _prune(self, state: State, keep: list[Key]) -> None:
+        for key in set(state.keys) - set(keep):
+            if (live := self.applier.read(key)) and belongs_to(live, self.cache):
+                self.applier.delete(live)
+        self._record(state, keep)
+
+    def _invalid(self, path: str, cause: str) -> errors.InputError:
+        return errors.InputError([self.cache.in_own_terms(errors.Problem(path, cause))])
