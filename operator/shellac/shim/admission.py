@@ -40,7 +40,7 @@ def application(kinds: list[Kind]) -> web.Application:
                 response |= {"allowed": False, "status": {"code": 400, "message": "\n".join(problems)}}
             elif hook == "validate":
                 response["warnings"] = warnings
-            elif patch := list(_additions(document, defaulted, "")):
+            elif patch := list(_changes(document, defaulted, "")):
                 response |= {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
         metrics.ADMISSIONS.labels(hook, "allowed" if response["allowed"] else "refused").inc()
         return web.json_response({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
@@ -50,10 +50,12 @@ def application(kinds: list[Kind]) -> web.Application:
     return app
 
 
-def _additions(given: Body, defaulted: Body, pointer: str) -> Iterator[dict[str, Any]]:
-    for name, value in defaulted.items():
+def _changes(given: Body, defaulted: Body, pointer: str) -> Iterator[dict[str, Any]]:
+    for name in given | defaulted:
         at = f"{pointer}/{name.replace('~', '~0').replace('/', '~1')}"
-        if name not in given:
-            yield {"op": "add", "path": at, "value": value}
-        elif isinstance(value, dict) and isinstance(given[name], dict):
-            yield from _additions(given[name], value, at)
+        if name not in defaulted:
+            yield {"op": "remove", "path": at}
+        elif isinstance(defaulted[name], dict) and isinstance(given.get(name), dict):
+            yield from _changes(given[name], defaulted[name], at)
+        elif name not in given or given[name] != defaulted[name]:
+            yield {"op": "add", "path": at, "value": defaulted[name]}

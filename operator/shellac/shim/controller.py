@@ -31,7 +31,7 @@ _LOOKS_AT_ONCE = 8
 _MAX_BACKOFF_SECONDS = 300
 # Lets the events of one rollout step arrive together, and an agent follow its endpoints first.
 _OBSERVE_DELAY_SECONDS = 0.5
-_FREE_REPAIRS = 5
+_FREE_REPAIRS = 20
 _CALM_SECONDS = 30
 
 
@@ -184,6 +184,8 @@ class Controller:
                 _keep_newer(resource, await self._sharding.relabel(resource.kind.type, resource.body, shard))
                 return
             drifted = await self._find_drift(resource)
+            if drifted and not await self._still_wants_objects(resource):
+                return
         now = time.monotonic()
         if inputs_digest(resource.body, self._logic) != resource.record.inputs:
             resource.failures = resource.repairs = 0
@@ -226,6 +228,14 @@ class Controller:
                 if version != recorded:
                     drifted = key
         return drifted
+
+    async def _still_wants_objects(self, resource: _Resource) -> bool:
+        """The garbage collector's work can be seen before the deletion that caused it, and must not be undone."""
+        live = await self._api.find(resource.kind.type.path(resource.key.namespace, resource.key.name))
+        if live is None or live["metadata"]["uid"] != resource.body["metadata"]["uid"]:
+            return False
+        _keep_newer(resource, live)
+        return self._is_ours(resource)
 
     async def _reconcile(self, resource: _Resource, reason: str) -> None:
         job = Job(Target(resource.kind.playbook), lambda: self._body_to_run(resource), resource.alone)

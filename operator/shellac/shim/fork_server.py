@@ -49,6 +49,7 @@ def warm_up() -> None:
         list(plugins.all())
     loader.strategy_loader.get("linear", class_only=True)
     loader.cache_loader.get("memory")
+    loader.lookup_loader.get("env", class_only=True)
     for name in ("normal", "validate_argument_spec", "assert", "debug", "set_fact"):
         loader.action_loader.get(name, class_only=True)
     for name in ("multiprocessing.popen_fork", "multiprocessing.synchronize", "ansible.playbook.handler_task_include"):

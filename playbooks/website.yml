@@ -1,0 +1,11 @@
+---
+# The operator runs this for Websites, when the chart's value kinds.website is true.
+- name: Serve Websites
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Reconcile
+      ansible.builtin.import_role:
+        name: shellac.varnish.website
+        # The check is a task of its own, and the operator's variables need none.
+        rolespec_validate: "{{ operator_run is not defined }}"

@@ -1,0 +1,46 @@
+"""The body of the module shellac.varnish.operator."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_action import ClusterAction
+from ..plugin_utils._shellac_cluster.differences import differences
+from ..plugin_utils._shellac_core.errors import InputError, Problem
+from ..plugin_utils._shellac_operator import Installer
+
+
+class ActionModule(ClusterAction):
+    ARGUMENTS: ClassVar = {
+        "image": {"type": "str"},
+        "chart_values": {"type": "dict", "default": {}},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "replace_crds": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+        "wait_timeout": {"type": "int", "default": 300},
+    }
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        namespace = arguments["namespace"] or "shellac-system"
+        wait_seconds = arguments["wait_timeout"] if arguments["wait"] else None
+        with self.connect(arguments) as api:
+            installer = Installer(api, namespace, bool(self._task.check_mode), wait_seconds)
+            if arguments["state"] == "absent":
+                changes = installer.uninstall()
+            else:
+                changes = installer.install(_values(arguments), arguments["replace_crds"])
+        result = {"changed": bool(changes), "changes": [str(change) for change in changes]}
+        return result | ({"diff": differences(changes)} if self._task.diff else {})
+
+
+def _values(arguments: dict[str, Any]) -> dict[str, Any]:
+    values = dict(arguments["chart_values"])
+    values["image"] = arguments["image"] or values.get("image") or os.environ.get("SHELLAC_IMAGE")
+    if not values["image"]:
+        cause = "is not set: build one with `make image`, and name it in shellac_operator_image or in SHELLAC_IMAGE"
+        raise InputError([Problem("image", cause)])
+    values.setdefault("varnishImage", os.environ.get("SHELLAC_VARNISH_IMAGE", ""))
+    if isinstance(website := values.get("website", {}), dict):
+        values["website"] = {"nginxImage": os.environ.get("SHELLAC_NGINX_IMAGE", ""), **website}
+    return values

@@ -1,0 +1,1 @@
+"""Website and Theme: a second kind, which the operator serves through a registration alone."""
