@@ -31,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     conversions = convert(read_manifests(args.files), ", ".join(args.files), args.name, args.namespace)
-    print(dump_yaml([item for conversion in conversions for item in conversion.objects]), end="")
+    manifests = dump_yaml([item for conversion in conversions for item in conversion.objects])
+    sys.stdout.buffer.write(manifests.encode())  # YAML is UTF-8, whatever the locale
     for conversion in conversions:
         name = conversion.objects[-1]["metadata"]["name"]
         lists = (("not carried over as it was", conversion.notes), ("change these by hand", conversion.problems))

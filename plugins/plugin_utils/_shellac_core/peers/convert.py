@@ -104,6 +104,8 @@ def _finish(draft: Draft, name: str, namespace: str) -> Conversion:
     metadata = {"name": name or f"{draft.name[:42].rstrip('-')}-shellac"}
     put(metadata, "namespace", namespace or draft.namespace)
     spec = plain({key: draft.spec[key] for key in vinylcache.SPEC.fields if key in draft.spec})
+    if str(spec.get("replicas")).isdecimal():
+        spec["replicas"] = int(spec["replicas"])
     cache = {"apiVersion": vinylcache.API_VERSION, "kind": "VinylCache", "metadata": metadata, "spec": spec}
     notes = draft.notes + _drop_refused_arguments(cache, spec)
     for index, backend in enumerate(spec["backends"]):
