@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
 
     import kopf
 
-    from . import logs, replica
+    from .. import logs
+    from . import replica
     from .api import ApiError
     from .kinds import load_kind
     from .membership import LeaseLostError
