@@ -40,7 +40,7 @@ up: setup-cluster ## Start the local cluster, or bring its images up to date wit
 	@$(PROVIDERS) up
 
 down: ## Stop the local cluster, and check that it left nothing behind
-	@if [ -e .venv/installed-pyproject.toml ]; then $(PROVIDERS) down; fi
+	@if [ -e .venv/installed ]; then $(PROVIDERS) down; fi
 
 image: setup-cluster ## Build the image of the operator and the agent
 	@$(PROVIDERS) image

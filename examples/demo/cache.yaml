@@ -2,7 +2,6 @@ apiVersion: vinyl.bluedynamics.eu/v1alpha1
 kind: VinylCache
 metadata:
   name: web
-  namespace: demo
 spec:
   replicas: 3
   cluster:

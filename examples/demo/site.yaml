@@ -3,7 +3,6 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: site
-  namespace: demo
 spec:
   selector:
     matchLabels: {app: site}
@@ -35,7 +34,6 @@ apiVersion: v1
 kind: Service
 metadata:
   name: site
-  namespace: demo
 spec:
   selector: {app: site}
   ports:

@@ -26,6 +26,7 @@ PYTHON = "3.13"
 SITE_PACKAGES = f"usr/local/lib/python{PYTHON}/dist-packages"
 SANDBOX_IMAGE = "localhost/busybox:local"
 STOCK_VARNISH_TAGS = ("7", "7.5", "7.6", "7.7", "stable")
+VERSIONS = CHECKOUT / ".ci/versions.txt"
 OCI = "application/vnd.oci.image"
 
 
@@ -79,16 +80,18 @@ def shellac() -> Image:
     requirements = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
 
     def add_dependencies(layer: Layer) -> None:
-        _pip_install(layer, *requirements)
+        _pip_install(layer, f"--constraint={VERSIONS}", *requirements)
         layer.shell("useradd --uid 65532 --no-log-init --no-create-home --home-dir /tmp shellac")
 
-    dependencies = cached_layer("dependencies", " ".join(requirements), python().top, add_dependencies)
+    recipe = f"{requirements} {VERSIONS.read_text()}"
+    dependencies = cached_layer("dependencies", recipe, python().top, add_dependencies)
     with tempfile.TemporaryDirectory() as folder:
         run(VENV_BIN / "uv", "build", "--quiet", "--wheel", "--no-build-isolation", "--out-dir", folder, CHECKOUT)
         (wheel,) = Path(folder).glob("*.whl")
         content = hashlib.sha256(wheel.read_bytes()).hexdigest()
         code = cached_layer("shellac", content, dependencies, lambda layer: _pip_install(layer, "--no-deps", wheel))
     forget_old_layers("shellac", keep=10)
+    forget_old_layers("dependencies", keep=3)
     settings = {"Entrypoint": ["shellac"], "User": "65532:65532", "Env": [f"PATH={PATH}", "LANG=C.UTF-8"]}
     return Image("shellac", code, settings)
 

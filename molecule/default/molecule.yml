@@ -1,0 +1,4 @@
+---
+verifier:
+  options:
+    m: not traffic

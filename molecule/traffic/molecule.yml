@@ -1,0 +1,4 @@
+---
+verifier:
+  options:
+    m: traffic

@@ -1,0 +1,143 @@
+"""A real Prometheus scrapes a cache as its ServiceMonitor says, and answers the dashboard's and the alerts' queries."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import requests
+import yaml
+from providers.host import CHECKOUT
+
+from tests.support.cluster import cache_manifest, http
+from tests.support.waiting import free_port, wait_until
+
+METRICS_PORT = 9187
+
+
+@pytest.fixture(scope="module")
+def spec(origin):
+    dashboard = {"enabled": True, "title": 'A "shop" {{ 7*7 }}', "datasource": "Metrics", "labels": {"team": "web"}}
+    return {"replicas": 2, "backends": [origin.backend], "monitoring": {"port": METRICS_PORT, "dashboard": dashboard}}
+
+
+@pytest.fixture(scope="module")
+def cache(deploy, spec):
+    return deploy(spec)
+
+
+@pytest.fixture(scope="module")
+def rendered(cache, spec):
+    """The cluster has no prometheus-operator, so its two objects come from `shellac render`."""
+    monitoring = {"serviceMonitor": {"enabled": True, "interval": "1s"}, "prometheusRules": {"enabled": True}}
+    manifest = cache_manifest(cache.name, cache.namespace, {**spec, "monitoring": monitoring})
+    text = subprocess.check_output(["shellac", "render", "-"], input=json.dumps(manifest), text=True)
+    return {each["kind"]: each.get("spec") for each in yaml.safe_load_all(text) if each}
+
+
+def job_of(monitor):
+    """The scrape configuration that prometheus-operator derives from a ServiceMonitor."""
+    (endpoint,) = monitor["endpoints"]
+    kept = {
+        f"service_label_{re.sub(r'[^a-z]', '_', key)}": value
+        for key, value in monitor["selector"]["matchLabels"].items()
+    }
+    kept["endpoint_port_name"] = endpoint["port"]
+    steps = [{"action": "keep", "source_labels": [f"__meta_kubernetes_{key}"], "regex": kept[key]} for key in kept]
+    steps.append({"source_labels": ["__meta_kubernetes_namespace"], "target_label": "namespace"})
+    steps.append({"source_labels": ["__meta_kubernetes_pod_name"], "target_label": "pod"})
+    steps += [
+        {"target_label": step["targetLabel"], "replacement": step["replacement"]} for step in endpoint["relabelings"]
+    ]
+    return {
+        "job_name": "monitor",
+        "scrape_interval": endpoint["interval"],
+        "honor_labels": endpoint["honorLabels"],
+        "relabel_configs": steps,
+    }
+
+
+@pytest.fixture(scope="module")
+def prometheus(kube, cache, rendered, tmp_path_factory):
+    folder, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
+    how_to = (CHECKOUT / "docs/how-to/monitoring.md").read_text()
+    (documented,) = yaml.safe_load(re.search(r"```yaml\n(- job_name.*?)```", how_to, re.DOTALL)[1])
+    discovery = {
+        "role": "endpoints",
+        "kubeconfig_file": str(kube.kubeconfig),
+        "namespaces": {"names": [cache.namespace]},
+    }
+    jobs = [{**job, "kubernetes_sd_configs": [discovery]} for job in (job_of(rendered["ServiceMonitor"]), documented)]
+    config = {"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}
+    (folder / "prometheus.yml").write_text(json.dumps(config))
+
+    def query(expression):
+        reply = http("GET", f"http://{address}/api/v1/query", params={"query": expression})
+        assert reply.ok, reply.text
+        return [each for each in reply.json()["data"]["result"] if each["value"][1] != "NaN"]
+
+    with subprocess.Popen(["prometheus", f"--web.listen-address={address}", "--log.level=warn"], cwd=folder) as process:
+        try:
+            wait_until(
+                lambda: len(query("up == 1")) == 4, "both jobs to scrape both pods", ignore=(requests.ConnectionError,)
+            )
+            yield query
+        finally:
+            process.kill()
+
+
+def test_each_pod_is_scraped_on_the_configured_port(prometheus, cache):
+    targets = {
+        (each["metric"]["job"], each["metric"]["instance"]) for each in prometheus('varnish_up{cache="web"} == 1')
+    }
+    assert targets == {(job, f"{ip}:{METRICS_PORT}") for job in ("monitor", "shellac") for ip in cache.addresses()}
+
+
+def test_every_query_of_the_dashboard_returns_data(kube, prometheus, cache):
+    config_map = kube.get("ConfigMap", "web-dashboard", cache.namespace)
+    (dashboard,) = map(json.loads, config_map["data"].values())
+    assert config_map["metadata"]["labels"].items() >= {"grafana_dashboard": "1", "team": "web"}.items()
+    assert dashboard["title"] == 'A "shop" {{ 7*7 }}'
+    assert dashboard["templating"]["list"][0]["current"]["value"] == "Metrics"
+    queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
+    assert len(queries) > 20
+    traffic, invalidation = cache.traffic_url(), cache.invalidation_url()
+
+    def all_answered():
+        for method, url in (("GET", traffic), ("GET", traffic), ("PURGE", invalidation)):
+            assert http(method, f"{url}/page", headers={"Host": "shop.example"}).status_code == 200
+        assert [query for query in queries if not prometheus(query)] == []
+        return True
+
+    wait_until(all_answered, interval=0.5)
+
+
+def test_every_series_that_an_alert_reads_exists_and_none_holds_for_a_healthy_cache(prometheus, rendered):
+    for rule in rendered["PrometheusRule"]["groups"][0]["rules"]:
+        selectors = re.findall(r"\w+\{.*?\}", rule["expr"])
+        assert selectors
+        assert [selector for selector in selectors if not prometheus(selector)] == []
+        if rule["labels"]["severity"] != "info":
+            assert prometheus(rule["expr"]) == [], rule["alert"]
+
+
+def test_a_scrape_agrees_with_varnishstat_in_the_pod(kube, cache):
+    pod = cache.pods()[0]
+    url = f"http://{pod['status']['podIP']}"
+    assert http("GET", f"{url}:8080/counted").status_code == 200
+    varnishstat = ["varnishstat", "-n", "/var/lib/varnish/shellac", "-j"]
+
+    def agree():
+        output = kube.kubectl(
+            "exec", "-n", cache.namespace, pod["metadata"]["name"], "-c", "varnish", "--", *varnishstat
+        )
+        counters = json.loads(output.stdout)["counters"]
+        lines = http("GET", f"{url}:{METRICS_PORT}/metrics").text.splitlines()
+        assert counters["MAIN.cache_miss"]["value"] > 0
+        assert f"varnish_main_cache_miss {counters['MAIN.cache_miss']['value']}" in lines
+        assert f'varnish_sma_g_bytes{{type="main"}} {counters["SMA.main.g_bytes"]["value"]}' in lines
+        exported = [line for line in lines if re.match(r"varnish_(?!backend_|up |version)", line)]
+        assert len(exported) == sum(not name.startswith("VBE.") for name in counters)
+        return True
+
+    wait_until(agree, interval=0.5)
