@@ -1,5 +1,6 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
+export PYTHONWARNINGS := ignore:DSA is deprecated
 PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 
@@ -18,9 +19,9 @@ test: lint test-local test-cluster test-install ## Run every check and every tes
 lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ruff check
 	ruff format --check
-	mypy -p shellac -p _shellac_core -p providers
+	MYPYPATH=operator:plugins/plugin_utils:molecule mypy -p shellac -p _shellac_core -p providers
 	MYPYPATH=$(ANSIBLE_COLLECTIONS_PATH) mypy --cache-dir .mypy_cache/plugins -p ansible_collections.shellac.varnish.plugins
-	lint-imports
+	lint-imports --no-logo
 	ansible-lint </dev/null
 	actionlint
 
