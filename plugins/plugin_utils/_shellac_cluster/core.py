@@ -1,4 +1,4 @@
-"""The core's modules. This package is the core's sibling inside the collection, and a top-level package in the wheel."""
+"""The core's modules. This package is the core's sibling in the collection, and a top-level package in the wheel."""
 
 from typing import TYPE_CHECKING
 

@@ -17,7 +17,7 @@ from .connection import Body
 from .core import config, errors, names, objects, publication, resource, status, varnishcluster
 from .delivery import Delivery
 from .state import State, belongs_to, check_may_change, own_key
-from .stateful_sets import apply_stateful_set, must_be_replaced
+from .stateful_sets import apply_stateful_set
 
 _PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
 _OPTIONAL_GROUP = "monitoring.coreos.com/"
@@ -143,9 +143,8 @@ class Deployment:
         if (body["kind"] not in _PASSED_THROUGH and not optional) or self.applier.is_unchanged(body):
             return True
         trial = body
-        if body["kind"] == "StatefulSet" and live:
-            if must_be_replaced(body, live) or body["spec"]["updateStrategy"]["type"] == "OnDelete":
-                trial = body | {"metadata": body["metadata"] | {"name": f"{self.cache.name}--0"}}
+        if body["kind"] == "StatefulSet" and live:  # as a new one, since some changes take more than an apply
+            trial = body | {"metadata": body["metadata"] | {"name": f"{self.cache.name}--0"}}
         try:
             self.applier.api.apply(trial, dry_run=True)
         except errors.ClusterError as error:

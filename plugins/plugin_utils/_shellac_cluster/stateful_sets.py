@@ -1,4 +1,4 @@
-"""Carry out a rollout's next step. Claim templates cannot be changed, so the StatefulSet is made anew around its pods."""
+"""Carry out a rollout's next step. Claim templates cannot be changed, so the StatefulSet is remade around its pods."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _ORPHANING_SECONDS = 5
 _REPLACING = status.Hold("ReplacingStatefulSet", "the StatefulSet is being replaced around its pods")
 
 
-def must_be_replaced(wanted: Body, live: Body | None) -> bool:
+def _must_be_replaced(wanted: Body, live: Body | None) -> bool:
     name = objects.workload.CLAIMS_ANNOTATION
     return bool(live) and annotation(live, name) not in (None, annotation(wanted, name))
 
@@ -25,7 +25,7 @@ def apply_stateful_set(
     step = rollout.next_step(cache.spec, wanted, live, found, time.time())
     if live and "deletionTimestamp" in live["metadata"]:
         return _REPLACING
-    if live and must_be_replaced(wanted, live):
+    if live and _must_be_replaced(wanted, live):
         surging = step.replicas > cache.spec["replicas"] and not cache.spec["autoscaling"]["enabled"]
         if surging and sum(pod.ready for pod in found) < step.replicas and not applier.check_mode:
             if live["spec"]["replicas"] != step.replicas:

@@ -13,7 +13,8 @@ from .resource import MAX_SPEC_BYTES, Checked
 
 FORMAT = 1
 _FIELDS = """
-backends director cluster storage preset rules esi vcl invalidation proxyProtocol debounce retry drain warmup zoneRouting
+backends director cluster storage preset rules esi vcl invalidation proxyProtocol debounce retry drain warmup
+zoneRouting
 """
 
 

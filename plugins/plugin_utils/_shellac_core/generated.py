@@ -18,7 +18,7 @@ def _reference(kind: str) -> str:
         f"<!-- {_NOTICE.format(kind, 'markdown')} -->",
         f"# {kind} fields",
         "",
-        f"`apiVersion: {API_VERSIONS[kind]}`. Every field lies under `spec`. A duration is written like `500ms`, `1h30m`",
+        f"`apiVersion: {API_VERSIONS[kind]}`. Every field lies under `spec`. A duration looks like `500ms`, `1h30m`",
         f"or `7d`, and a quantity like `512Mi` or `80Gi`. For editors: [JSON Schema]({kind.lower()}.schema.json).",
     ]
     fields = spec_schema(kind).fields

@@ -18,6 +18,7 @@ _OBJECT_OVERHEAD = 1.4
 _THREADS_SHARE = 0.12
 _BYTES_PER_THREAD = 160 * 1024
 _TRANSIENT_SHARE = 0.15
+_TRANSIENT_FLOOR = 32 * MIB  # below this, Transient gives up none of its share to the other storages
 _SMALLEST = 8 * MIB
 _WITHOUT_A_LIMIT = 256 * MIB  # for the main storage, and for Transient
 
@@ -39,16 +40,19 @@ def fit_memory(spec: dict[str, Any], findings: Findings) -> None:
     resources = spec.get("resources", {})
     bound = "limits" if "memory" in resources.get("limits", {}) else "requests"
     memory = size(resources.get(bound, {}).get("memory", "0"))
-    budget = max(0.0, memory * (1 - _THREADS_SHARE) - _fixed_bytes(spec, findings)) / _OBJECT_OVERHEAD
+    fixed = _fixed_bytes(spec, findings)
+    budget = max(0.0, memory * (1 - _THREADS_SHARE) - fixed) / _OBJECT_OVERHEAD
 
     transient = next((storage for storage in storages if storage["name"] == TRANSIENT), {"type": "malloc"})
-    transient.setdefault("size", _whole(budget * _TRANSIENT_SHARE) if memory else _WITHOUT_A_LIMIT)
+    in_memory = [storage for storage in storages if storage["type"] == "malloc" and storage is not transient]
+    given = sum(storage.get("size", 0) for storage in in_memory)
+    spare = max(_TRANSIENT_FLOOR, budget - given - hot.get("size", _whole(given / 10)))
+    shortfall = 0 if "size" in transient else max(0, _TRANSIENT_FLOOR - budget * _TRANSIENT_SHARE)
+    transient.setdefault("size", _whole(min(budget * _TRANSIENT_SHARE, spare)) if memory else _WITHOUT_A_LIMIT)
     spec["transientSize"] = transient["size"]
     transient_memory = transient["size"] if transient["type"] == "malloc" else 0
 
-    in_memory = [storage for storage in storages if storage["type"] == "malloc" and storage is not transient]
     if unsized := [storage for storage in in_memory if "size" not in storage]:
-        given = sum(storage.get("size", 0) for storage in in_memory)
         left = budget - transient_memory
         left -= hot.get("size", max(_SMALLEST, left / 11))
         for storage in unsized:
@@ -59,7 +63,7 @@ def fit_memory(spec: dict[str, Any], findings: Findings) -> None:
     if bound == "limits":
         _limit_threads(spec["varnishParameters"], memory)
         if (asked := stored + hot["size"] + transient_memory) > budget:
-            needed = (asked * _OBJECT_OVERHEAD + _fixed_bytes(spec, Findings())) / (1 - _THREADS_SHARE)
+            needed = ((asked + shortfall + MIB) * _OBJECT_OVERHEAD + fixed) / (1 - _THREADS_SHARE)
             findings.warn(
                 "spec.resources.limits.memory",
                 f"{mebibytes(memory)} cannot hold {mebibytes(asked)} of storage (Transient and hot copies included) "

@@ -305,7 +305,7 @@ class List(Field):
 
 @dataclass(frozen=True)
 class Map(Field):
-    value: Field = Scalar()
+    value: Field = field(default_factory=Scalar)
     _: KW_ONLY
     key: Text = Text()
     optional: bool = False  # stays absent, instead of empty, when it is not given

@@ -1,0 +1,47 @@
+"""Small manifests, and the deploy procedure without Ansible's two seconds of start-up."""
+
+import json
+
+from _shellac_cluster import reconciliation, removal
+from _shellac_cluster.connection import connect
+from _shellac_cluster.deployment import Images
+from _shellac_cluster.differences import net_changes
+from _shellac_core.documents import Document
+from _shellac_core.resource import check
+
+APP = {"name": "app", "serviceRef": {"name": "app"}, "port": 80}
+IMAGES = Images(first_agent="localhost/shellac:test", varnish="localhost/varnish:test")
+
+
+def manifest(name="web", namespace=None, **spec):
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    header = {"apiVersion": "vinyl.bluedynamics.eu/v1alpha1", "kind": "VinylCache", "metadata": metadata}
+    return json.loads(json.dumps(header | {"spec": {"backends": [APP], **spec}}))
+
+
+def claim(name, size, **spec):
+    resources = {"requests": {"storage": size}}
+    return {"metadata": {"name": name}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources, **spec}}
+
+
+def _job(document):
+    job = reconciliation.Job(Document(document), check(document))
+    assert not job.cache.problems, job.cache.problems
+    return job
+
+
+def deploy_directly(kubeconfig, document, images=IMAGES, wait=None, check_mode=False, may_fail=False):
+    """Returns the job, with `done`: what changed, in words."""
+    job = _job(document)
+    with connect(kubeconfig=str(kubeconfig)) as api:
+        reconciliation.deploy(api, [job], images, check_mode, wait)
+    assert may_fail or not job.failure, job.failure
+    job.done = [str(change).replace(f"{job.cache.namespace}/", "") for change in net_changes(job.changes)]
+    return job
+
+
+def remove_directly(kubeconfig, document, delete_claims=False, wait=None):
+    job = _job(document)
+    with connect(kubeconfig=str(kubeconfig)) as api:
+        removal.remove(api, job, delete_claims, False, wait)
+    return job
