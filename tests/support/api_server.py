@@ -17,8 +17,8 @@ from .waiting import free_port, wait_until
 
 
 @contextlib.contextmanager
-def api_server(folder):
-    plane = ControlPlane(Path(folder), "127.0.0.1", free_port(), free_port(), free_port())
+def api_server(folder, address="127.0.0.1"):
+    plane = ControlPlane(Path(folder), address, free_port(), free_port(), free_port())
     plane.write_credentials()
     # The endpoint reconciler refuses to advertise a loopback address.
     commands = [plane.etcd_command(), [*plane.api_server_command(), "--endpoint-reconciler-type=none"]]

@@ -16,6 +16,7 @@ class Endpoint:
     zone: str = ""
     node: str = ""
     for_zones: tuple[str, ...] = ()
+    leaving: bool = False  # terminating, but still able to serve
 
 
 @dataclass(frozen=True)

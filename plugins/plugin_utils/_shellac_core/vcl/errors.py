@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ GENERATED = "spec"
 MASK = "***"
 
 _POSITION = re.compile(r"\('(?P<source>[^']*)' Line (?P<line>\d+) Pos \d+\)")
-_NOISE = re.compile(r"Message from VCC-compiler:|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
+_NOISE = re.compile(r"Could not delete|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
@@ -27,7 +27,9 @@ class VCLError(Exception):
 class RenderedVCL:
     text: str
     origins: tuple[tuple[str, int], ...]  # the field and its line (0: none) for each line of `text`
-    secrets: tuple[str, ...] = field(default=(), repr=False)
+    stores: tuple[str, ...] = ()  # the names of the storages that it may refer to
+    complete: bool = True  # false for a preview with placeholders for values, which may not compile
+    secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
     # The user's own text, when secrets were at hand: what an error may quote.
     quotable: str | None = field(default=None, repr=False)
 
@@ -35,7 +37,7 @@ class RenderedVCL:
         return self.origins[line - 1] if 0 < line <= len(self.origins) else (GENERATED, 0)
 
     def masked(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
+        for secret in sorted(self.secrets(), key=len, reverse=True):
             text = text.replace(secret, MASK)
         return text
 
@@ -54,7 +56,7 @@ def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
     words: list[str] = []
     places: list[tuple[str, int]] = []
-    lines = iter(output.splitlines())
+    lines = iter((output.partition("Message from VCC-compiler:")[2] or output).splitlines())
     for line in lines:
         if position := _POSITION.search(line):
             if position["source"].lower() != "<builtin>":

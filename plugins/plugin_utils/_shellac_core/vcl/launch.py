@@ -7,7 +7,6 @@ at no idle cost and without sharing a process namespace.
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 
 from . import ports
@@ -33,33 +32,26 @@ PRE_STOP = [
 ]
 
 
-def varnish_command(
-    arguments: Sequence[str],
-    proxy_port: int | None = None,
-    *,
-    directory: str = VARNISH_DIR,
-    address: str = "",
-    loopback: str = "127.0.0.1",
-) -> list[str]:
+def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> list[str]:
     """The container's command; `arguments` are the spec's parameters and storage, and reach varnishd unexpanded."""
     listeners = [
-        f"http={address}:{ports.TRAFFIC},HTTP",
-        f"peer={address}:{ports.PEER},HTTP",
-        f"control={loopback}:{ports.CONTROL},HTTP",
-        f"relay={loopback}:{ports.RELAY},HTTP",
+        f"http=:{ports.TRAFFIC},HTTP",
+        f"peer=:{ports.PEER},HTTP",
+        f"control={ports.LOOPBACK}:{ports.CONTROL},HTTP",
+        f"relay={ports.LOOPBACK}:{ports.RELAY},HTTP",
     ]
     if proxy_port:
-        listeners.append(f"proxy={address}:{proxy_port},PROXY")
+        listeners.append(f"proxy=:{proxy_port},PROXY")
     own = [word for listener in listeners for word in ("-a", listener)]
-    own += ["-T", f"{loopback}:{ports.ADMIN}"]
+    own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
     own += [word for name in ("auto_restart", "cc_command") for word in ("-p", f"{name}={OWN_PARAMETERS[name]}")]
-    return ["/bin/sh", "-c", _script(directory), "varnishd", *own, *arguments]
+    return ["/bin/sh", "-c", _script(), "varnishd", *own, *arguments]
 
 
-def _script(directory: str) -> str:
+def _script() -> str:
     # No "$(": Kubernetes expands that in a command. Parameters differ between versions, hence `has`.
     return f"""\
-cd {shlex.quote(directory)} || exit
+cd {VARNISH_DIR} || exit
 instance="$PWD/{INSTANCE}"
 rm -rf {STOPPING_FILE} {COUNTERS_PIPE}* {RECENT_PIPE}* "$instance"/vcl_*
 offer() {{

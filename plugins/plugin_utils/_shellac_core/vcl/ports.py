@@ -7,6 +7,7 @@ MESH = 8091  # agents among themselves
 API = 9090
 
 # On the loopback interface alone.
+LOOPBACK = "127.0.0.1"
 CONTROL = 6081  # the agent's instructions to the VCL
 ADMIN = 6082
 RELAY = 6083  # requests that the agent sends as an ordinary client

@@ -1,0 +1,1 @@
+"""The program beside each varnishd: it follows the cluster, loads VCL, delivers invalidations and drains."""

@@ -1,0 +1,181 @@
+"""Wires the agent's parts together, and takes them through a pod's life: start, warm, serve, drain."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import secrets
+import time
+
+from _shellac_core.invalidation.profiles import tag_headers
+from _shellac_core.vcl import PodState, launch, supports_invalidation
+from _shellac_core.vcl.context import effective_spec
+
+from .. import logs
+from .configs import Configs
+from .draining import wait_until_quiet
+from .invalidation.applier import Applier
+from .invalidation.delivery import Delivery
+from .invalidation.dispatcher import Dispatcher
+from .invalidation.fence import Fence
+from .invalidation.frames import encode
+from .invalidation.journal import Journal
+from .invalidation.lease import Lease
+from .invalidation.members import Members, member_key
+from .invalidation.mesh import Mesh
+from .invalidation.proxy import Proxy
+from .kube.client import Client
+from .kube.discovery import Discovery
+from .kube.sources import Sources
+from .loader import Loader
+from .metrics import Metrics
+from .settings import AGENT_DIR, VARNISH_DIR, Settings
+from .switchboard import Loaded, Switchboard
+from .tasks import spawn, until, woken
+from .tokens import Tokens
+from .varnish.admin import Admin, VarnishAway
+from .varnish.control import Control
+from .varnish.tools import Tools
+from .view import View
+from .warming import Warming
+
+log = logging.getLogger(__name__)
+
+_FIRST_LEASE_SECONDS = 6.0  # without one the pod still serves, by passing
+
+
+class Agent:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.warmed = False
+        self._changed = asyncio.Event()
+        self._debounce: asyncio.TimerHandle | None = None
+        origin = f"{settings.pod}.{secrets.token_hex(4)}"
+
+        self.client = Client(settings)
+        self.metrics = Metrics(settings.cache, settings.namespace)
+        self.sources = Sources(self.client, settings, self._cluster_changed)
+        self.tokens = Tokens(self.sources, settings)
+        self.configs = Configs(self.sources, settings)
+        self.discovery = Discovery(self.sources, settings)
+        self.members = Members(member_key(settings.pod, settings.address), self._changed.set)
+        self.view = View(settings, self.discovery, self.configs, self.members)
+
+        admin, self.tools = Admin(), Tools()
+        control = self.control = Control(on_lost=lambda: self.loader.notice(changed=False))
+        self.switchboard = Switchboard(self.view, admin, control)
+        self.loader = Loader(
+            admin=admin,
+            switchboard=self.switchboard,
+            configs=self.configs,
+            sources=self.sources,
+            view=self.view,
+            metrics=self.metrics,
+            pod_state=self._pod_state,
+            on_active=self._vcl_changed,
+        )
+
+        # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
+        self.applier = Applier(control, Control(), admin)
+        self.journal = Journal(self.applier)
+        self.mesh = Mesh(origin, self.members, self.journal, self.applier, self.tokens)
+        fence = Fence(self.client, settings)
+        self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
+        self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
+        self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)
+        self.mesh.on_batch = lambda batch: self.dispatcher.access.count_elsewhere(*batch["requests"])
+        self.proxy = Proxy(self.dispatcher)
+        self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.applier)
+
+    @property
+    def ready(self) -> bool:
+        return self.warmed and self.switchboard.active is not None
+
+    async def run(self) -> None:
+        """Never returns; if a part fails, so does the agent, and kubelet starts a new one."""
+        (AGENT_DIR / launch.DRAINED_FILE).unlink(missing_ok=True)
+        self.sources.watch("services")
+        self._cluster_changed()
+        await asyncio.gather(
+            self.loader.run(),
+            self._follow(),
+            self._become_ready(),
+            self.lease.run(),
+            self.proxy.sweep(),
+            self.sources.keep_house(self._touch_sources),
+        )
+
+    async def stop(self) -> None:
+        """Drains if the whole pod is going. If only the agent is, Varnish carries on until the next one comes."""
+        if await until(self._pod_is_stopping, 2) and self.switchboard.active:
+            await self._drain(self.switchboard.active)
+        if self._pod_is_stopping():
+            (AGENT_DIR / launch.DRAINED_FILE).touch()
+        await self.client.close()
+
+    def _pod_is_stopping(self) -> bool:
+        own = (pod for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)
+        return (VARNISH_DIR / launch.STOPPING_FILE).exists() or any(pod.terminating for pod in own)
+
+    async def _drain(self, active: Loaded) -> None:
+        spec, started = active.choice.spec, time.monotonic()
+        delay, timeout = spec["drain"]["delay"], spec["drain"]["timeout"]
+        log.info("draining")
+        self.view.draining = self.proxy.draining = True
+        self.mesh.announce_leaving()
+        self._changed.set()
+        # The delay is for kube-proxy and load balancers to stop sending new connections.
+        await asyncio.gather(self.warming.hand_off(delay + timeout / 2), asyncio.sleep(delay))
+        proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
+        await wait_until_quiet(self.tools, proxy_port, started + delay + timeout)
+        await until(lambda: not any(connection.busy for connection in self.proxy.connections), 6)
+        with contextlib.suppress(VarnishAway):
+            await self.lease.give_up()
+        self.mesh.broadcast(encode({"type": "bye"}))
+        log.info("drained in %.1f s", time.monotonic() - started)
+
+    def _pod_state(self) -> PodState:
+        keys = self.tokens.keys("hop") or (secrets.token_hex(16),)
+        return PodState(hop_keys=keys, draining=self.view.draining)
+
+    def _cluster_changed(self) -> None:
+        self.tokens.refresh()
+        slices = self.sources.watch("endpointslices")
+        if slices.listed or slices.items:
+            self.members.set_listed(self.discovery.pods())
+        active = self.switchboard.active
+        if not (delay := active.choice.spec["debounce"]["duration"] if active else 0):
+            self._changed.set()
+        elif not self._debounce or self._debounce.when() <= asyncio.get_running_loop().time():
+            self._debounce = asyncio.get_running_loop().call_later(delay, self._changed.set)
+
+    async def _follow(self) -> None:
+        while await woken(self._changed, None):
+            self.loader.notice()
+            await self.switchboard.follow()
+
+    def _touch_sources(self) -> None:
+        self._cluster_changed()
+        for _, choice in self.configs.choices(self.loader.last_good):
+            if not isinstance(choice, Exception):
+                self.view.groups(choice)
+
+    def _vcl_changed(self, active: Loaded, cache_is_new: bool) -> None:
+        spec = effective_spec(active.choice.spec)
+        logs.configure(spec["logging"]["level"], spec["logging"]["format"] == "json")
+        self.applier.hooked = supports_invalidation(active.choice.config)
+        self.applier.owes_flush |= cache_is_new  # which also starts the log that fetches are checked against
+        indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
+        self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"
+        self.dispatcher.configure(active.choice)
+        self.lease.renew_soon()
+
+    async def _become_ready(self) -> None:
+        await until(lambda: self.switchboard.active, float("inf"))
+        await until(lambda: self.lease.held, _FIRST_LEASE_SECONDS)
+        inherited = any(pod.serving for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)
+        if (active := self.switchboard.active) and self.lease.held and not inherited:
+            await spawn(self.warming.warm_up(active.choice.spec))
+        self.warmed = True
+        log.info("ready")

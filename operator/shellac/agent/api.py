@@ -1,0 +1,194 @@
+"""The agent's HTTP API. Probes and metrics are open; everything under /v1 needs the cache's token."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from _shellac_core.invalidation.dialects import split_url
+from _shellac_core.invalidation.order import EVERYTHING, Order, Refusal, checked_ban, safe_url, tag_keys, wire_text
+from _shellac_core.vcl import VCLError
+from aiohttp import web
+
+from .agent import Agent
+from .configs import checked_config
+from .explain import explain
+from .invalidation.delivery import Outcome
+from .invalidation.http import MAX_TARGET_BYTES
+from .metrics import CONTENT_TYPE
+from .status import counters, describe
+from .switchboard import Loaded
+from .tasks import settle, spawn
+from .varnish.admin import CommandFailed, VarnishAway
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+_MOST_URLS = 1000
+_HEADER = re.compile(r"((?!shellac-|content-length|transfer-encoding|connection)[\w-]+):([^\x00-\x1f\x7f]*)", re.I)
+
+
+class Api:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard], client_max_size=4 << 20)
+        application.add_routes(
+            [
+                web.get("/healthz", self._healthz),
+                web.get("/ready", self._ready),
+                web.get("/metrics", self._metrics),
+                web.get("/v1/status", self._status),
+                web.get("/v1/vcl", self._vcl),
+                web.put("/v1/config", self._push),
+                web.delete("/v1/config", self._withdraw),
+                web.post("/v1/invalidate", self._invalidate),
+                web.get("/v1/explain", self._explain),
+                web.post("/v1/warm", self._warm),
+            ]
+        )
+        return application
+
+    def metrics_application(self) -> web.Application:
+        application = web.Application()
+        application.add_routes([web.get("/metrics", self._metrics)])
+        return application
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        is_open = request.path in ("/healthz", "/ready", "/metrics")
+        if not is_open and not (scheme.lower() == "bearer" and self._agent.tokens.accepts(token.strip())):
+            reply = {"error": "send the cache's token as `Authorization: Bearer TOKEN`"}
+            return web.json_response(reply, status=401, headers={"WWW-Authenticate": "Bearer"})
+        try:
+            return await handler(request)
+        except VCLError as error:
+            return web.json_response(vars(error), status=422)
+        except Refusal as refusal:
+            return web.json_response({"error": refusal.reason}, status=refusal.status)
+        except (VarnishAway, CommandFailed) as error:
+            return web.json_response({"error": str(error)}, status=503)
+
+    async def _healthz(self, _: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _ready(self, _: web.Request) -> web.Response:
+        return web.Response(text="ready\n") if self._agent.ready else web.Response(text="not ready\n", status=503)
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        stats = await self._agent.tools.stats()
+        active = self._agent.switchboard.active
+        probed = {backend["name"] for backend in active.choice.spec["backends"] if "probe" in backend} if active else ()
+        body = self._agent.metrics.render(stats, active.name if active else "", describe(self._agent), probed)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+
+    async def _status(self, request: web.Request) -> web.Response:
+        status = describe(self._agent)
+        if _flag(request, "counters"):
+            status |= await counters(self._agent)
+        return web.json_response(status)
+
+    async def _vcl(self, _: web.Request) -> web.Response:
+        rendered = self._active().rendered
+        return web.Response(text=await asyncio.to_thread(rendered.masked, rendered.text))
+
+    async def _push(self, request: web.Request) -> web.Response:
+        config = checked_config(await _body(request))
+        hold = request.query.get("hold", "60")
+        if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", hold):
+            raise Refusal(400, "hold must be a number of seconds")
+        try:
+            loaded = await self._agent.loader.push(config, hold=float(hold), dry_run=_flag(request, "dryRun"))
+        except (LookupError, TypeError, AttributeError) as error:
+            raise VCLError("config.spec", 0, f"it is not as the roles write it: {error!r}") from None
+        return web.json_response({"hash": config["hash"], "vcl": loaded.name})
+
+    async def _withdraw(self, _: web.Request) -> web.Response:
+        self._agent.configs.push(None)
+        self._agent.loader.notice()
+        return web.json_response({})
+
+    async def _invalidate(self, request: web.Request) -> web.Response:
+        body, dispatcher = await _body(request), self._agent.dispatcher
+        if not dispatcher.dialects:
+            raise Refusal(503, "this pod has no VCL yet")
+        targets = [_target(url) for url in _texts(body, "urls", _MOST_URLS)]
+        order = Order(
+            kind="purge" if targets else "xkey" if body.get("keys") else "ban",
+            soft=body.get("soft") is True,
+            urls=[(site, path) for host, path in targets for site in dispatcher.dialects.sites(host, named=True)],
+            keys=tag_keys(map(wire_text, _texts(body, "keys", 100_000))),
+            bans=[checked_ban(wire_text(ban)) for ban in _texts(body, "bans", 100)],
+        )
+        order.bans += [EVERYTHING] * (body.get("all") is True)
+        if not (order.urls or order.keys or order.bans):
+            raise Refusal(400, "give urls, keys, bans or all")
+        future: asyncio.Future[Outcome | Refusal] = asyncio.get_running_loop().create_future()
+        dispatcher.carry_out(order, partial(settle, future))
+        if isinstance(outcome := await future, Refusal):
+            raise outcome
+        return web.json_response(outcome.reply, status=outcome.status)
+
+    async def _explain(self, request: web.Request) -> web.Response:
+        agent, url = self._agent, request.query.get("url", "")
+        host, path = _target(url)
+        active = self._active()
+        if not agent.applier.hooked:
+            raise Refusal(409, 'spec.vcl.fullOverride lacks `include "shellac.vcl";`')
+        headers = {"Host": host or agent.settings.cache, "Accept-Encoding": "gzip"}
+        headers |= {"X-Forwarded-Proto": "https"} if url.lower().startswith("https:") else {}
+        for line in request.query.getall("header", []):
+            if not (header := _HEADER.fullmatch(wire_text(line))):
+                raise Refusal(400, f"{line[:100]!r} is not a header that a client may send")
+            headers[header[1].title()] = header[2].strip()
+        sample = _flag(request, "origin")
+        report = await explain(active, agent.journal, path, headers, sample=sample)
+        return web.json_response({"pod": agent.settings.pod, "caching": agent.lease.held, **report})
+
+    async def _warm(self, request: web.Request) -> web.Response:
+        urls = _texts(await _body(request), "urls", _MOST_URLS)
+        for url in urls:
+            _target(url)
+        statuses = await spawn(self._agent.warming.fetch_all(urls))
+        return web.json_response({"results": [{"url": u, "status": s} for u, s in zip(urls, statuses, strict=True)]})
+
+    def _active(self) -> Loaded:
+        if not (active := self._agent.switchboard.active):
+            raise Refusal(503, "no VCL is active")
+        return active
+
+
+def _flag(request: web.Request, name: str) -> bool:
+    return request.query.get(name, "").lower() in ("true", "1")
+
+
+async def _body(request: web.Request) -> dict[str, Any]:
+    try:
+        body = json.loads(await request.read())
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise Refusal(400, "the body is not a JSON object")
+    return body
+
+
+def _texts(body: dict[str, Any], name: str, most: int) -> list[str]:
+    texts = body.get(name) or []
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise Refusal(400, f"{name} must be a list of text")
+    if len(texts) > most:
+        raise Refusal(413, f"{name} has more than {most} entries")
+    return texts
+
+
+def _target(url: str) -> tuple[str, str]:
+    """Host and path as a browser would send them."""
+    escaped = re.sub(r"[\x80-\xff]", lambda match: f"%{ord(match[0]):02X}", safe_url(wire_text(url.partition("#")[0])))
+    if len(escaped) > MAX_TARGET_BYTES:
+        raise Refusal(413, f"a URL is longer than {MAX_TARGET_BYTES} bytes")
+    return split_url(escaped)

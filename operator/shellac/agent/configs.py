@@ -1,0 +1,124 @@
+"""Which config a pod should run, and what it falls back on: pushed, candidate, published, last good."""
+
+from __future__ import annotations
+
+import functools
+import json
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from _shellac_core.documents import tidy
+from _shellac_core.vcl import VCLError
+
+from .kube.sources import Sources
+from .kube.values import read_values
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+Config = dict[str, Any]
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    """All that VCL is made from, except endpoints."""
+
+    config: Config
+    values: Mapping[str, Any] = field(default_factory=dict)
+    secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def hash(self) -> str:
+        return str(self.config["hash"])
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        return dict(self.config["spec"])
+
+
+def checked_config(config: Any) -> Config:
+    if not isinstance(config, dict) or not isinstance(config.get("spec"), dict):
+        raise VCLError("config", 0, "expected a JSON object with a spec")
+    if config.get("format") != FORMAT:
+        raise VCLError("config.format", 0, f"this agent reads format {FORMAT}; upgrade spec.agent.image")
+    if not isinstance(config.get("hash"), str) or not (config["hash"].isascii() and config["hash"].isalnum()):
+        raise VCLError("config.hash", 0, "expected letters and digits")
+    return config
+
+
+class Configs:
+    def __init__(self, sources: Sources, settings: Settings) -> None:
+        self._sources = sources
+        self._name = f"{settings.cache}-vcl"
+        self._pushed: Config | None = None
+        self._pushed_until = 0.0
+        self._pushed_over: list[str] = []
+
+    def push(self, config: Config | None, hold: float = 0) -> None:
+        self._pushed, self._pushed_until = config, time.monotonic() + hold
+        self._pushed_over = [published["hash"] for published in self._published()]
+
+    def wanted(self) -> list[Config]:
+        """The best first."""
+        published = self._published()
+        hashes = [config["hash"] for config in published]
+        if time.monotonic() > self._pushed_until or hashes != self._pushed_over:
+            self._pushed = None
+        return [self._pushed, *published] if self._pushed else published
+
+    def choices(self, running: Choice | None) -> Iterator[tuple[str, Choice | VCLError]]:
+        """What to try, in order, under each config's hash."""
+        for config in self.wanted():
+            followed = config if config is self._pushed else self._with_live_files(config)
+            yield config["hash"], self.choose(followed)
+            if running and running.hash == config["hash"]:
+                break
+            if followed != config:
+                yield config["hash"], self.choose(config)
+        if running:
+            yield running.hash, running
+
+    def choose(self, config: Config) -> Choice | VCLError:
+        try:
+            return Choice(config, *read_values(config["spec"], self._sources))
+        except VCLError as error:
+            return error
+
+    def taken_out(self) -> frozenset[str]:
+        overrides = _parsed(self._data().get("overrides.json", "{}"))
+        names = overrides.get("out") if isinstance(overrides, dict) else None
+        return frozenset(map(str, names)) if isinstance(names, list) else frozenset()
+
+    def _with_live_files(self, config: Config) -> Config:
+        source = config["spec"]["vcl"].get("configMap")
+        if not source or not (found := self._sources.named("configmaps", source["name"])):
+            return config
+        return {**config, "files": {name: tidy(text) for name, text in (found.get("data") or {}).items()}}
+
+    def _data(self) -> dict[str, str]:
+        return (self._sources.named("configmaps", self._name) or {}).get("data") or {}
+
+    def _published(self) -> list[Config]:
+        texts = (self._data().get(key) for key in ("candidate.json", "active.json"))
+        return [config for text in texts if text and (config := _config(text))]
+
+
+@functools.lru_cache(maxsize=2)
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
+
+
+@functools.lru_cache(maxsize=3)
+def _config(text: str) -> Config | None:
+    try:
+        return checked_config(json.loads(text))
+    except (ValueError, VCLError) as error:
+        log.error("a published config is ignored: %s", error)
+        return None

@@ -1,0 +1,50 @@
+"""What a pod does between being told to stop and stopping."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from _shellac_core.vcl import ports
+
+from .varnish.tools import Tools
+
+log = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 2.0
+_ESTABLISHED = "01"
+
+
+def open_connections(listening: set[int]) -> int:
+    """The containers of a pod share its network, so Varnish's connections are in the agent's table too."""
+    count = 0
+    for table in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")):
+        for line in table.read_text().splitlines()[1:] if table.exists() else ():
+            _, local, _, state, *_ = line.split()
+            count += state == _ESTABLISHED and int(local.rpartition(":")[2], 16) in listening
+    return count
+
+
+async def wait_until_quiet(tools: Tools, proxy_port: int | None, deadline: float) -> None:
+    """Until no client is connected, or those that are have been idle for a while with nothing in flight."""
+    listening = {ports.TRAFFIC, ports.PEER, *([proxy_port] if proxy_port else [])}
+    seen, since = -1, time.monotonic()
+    while open_connections(listening):
+        if time.monotonic() > deadline:
+            log.warning("spec.drain.timeout has passed with requests still under way")
+            return
+        if not (counters := await tools.counters()):
+            return
+        served = sum(counters.get(f"MAIN.{name}", 0) for name in ("cache_hit", "s_fetch", "s_pipe"))
+        in_flight = any(value for name, value in counters.items() if _is_live_pool(name))
+        if served != seen:
+            seen, since = served, time.monotonic()
+        elif not in_flight and time.monotonic() - since > _QUIET_SECONDS:
+            return
+        await asyncio.sleep(0.2)
+
+
+def _is_live_pool(name: str) -> bool:
+    return name.startswith(("MEMPOOL.req", "MEMPOOL.busyobj")) and name.endswith(".live")

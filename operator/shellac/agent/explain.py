@@ -1,0 +1,86 @@
+"""What this pod knows about one URL. The lookup stops short of a fetch, so the cache stays as it is."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from _shellac_core.invalidation.order import bare_host, url_key
+from _shellac_core.vcl.context import effective_spec
+
+from .invalidation.journal import Journal
+from .switchboard import Loaded
+from .varnish.control import Answer, Control
+
+_SHOWN_HEADERS = (
+    "cache-control",
+    "surrogate-control",
+    "expires",
+    "vary",
+    "content-type",
+    "age",
+    "set-cookie",
+    "pragma",
+)
+
+
+async def explain(
+    active: Loaded, journal: Journal, url: str, headers: Mapping[str, str], *, sample: bool
+) -> dict[str, Any]:
+    """`sample` also asks the origin, as a pass, for the headers that decide whether its response is stored."""
+    with contextlib.closing(Control(timeout=30)) as control:
+        answer = await control.ask("explain", headers, url)
+        outcome, *details = answer.header("shellac-answer").split(" ")
+        sampled = await control.ask("sample", headers, url) if sample and outcome in ("hit", "miss", "pass") else None
+    host, stored_url = bare_host(answer.header("shellac-host")), answer.header("shellac-url")
+    rules = effective_spec(active.choice.spec)["rules"]
+    matched = [int(number) for number in answer.header("shellac-rules").split("/") if number.isdigit()]
+    servers = {server.name: server.identity for pool in active.pools or () for server in pool.servers}
+    report: dict[str, Any] = {
+        "outcome": outcome or "synth",
+        "status": answer.status if not outcome else None,
+        "url": stored_url,
+        "host": host,
+        "backend": answer.header("shellac-backend"),
+        "owner": servers.get(answer.header("shellac-owner")),
+        "rules": [{"field": rules[number][0], **rules[number][1]} for number in matched if number < len(rules)],
+        "cookies": [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair],
+        "markedUncacheable": details == ["true"],
+        "object": _held(details) if outcome == "hit" else None,
+        "origin": _origin(sampled) if sampled else None,
+    }
+    asked_host = bare_host(headers["Host"])
+    keys = {url_key(h, u) for h, u in ((host, stored_url), ("", stored_url), (asked_host, url), ("", url))}
+    keys |= set(details[7:]) | set(sampled.header("xkey").replace(",", " ").split(" ") if sampled else ())
+    return report | _last_invalidations(journal, keys - {""})
+
+
+def _held(details: list[str]) -> dict[str, Any]:
+    status, age, ttl, grace, keep, storage, _, *keys = details
+    times = {"age": float(age), "ttl": float(ttl), "grace": float(grace), "keep": float(keep)}
+    tags = sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith("u:")})
+    return {"status": int(status), **times, "storage": storage.removeprefix("storage."), "tags": tags}
+
+
+def _origin(answer: Answer) -> dict[str, Any]:
+    headers = {}
+    for name, _, value in (line.partition(":") for line in answer.head.split("\r\n")[1:]):
+        if name.lower() in _SHOWN_HEADERS:
+            headers[name.lower()] = value.partition("=")[0].strip() if name.lower() == "set-cookie" else value.strip()
+    return {"status": answer.status, "headers": headers}
+
+
+def _last_invalidations(journal: Journal, keys: set[str]) -> dict[str, Any]:
+    """Only Varnish can tell what a ban matched, so the last one is given apart."""
+    found: dict[str, Any] = {"lastInvalidation": None, "lastBan": None}
+    for batch in journal.latest_first():
+        facts = {"time": batch["time"], "receivedBy": batch["origin"].rpartition(".")[0]}
+        if batch.get("bans") and not found["lastBan"]:
+            found["lastBan"] = facts | {"expression": batch["bans"][0]}
+        for field in ("keys", "soft"):
+            if (named := keys.intersection(batch[field].split(" "))) and not found["lastInvalidation"]:
+                found["lastInvalidation"] = facts | {"key": min(named), "soft": field == "soft"}
+        if all(found.values()):
+            break
+    return found

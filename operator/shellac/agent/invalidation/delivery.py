@@ -1,0 +1,246 @@
+"""Sends the invalidations that this pod takes to every pod, and says when they are safe.
+
+Those that arrive together travel as one batch. A batch is safe when every pod has acknowledged it; or when those that
+have not are no majority, the fence is raised, and their leases have had time to run out.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from ..kube.client import ApiError
+from ..metrics import Metrics
+from ..tasks import spawn
+from . import timing
+from .applier import Batch
+from .fence import Fence
+from .frames import Frame, encode
+from .journal import Journal
+from .members import Member, Members
+from .mesh import Mesh
+
+MOST_PENDING = 10_000
+_MOST_PENDING_BYTES = 8 << 20
+_BATCH_BYTES = 256 << 10
+_WAITED_OUT = "it did not answer; it passes to the origin until it has caught up"
+_UNREACHED = "it did not answer, and may go on serving from its cache"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: tuple[dict[str, Any], ...]
+    caveat: str = ""  # why there is no guarantee although every pod answered
+
+    @cached_property
+    def reply(self) -> dict[str, Any]:
+        succeeded = sum("error" not in result for result in self.results)
+        complete = succeeded == len(self.results) and not self.caveat
+        status = "ok" if complete else "partial" if succeeded else "failed"
+        reply = {"status": status, "total": len(self.results), "succeeded": succeeded, "results": list(self.results)}
+        return reply | ({"warning": self.caveat} if self.caveat else {})
+
+    @cached_property
+    def status(self) -> int:
+        return {"ok": 200, "partial": 207, "failed": 503}[self.reply["status"]]
+
+    @cached_property
+    def body(self) -> bytes:
+        return json.dumps(self.reply).encode() + b"\n"
+
+
+Reply = Callable[[Outcome], None]
+
+
+@dataclass(slots=True)
+class _Sending:
+    replies: list[Reply] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    soft: list[str] = field(default_factory=list)
+    extras: Batch = field(default_factory=dict)
+    ban_requests: int = 0
+    size: int = 0
+    seq: int = 0
+    sent: float = 0.0
+    applied_here: bool | None = None
+    refusals: dict[str, str] = field(default_factory=dict)
+    safe_at: float = float("inf")
+
+
+class Delivery:
+    def __init__(
+        self, origin: str, members: Members, mesh: Mesh, journal: Journal, fence: Fence, metrics: Metrics
+    ) -> None:
+        self.pending = 0
+        self._origin = origin
+        self._pod = members.own_key.partition("@")[0]
+        self._members = members
+        self._mesh = mesh
+        self._journal = journal
+        self._fence = fence
+        self._metrics = metrics
+        self._loop = asyncio.get_running_loop()
+        self._open: _Sending | None = None
+        self._sent: deque[_Sending] = deque()
+        self._bytes = 0
+        self._seq = self._committed = self._announced = self._fenced = 0
+        self._watching = self._raising = self._commit_due = False
+        self._all_well: tuple[list[Member], Outcome] | None = None
+        mesh.on_ack = self._on_ack
+
+    @property
+    def full(self) -> bool:
+        return self.pending >= MOST_PENDING or self._bytes > _MOST_PENDING_BYTES
+
+    def submit(self, keys: list[str], soft: bool, extras: Batch | None, is_ban: bool, reply: Reply) -> None:
+        """`extras` are a batch's bans, relayed or purged."""
+        if extras:
+            self._send_open()  # on its own, since the user's VCL may refuse it
+        if not (sending := self._open):
+            sending = self._open = _Sending()
+            # While another batch is under way, waiting a moment gathers more.
+            self._loop.call_later(0.002, self._send_open) if self._sent else self._loop.call_soon(self._send_open)
+        (sending.soft if soft else sending.keys).extend(keys)
+        sending.replies.append(reply)
+        sending.ban_requests += is_ban
+        sending.size += sum(map(len, keys))
+        self.pending += 1
+        if extras or sending.size > _BATCH_BYTES:
+            sending.extras = extras or {}
+            self._send_open()
+
+    def _send_open(self) -> None:
+        sending, self._open = self._open, None
+        if not sending:
+            return
+        sending.seq = self._seq = self._seq + 1
+        sending.sent, self._announced = time.monotonic(), self._committed
+        batch = {
+            "type": "batch",
+            "origin": self._origin,
+            "seq": sending.seq,
+            "time": int(time.time()),
+            "committed": self._committed,
+            "requests": [len(sending.replies), sending.ban_requests],
+            "keys": " ".join(sending.keys),
+            "soft": " ".join(sending.soft),
+            **sending.extras,
+        }
+        frame = encode(batch)
+        sending.keys, sending.soft, sending.size = [], [], len(frame)
+        self._bytes += sending.size
+        self._sent.append(sending)
+        self._mesh.broadcast(frame)
+        self._journal.accept(batch, frame, partial(self._applied_here, sending))
+        if not self._watching:
+            self._watching = True
+            spawn(self._watch())
+
+    def _applied_here(self, sending: _Sending, ok: bool, refusal: str) -> None:
+        sending.applied_here = ok
+        if refusal:
+            sending.refusals[self._pod] = refusal
+        self._answer_acknowledged()
+
+    def _on_ack(self, member: Member, frame: Frame) -> None:
+        if frame.get("refusal") and self._sent and frame["seq"] >= self._sent[0].seq:
+            self._sent[frame["seq"] - self._sent[0].seq].refusals[member.name] = frame["refusal"]
+        self._answer_acknowledged()
+
+    def _answer_acknowledged(self) -> None:
+        required = self._members.required
+        while self._sent and (sending := self._sent[0]).applied_here:
+            missing = [member for member in required if member.acked < sending.seq]
+            if missing and (self._members.is_majority(len(missing)) or not all(each.fenced for each in missing)):
+                return
+            self._answer(safe=True)
+
+    async def _watch(self) -> None:
+        while self._sent:
+            await asyncio.sleep(0.05)
+            now = time.monotonic()
+            self._answer_acknowledged()
+            slow = [sending for sending in self._sent if sending.sent < now - timing.SLOW]
+            if slow and slow[-1].seq > self._fenced and not self._raising:
+                self._raising = True
+                spawn(self._raise_fence())
+            for sending in slow:
+                minority = not self._members.is_majority(len(self._missing(sending)) + (not sending.applied_here))
+                if minority and sending.seq <= self._fenced:
+                    sending.safe_at = min(sending.safe_at, now + timing.WAIT_OUT)
+            while self._sent and self._answer_overdue(self._sent[0], now):
+                self._answer_acknowledged()
+        self._watching = False
+
+    def _answer_overdue(self, sending: _Sending, now: float) -> bool:
+        if now >= sending.safe_at:
+            for member in self._missing(sending):
+                member.fenced = True
+            self._members.refresh()  # undoes that for one that still asks some pod for leases
+            self._answer(safe=True)
+        elif now > sending.sent + (timing.GIVE_UP if sending.safe_at < float("inf") else timing.WAIT_OUT):
+            self._answer(safe=False)
+        else:
+            return False
+        return True
+
+    async def _raise_fence(self) -> None:
+        seq = self._seq
+        try:
+            await self._fence.raise_to(self._origin, seq)
+            self._fenced = seq
+        except ApiError:
+            await asyncio.sleep(0.25)
+        finally:
+            self._raising = False
+
+    def _missing(self, sending: _Sending) -> list[Member]:
+        return [member for member in self._members.required if member.acked < sending.seq]
+
+    def _answer(self, *, safe: bool) -> None:
+        sending = self._sent.popleft()
+        self.pending -= len(sending.replies)
+        self._bytes -= sending.size
+        outcome = self._outcome(sending, safe)
+        self._committed = sending.seq
+        self._journal.commit(self._origin, sending.seq)
+        if not self._commit_due:  # the next batch carries it, if one comes soon
+            self._commit_due = True
+            self._loop.call_later(0.005, self._announce_commit)
+        for reply in sending.replies:
+            reply(outcome)
+        for result in outcome.results:
+            self._metrics.broadcast(result["pod"], result.get("status") == 200, len(sending.replies))
+
+    def _announce_commit(self) -> None:
+        self._commit_due = False
+        if self._announced < self._committed:
+            self._announced = self._committed
+            self._mesh.broadcast(encode({"type": "commit", "origin": self._origin, "seq": self._committed}))
+
+    def _outcome(self, sending: _Sending, safe: bool) -> Outcome:
+        required = self._members.required
+        applied = {self._pod: bool(sending.applied_here)}
+        for member in required:  # a pod and the one that replaces it have the same name
+            applied[member.name] = applied.get(member.name, True) and member.acked >= sending.seq
+        all_well = all(applied.values()) and not sending.refusals
+        if all_well and self._all_well and self._all_well[0] is required:
+            return self._all_well[1]
+        results: list[dict[str, Any]] = []
+        for pod, done in sorted(applied.items()):
+            if pod in sending.refusals or not (done or safe):
+                results.append({"pod": pod, "error": sending.refusals.get(pod, _UNREACHED)})
+            else:
+                results.append(
+                    {"pod": pod, "status": 200} if done else {"pod": pod, "status": 202, "note": _WAITED_OUT}
+                )
+        outcome = Outcome(tuple(results))
+        if all_well:
+            self._all_well = (required, outcome)
+        return outcome

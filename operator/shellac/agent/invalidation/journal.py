@@ -1,0 +1,125 @@
+"""What this pod has applied, and the latest of it for pods that missed some.
+
+Each agent numbers its own batches. A pod's position is a vector: for each such origin, the last number applied, that
+batch's time, and the last number known to be on every pod. What cannot be replayed is made up for with a flush.
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from . import timing
+from .applier import Applier, Batch, Done
+
+log = logging.getLogger(__name__)
+
+SEQ, TIME, COMMITTED = range(3)
+Vector = dict[str, list[float]]
+
+_KEPT_BYTES = 2 << 20
+_KEPT_BATCHES = 5000
+_MOST_ORIGINS = 100
+
+
+class Entry(NamedTuple):
+    origin: str
+    seq: int
+    frame: bytes
+
+
+class _Uncommitted(NamedTuple):
+    stamps_before: int
+    origin: str
+    seq: float
+    expires: float
+
+
+class Journal:
+    def __init__(self, applier: Applier) -> None:
+        self.vector: Vector = {}
+        self.applied = 0
+        self._applier = applier
+        self._entries: deque[Entry] = deque()
+        self._bytes = 0
+        self._uncommitted: deque[_Uncommitted] = deque()
+
+    def seq(self, origin: str) -> float:
+        return self.vector[origin][SEQ] if origin in self.vector else 0
+
+    def accept(self, batch: Batch, frame: bytes, done: Done) -> None:
+        origin, seq = batch["origin"], batch["seq"]
+        position = self.vector.setdefault(origin, [0, 0, 0])
+        if seq <= position[SEQ]:
+            self._applier.apply({}, done)
+        else:
+            if seq > position[SEQ] + 1:
+                self._applier.owes_flush = True
+            position[SEQ], position[TIME] = seq, batch["time"]
+            self._uncommitted.append(self._pending(origin, seq))
+            self._keep(Entry(origin, seq, frame))
+            self._applier.apply(batch, done)
+        self.commit(origin, batch["committed"])
+
+    def commit(self, origin: str, seq: float) -> None:
+        """Every pod has had this origin's batches up to `seq`, so copies from other pods are no older than them."""
+        if position := self.vector.get(origin):
+            position[COMMITTED] = max(position[COMMITTED], seq)
+        self.advance()
+
+    def advance(self) -> None:
+        waiting, now = self._uncommitted, time.monotonic()
+        while waiting and (waiting[0].expires < now or self.vector[waiting[0].origin][COMMITTED] >= waiting[0].seq):
+            waiting.popleft()
+        stable = waiting[0].stamps_before if waiting else self._applier.stamps
+        if stable != self._applier.stable_stamps:
+            self._applier.mark_stable(stable)
+
+    def behind(self, other: Mapping[str, list[float]]) -> bool:
+        return any(position[SEQ] > self.seq(origin) for origin, position in other.items())
+
+    def flush(self, reason: str, *others: Mapping[str, list[float]]) -> None:
+        """An empty cache is as up to date as anyone's, so the flush takes over the others' positions."""
+        log.info("emptying the cache: %s", reason)
+        for other in others:
+            for origin, position in other.items():
+                if position[SEQ] > self.seq(origin):
+                    self.vector[origin] = list(position)
+                    self._uncommitted.append(self._pending(origin, position[SEQ]))
+        self._applier.flush()
+        self.advance()
+
+    def advertised(self) -> Vector:
+        """Old origins are kept for longer than they are advertised, so that no pod seems behind for forgetting one."""
+        now = time.time()
+        needed = {entry.origin for entry in self._uncommitted}
+        for origin in [origin for origin, known in self.vector.items() if known[TIME] < now - 2 * timing.ADVERTISED]:
+            if origin not in needed:
+                del self.vector[origin]
+        recent = sorted(self.vector.items(), key=lambda item: -item[1][TIME])[:_MOST_ORIGINS]
+        return {origin: position for origin, position in recent if position[TIME] > now - timing.ADVERTISED}
+
+    def missed_by(self, other: Mapping[str, list[float]]) -> Iterator[Entry]:
+        lacks = {
+            origin: theirs
+            for origin, position in self.advertised().items()
+            if position[SEQ] > (theirs := other[origin][SEQ] if origin in other else 0)
+        }
+        return (entry for entry in (self._entries if lacks else ()) if entry.seq > lacks.get(entry.origin, entry.seq))
+
+    def latest_first(self) -> Iterator[Batch]:
+        return (json.loads(entry.frame) for entry in reversed(list(self._entries)))
+
+    def _pending(self, origin: str, seq: float) -> _Uncommitted:
+        return _Uncommitted(self._applier.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)
+
+    def _keep(self, entry: Entry) -> None:
+        self.applied += 1
+        self._entries.append(entry)
+        self._bytes += len(entry.frame)
+        while self._bytes > _KEPT_BYTES or len(self._entries) > _KEPT_BATCHES:
+            self._bytes -= len(self._entries.popleft().frame)

@@ -1,0 +1,163 @@
+"""Renews this pod's right to serve from its cache. The VCL passes to the origin once the lease has run out.
+
+A lease runs from the moment that the pod asked, so no pause or delay can stretch it. It is granted when the pod has
+caught up with a majority of the pods: an invalidation is only answered 200 when those that missed it are no majority,
+so any majority holds one that has it. Failing a majority, a clear fence grants it.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import logging
+import time
+from dataclasses import dataclass, field
+
+from ..kube.client import ApiError
+from ..tasks import spawn, woken
+from ..varnish.admin import VarnishAway
+from . import timing
+from .applier import Applier
+from .fence import Fence
+from .journal import COMMITTED, Journal, Vector
+from .members import Member, Members
+from .mesh import Mesh
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Round:
+    started: float = field(default_factory=time.time)
+    vectors: dict[Member, Vector] = field(default_factory=dict)
+    granted: bool = False
+
+
+class Lease:
+    def __init__(self, members: Members, mesh: Mesh, journal: Journal, applier: Applier, fence: Fence) -> None:
+        self.index = ""  # how the active VCL gives objects their keys; those indexed otherwise cannot be purged
+        self._members = members
+        self._mesh = mesh
+        self._journal = journal
+        self._applier = applier
+        self._fence = fence
+        self._wake = asyncio.Event()
+        self._until = 0.0
+        self._indexed_as = ""
+        self._last_members: list[str] = []
+        self._missed: Vector = {}  # what the fence showed that this pod lacks
+        self._ahead: dict[Member, Vector] = {}
+        self._first_try: float | None = None
+        self._resumed = self._given_up = self._reading_fence = False
+
+    @property
+    def held(self) -> bool:
+        return time.time() < self._until and not self._given_up
+
+    def renew_soon(self) -> None:
+        self._wake.set()
+
+    async def run(self) -> None:
+        was_held = False
+        while not self._given_up:
+            if not self._resumed and self._applier.hooked is not None:
+                with contextlib.suppress(VarnishAway):
+                    self._resume(await self._applier.read_state())
+            self._members.refresh()
+            self._journal.advance()
+            if self._resumed and self._members.listed_once:
+                self._start_round()
+            if was_held != (was_held := self.held):
+                log.log(logging.INFO if was_held else logging.WARNING, "caching is %s", "on" if was_held else "off")
+            await woken(self._wake, timing.RENEW_EVERY if self._mesh.joined else 0.1)
+
+    async def give_up(self) -> None:
+        self._given_up = True
+        await self._applier.write_lease(0, "{}")
+
+    def _resume(self, text: str) -> None:
+        """varnishd keeps the state of the agent before this one, whose cache this one has inherited."""
+        self._resumed = True
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            state = json.loads(text)
+            self._until, self._indexed_as, self._last_members = state["until"], state["index"], state["members"]
+            if not self._journal.vector:  # else batches came in before the VCL did, and could not be applied
+                self._journal.vector, self._mesh.joined = state["vector"], True
+
+    def _start_round(self) -> None:
+        current = _Round()
+        self._first_try = self._first_try or current.started
+        for member in self._members.known.values():
+            if member.connected:
+                spawn(self._ask(member, current))
+        self._judge(current)
+        if self._mesh.joined and self._until - current.started < timing.LEASE - 2 * timing.RENEW_EVERY:
+            spawn(self._ask_fence())
+
+    async def _ask(self, member: Member, current: _Round) -> None:
+        if not (answer := await self._mesh.ping(member, timing.LEASE)):
+            return
+        vector = current.vectors[member] = answer["vector"]
+        for origin, position in vector.items():
+            self._journal.commit(origin, position[COMMITTED])
+        # Being behind may only mean that a batch is on its way; a round later it means that it cannot be replayed.
+        earlier = self._ahead.pop(member, {})
+        if self._mesh.joined and self._journal.behind(earlier):
+            self._journal.flush("it missed more invalidations than its peers keep", vector)
+        elif self._mesh.joined and self._journal.behind(vector):
+            self._ahead[member] = vector
+        self._members.refresh()
+        self._judge(current)
+
+    def _judge(self, current: _Round) -> None:
+        required = self._members.required
+        answered = {member: current.vectors[member] for member in required if member in current.vectors}
+        if self._mesh.joined:
+            answered = {member: vector for member, vector in answered.items() if not self._journal.behind(vector)}
+        if current.granted or not self._members.is_majority(len(answered) + 1):
+            return
+        if not self._mesh.joined:
+            # Every pod should know of this one before it caches; one that is dead is not waited for long.
+            if len(answered) < len(required) and current.started < (self._first_try or 0) + timing.SILENT:
+                return
+            self._journal.flush("it is joining", *current.vectors.values())
+            self._mesh.joined, self._indexed_as = True, self.index
+        elif self._journal.behind(self._missed):
+            self._journal.flush("it missed invalidations that no peer has", self._missed)
+        elif not self.held and not self._same_company([member.key for member in answered]):
+            self._journal.flush("the pods that knew what it missed are gone")
+        current.granted, self._missed = True, {}
+        self._last_members = [member.key for member in required]
+        spawn(self._grant(current.started))
+
+    def _same_company(self, answered: list[str]) -> bool:
+        """Whether these pods also make a majority of those that there were when the lease ran out."""
+        recent = time.time() - self._until < timing.ADVERTISED / 2
+        return recent and 2 * (len(set(answered) & set(self._last_members)) + 1) > len(self._last_members) + 1
+
+    async def _ask_fence(self) -> None:
+        if self._reading_fence:
+            return
+        self._reading_fence, started = True, time.time()
+        try:
+            record = await self._fence.read()
+        except ApiError:
+            return
+        finally:
+            self._reading_fence = False
+        if record is not None and self._journal.behind(record):
+            self._missed = record
+        elif record is not None and started - self._until < timing.ADVERTISED / 2:
+            await self._grant(started)
+
+    async def _grant(self, since: float) -> None:
+        if self._indexed_as != self.index:
+            self._indexed_as = self.index
+            self._journal.flush("its objects are indexed for other invalidation profiles")
+        until = max(since + timing.LEASE, self._until)
+        state = {"until": until, "index": self.index, "members": self._last_members}
+        text = json.dumps(state | {"vector": self._journal.advertised()}, separators=(",", ":"))
+        with contextlib.suppress(VarnishAway):
+            if not self._given_up and await self._applier.write_lease(until, text):
+                self._until = max(until, self._until)

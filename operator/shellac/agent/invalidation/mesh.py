@@ -1,0 +1,197 @@
+"""The agents' connections to each other. Each dials every other, asks on that connection, and answers on theirs.
+
+hello (with a key made from the token)  ->  welcome (the position, or none before a first lease)
+batch                                   ->  ack, once it is applied
+ping (the position)                     ->  the batches that the asker missed, then pong (the position)
+commit, leaving, bye, handoff
+                                        <-  vouch (the pods that have asked for a lease lately)
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import hmac
+import itertools
+import time
+from collections.abc import Callable
+from functools import partial
+
+from _shellac_core.vcl import ports
+
+from ..tasks import settle, spawn, woken
+from ..tokens import Tokens
+from .applier import Applier, Batch
+from .frames import Channel, Frame, encode
+from .journal import COMMITTED, SEQ, Journal
+from .members import Member, Members
+
+
+class Mesh:
+    def __init__(self, origin: str, members: Members, journal: Journal, applier: Applier, tokens: Tokens) -> None:
+        self.joined = False  # whether this pod's position means anything yet
+        self.on_ack: Callable[[Member, Frame], None] = lambda *_: None
+        self.on_batch: Callable[[Batch], None] = lambda _: None
+        self.services: dict[str, Callable[[Member, Frame, Callable[[Frame], None]], None]] = {}
+        self._origin = origin
+        self._members = members
+        self._journal = journal
+        self._applier = applier
+        self._tokens = tokens
+        self._leaving = False
+        self._dialing: dict[Member, asyncio.Event] = {}
+        self._outgoing: dict[Member, Channel] = {}
+        self._incoming: set[Channel] = set()
+        self._vouched: frozenset[str] = frozenset()
+        self._calls: dict[int, asyncio.Future[Frame | None]] = {}
+        self._call_numbers = itertools.count()
+        members.listeners.append(self._members_changed)
+
+    def accept(self) -> Channel:
+        return Channel(self._serve, self._incoming.discard)
+
+    def broadcast(self, frame: bytes) -> None:
+        for channel in self._outgoing.values():
+            channel.send(frame)
+
+    def announce_leaving(self) -> None:
+        self._leaving = True
+        self.broadcast(encode({"type": "leaving"}))
+
+    async def call(self, member: Member, frame: Frame, timeout: float) -> Frame | None:
+        if not (channel := self._outgoing.get(member)):
+            return None
+        number = next(self._call_numbers)
+        future = self._calls[number] = asyncio.get_running_loop().create_future()
+        channel.send(encode(frame | {"call": number}))
+        try:
+            deadline = time.monotonic() + timeout
+            while not future.done() and self._outgoing.get(member) is channel and time.monotonic() < deadline:
+                await asyncio.wait([future], timeout=min(0.5, timeout))
+            return future.result() if future.done() else None
+        finally:
+            del self._calls[number]
+
+    def _members_changed(self) -> None:
+        for member in self._members.known.values():
+            if member not in self._dialing:
+                self._dialing[member] = asyncio.Event()
+                spawn(self._keep_connected(member))
+        if self._vouched != self._members.heard_lately:
+            self._vouched = self._members.heard_lately
+            for channel in self._incoming:
+                self._vouch(channel)
+
+    def _vouch(self, channel: Channel) -> None:
+        channel.send(encode({"type": "vouch", "for": sorted(self._vouched)}))
+
+    async def _keep_connected(self, member: Member) -> None:
+        wake = self._dialing[member]
+        while self._members.known.get(member.key) is member:
+            lost = asyncio.Event()
+            channel = Channel(partial(self._hear, member), lambda _, lost=lost: lost.set())  # type: ignore[misc]
+            with contextlib.suppress(OSError):
+                async with asyncio.timeout(1):
+                    await asyncio.get_running_loop().create_connection(lambda c=channel: c, member.address, ports.MESH)  # type: ignore[misc]
+                key = next(iter(self._tokens.keys("mesh")), "")
+                channel.send(encode({"type": "hello", "from": self._members.own_key, "to": member.key, "key": key}))
+                while not await woken(lost, 1) and self._members.known.get(member.key) is member:
+                    pass
+            channel.close()
+            self._outgoing.pop(member, None)
+            member.connected, member.vouches_for = False, frozenset()
+            self._members.refresh()
+            await woken(wake, 0.25)
+        del self._dialing[member]
+
+    def _hear(self, member: Member, channel: Channel, frame: Frame, line: bytes) -> None:
+        kind = frame["type"]
+        if kind == "ack":
+            if frame["ok"]:
+                member.acked = max(member.acked, frame["seq"])
+            self.on_ack(member, frame)
+        elif kind == "batch":
+            if self.joined and frame["seq"] == self._journal.seq(frame["origin"]) + 1:
+                self._journal.accept(frame, line + b"\n", lambda *_: None)
+        elif kind == "answer":
+            member.answered = time.monotonic()
+            if future := self._calls.get(frame["call"]):
+                settle(future, frame)
+        elif kind == "vouch":
+            member.vouches_for = frozenset(frame["for"])
+            self._members.refresh()
+        elif kind == "welcome":
+            self._welcomed(member, channel, frame)
+
+    def _welcomed(self, member: Member, channel: Channel, frame: Frame) -> None:
+        channel.peer, self._outgoing[member] = member.key, channel
+        member.connected, member.answered, member.draining = True, time.monotonic(), frame["leaving"]
+        position = frame["vector"]
+        if position is None:  # it will empty its cache before it gets a lease
+            member.acked = self._journal.seq(self._origin)
+        else:
+            member.acked = position[self._origin][SEQ] if self._origin in position else 0
+            channel.send(b"".join(e.frame for e in self._journal.missed_by(position) if e.origin == self._origin))
+        self._members.refresh()
+        self.on_ack(member, {})
+
+    def _serve(self, channel: Channel, frame: Frame, line: bytes) -> None:
+        kind = frame["type"]
+        if not channel.peer:
+            self._greet(channel, frame)
+        elif kind == "batch":
+            self._journal.accept(frame, line + b"\n", partial(_acknowledge, channel, frame["seq"]))
+            self.on_batch(frame)
+        elif kind == "commit":
+            self._journal.commit(frame["origin"], frame["seq"])
+        elif kind == "ping":
+            self._answer_ping(channel, frame)
+        elif kind in ("leaving", "bye"):
+            member = self._members.get(channel.peer)
+            member.draining, member.left = True, kind == "bye"
+            self._members.refresh()
+        elif service := self.services.get(kind):
+            service(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
+
+    def _greet(self, channel: Channel, frame: Frame) -> None:
+        shown = str(frame["key"]).encode()
+        if frame["to"] != self._members.own_key or not any(
+            hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh")
+        ):
+            channel.close()
+            return
+        channel.peer = frame["from"]
+        member = self._members.get(channel.peer)
+        if wake := self._dialing.get(member):
+            wake.set()
+        position = {origin: list(known) for origin, known in self._journal.advertised().items()}
+        welcome = encode({"type": "welcome", "vector": position if self.joined else None, "leaving": self._leaving})
+        self._incoming.add(channel)
+        self._vouch(channel)
+        # The position acknowledges all that it covers, so that has to be applied first.
+        self._applier.apply({}, lambda ok, _: channel.send(welcome) if ok else channel.close())
+
+    def _answer_ping(self, channel: Channel, frame: Frame) -> None:
+        member = self._members.get(channel.peer)
+        member.heard, member.left, member.draining = time.monotonic(), False, frame["leaving"]
+        self._members.refresh()  # the others hear of it before any later acknowledgement of ours
+        if (theirs := frame["vector"]) is not None:
+            channel.send(b"".join(entry.frame for entry in self._journal.missed_by(theirs)))
+            for origin, position in theirs.items():
+                self._journal.commit(origin, position[COMMITTED])
+        _answer(channel, frame["call"], {"vector": self._journal.advertised()})
+
+    async def ping(self, member: Member, timeout: float) -> Frame | None:
+        vector = self._journal.advertised() if self.joined else None
+        return await self.call(member, {"type": "ping", "vector": vector, "leaving": self._leaving}, timeout)
+
+
+def _acknowledge(channel: Channel, seq: int, ok: bool, refusal: str) -> None:
+    if ok and not refusal:
+        channel.send(b'{"type":"ack","seq":%d,"ok":true}\n' % seq)
+    else:
+        channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal}))
+
+
+def _answer(channel: Channel, call: int, frame: Frame) -> None:
+    channel.send(encode(frame | {"type": "answer", "call": call}))

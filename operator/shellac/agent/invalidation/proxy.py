@@ -1,0 +1,149 @@
+"""The server on the invalidation port. A client that is slow, or gone, holds up nobody and cancels nothing."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from http import HTTPStatus
+
+from _shellac_core.invalidation.order import Refusal
+
+from .delivery import Outcome
+from .dispatcher import Dispatcher
+from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, Parser
+
+MOST_CONNECTIONS = 1000
+_MOST_BUFFERED = 16 << 20
+_REQUEST_SECONDS = 10
+_IDLE_SECONDS = 300
+_EXTRA_HEADERS = {401: b"WWW-Authenticate: Bearer\r\n", 429: b"Retry-After: 1\r\n"}
+_HEADS = {
+    status.value: b"HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n%s"
+    % (status, status.phrase.encode(), _EXTRA_HEADERS.get(status, b""))
+    for status in HTTPStatus
+}
+
+
+class Proxy:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+        self.draining = False
+        self.connections: set[Connection] = set()
+        self.last_request = 0.0
+
+    def accept(self, *, via_traffic: bool = False) -> Connection:
+        if len(self.connections) >= MOST_CONNECTIONS:
+            min(self.connections, key=lambda connection: (connection.busy, connection.since)).abort()
+        return Connection(self, via_traffic)
+
+    async def sweep(self) -> None:
+        while True:
+            await asyncio.sleep(0.5)
+            now, buffered = time.monotonic(), 0
+            for connection in sorted(self.connections, key=lambda connection: connection.parser.held):
+                buffered += connection.parser.held
+                allowed = _REQUEST_SECONDS if connection.parser.midway or connection.finished else _IDLE_SECONDS
+                if not connection.busy and (connection.since < now - allowed or buffered > _MOST_BUFFERED):
+                    connection.abort()
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, proxy: Proxy, via_traffic: bool) -> None:
+        self.parser = Parser()
+        self.since = time.monotonic()
+        self.busy = False
+        self.finished = False
+        self._proxy = proxy
+        self._via_traffic = via_traffic
+        self._source = ""
+        self._reading = self._client_done = self._blocked = self._paused = self._bodiless = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport: asyncio.Transport = transport  # type: ignore[assignment]
+        self._source = (transport.get_extra_info("peername") or [""])[0]
+        self._proxy.connections.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._proxy.connections.discard(self)
+
+    def abort(self) -> None:
+        self._proxy.connections.discard(self)
+        self._transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        if self.finished:
+            return
+        if not self.parser.midway:
+            self.since = time.monotonic()
+        self.parser.buffer += data
+        self._read_on()
+        if len(self.parser.buffer) > MAX_BODY_BYTES + MAX_HEAD_BYTES and not self._transport.is_closing():
+            self._paused = True
+            self._transport.pause_reading()
+
+    def eof_received(self) -> bool:
+        self._client_done = True
+        return self.busy
+
+    def pause_writing(self) -> None:
+        self._blocked = True
+
+    def resume_writing(self) -> None:
+        self._blocked = False
+        self._read_on()
+
+    def _read_on(self) -> None:
+        if self._reading:
+            return
+        self._reading = True
+        try:
+            while not (self.busy or self.finished or self._blocked) and self.parser.midway and self._take_request():
+                pass
+        finally:
+            self._reading = False
+        if not self.busy and not self._transport.is_closing():
+            if self._client_done:
+                self._transport.close()
+            elif self._paused and not self._blocked:
+                self._paused = False
+                self._transport.resume_reading()
+
+    def _take_request(self) -> bool:
+        try:
+            request = self.parser.next_request()
+        except Refusal as refusal:
+            self.parser.keep_alive = self._bodiless = False
+            self._reply(refusal)
+            return False
+        if not request:
+            if self.parser.wants_continue:
+                self.parser.wants_continue = False
+                self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            return False
+        self.busy, self._bodiless, self._proxy.last_request = True, request.method == "HEAD", self.since
+        # Only this pod's VCL reaches the listener for traffic, and it sets the header itself.
+        source = request.headers.get("shellac-client", "") if self._via_traffic else self._source
+        self._proxy.dispatcher.handle(request, source, self._reply, via_traffic=self._via_traffic)
+        return True
+
+    def _reply(self, outcome: Outcome | Refusal) -> None:
+        if isinstance(outcome, Refusal):
+            reply = {"status": "failed", "total": 0, "succeeded": 0, "results": [], "error": outcome.reason}
+            body = json.dumps(reply).encode() + b"\n"
+        else:
+            body = outcome.body
+        self.busy, self.since = False, time.monotonic()
+        self.finished = not self.parser.keep_alive or (self._proxy.draining and not self.parser.midway)
+        close = b"Connection: close\r\n" if self.finished else b""
+        head = b"%s%sContent-Length: %d\r\n\r\n" % (_HEADS[outcome.status], close, len(body))
+        self._write(head if self._bodiless else head + body)
+        if self.finished and not self._transport.is_closing():
+            # Closing with unread input would reset the connection and lose the reply.
+            self.parser = Parser()
+            self._transport.write_eof()
+        self._read_on()
+
+    def _write(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(data)

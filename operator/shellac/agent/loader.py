@@ -1,0 +1,227 @@
+"""Keeps varnishd running the best VCL that compiles, with today's endpoints.
+
+There is one loop. Whatever happens (an event, a failed load, a new varnishd, a dead child), it compares what runs with
+what should, so bursts coalesce and nothing needs an event of its own to be put right.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from _shellac_core.vcl import PodState, VCLError, explain_compile_error, render_vcl
+from _shellac_core.vcl.pools import build_pools, is_generated, switched_off
+
+from .configs import Choice, Config, Configs
+from .kube.sources import Sources
+from .metrics import Metrics
+from .switchboard import Loaded, Switchboard, ready_addresses
+from .tasks import until, woken
+from .varnish.admin import Admin, CommandFailed, VarnishAway
+from .view import View
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY = 1.0
+_TIDY_AFTER = 30.0  # servers that are gone are off already; dropping them can wait
+_FIRST_PROBES = 3.0
+_DEFAULT_RETRY = {"maxAttempts": 3, "backoffBase": 1.0, "backoffMax": 30.0}
+
+
+class Loader:
+    def __init__(
+        self,
+        *,
+        admin: Admin,
+        switchboard: Switchboard,
+        configs: Configs,
+        sources: Sources,
+        view: View,
+        metrics: Metrics,
+        pod_state: Callable[[], PodState],
+        on_active: Callable[[Loaded, bool], None],
+    ) -> None:
+        """`on_active` hears of each VCL that takes over, and whether the cache behind it is new."""
+        self.error: dict[str, Any] | None = None
+        self.last_good: Choice | None = None
+        self.loaded_count = 0
+        self._admin = admin
+        self._switchboard = switchboard
+        self._configs = configs
+        self._sources = sources
+        self._view = view
+        self._metrics = metrics
+        self._pod_state = pod_state
+        self._on_active = on_active
+        self._wake = asyncio.Event()
+        self._changed = True
+        self._lock = asyncio.Lock()
+        self._numbers = itertools.count(int(time.time() * 1000) % 10**9)  # unlike those of the agent before this one
+        self._connection = 0
+        self._failures = 0
+        self._due = float("inf")
+        self._untidy_since: float | None = None
+        self._expected: tuple[list[str], PodState] | None = None
+
+    def notice(self, *, changed: bool = True) -> None:
+        self._changed |= changed
+        self._wake.set()
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with self._lock:
+                    await self._converge()
+                await woken(self._wake, min(_CHECK_EVERY, max(self._due - time.monotonic(), 0)))
+            except (VarnishAway, CommandFailed) as error:
+                if self._switchboard.active:
+                    log.warning("%s", error)
+                if isinstance(error, VarnishAway):
+                    self._switchboard.active = None
+                self._changed = True
+                await asyncio.sleep(0.05 if isinstance(error, VarnishAway) else 1)
+
+    async def push(self, config: Config, *, hold: float, dry_run: bool) -> Loaded:
+        """Raises VCLError or VarnishAway, and then nothing has changed."""
+        async with self._lock:
+            await self._check_varnishd()
+            self._configs.choose(config)
+            # Permission to read a new ConfigMap or Secret may have been granted a moment ago.
+            await until(lambda: isinstance(self._configs.choose(config), Choice), 3, step=0.1)
+            choice = self._configs.choose(config)
+            if isinstance(choice, VCLError):
+                raise choice
+            if dry_run:
+                loaded = await self._render(choice)
+                await self._compile(loaded)
+                await self._discard_old()
+                return loaded
+            await self._run(choice)
+            self._configs.push(config, hold)
+            self.error = None
+            assert self._switchboard.active
+            return self._switchboard.active
+
+    async def _check_varnishd(self) -> None:
+        if not await self._admin.child_running() or self._connection != self._admin.connections:
+            self._switchboard.active, self._connection = None, self._admin.connections
+            self._metrics.varnish_version(self._admin.banner)
+
+    async def _converge(self) -> None:
+        await self._check_varnishd()
+        # A push and a replaced token run out with no event.
+        expected = ([config["hash"] for config in self._configs.wanted()], self._pod_state())
+        unsettled = self._switchboard.in_doubt or not (self._switchboard.active or self.error)
+        if not (self._changed or unsettled or expected != self._expected or time.monotonic() >= self._due):
+            return
+        self._changed, self._expected, self._due = False, expected, float("inf")
+        list(self._configs.choices(None))  # starts the watches that they need
+        await until(lambda: self._sources.answered, 5)
+        error = None
+        for config_hash, choice in self._configs.choices(self.last_good):
+            try:
+                if isinstance(choice, VCLError):
+                    raise choice
+                await self._run(choice)
+                break
+            except VCLError as failure:
+                error = error or {"hash": config_hash, **vars(failure)}
+        self._report(error)
+
+    def _report(self, error: dict[str, Any] | None) -> None:
+        if error and error != self.error:
+            log.error("config %(hash)s does not load: %(field)s, line %(line)s: %(cause)s", error)
+        self._failures = (self._failures + 1 if error == self.error else 1) if error else 0
+        self.error = error
+        if error:
+            retry = next((config["spec"]["retry"] for config in self._configs.wanted()), _DEFAULT_RETRY)
+            quick = self._failures < retry["maxAttempts"]
+            pause = retry["backoffBase"] * 2 ** min(self._failures - 1, 30) if quick else retry["backoffMax"]
+            self._due = min(self._due, time.monotonic() + min(pause, retry["backoffMax"]))
+
+    async def _run(self, choice: Choice) -> None:
+        active = self._switchboard.active
+        if active and is_generated(choice.spec) and self._still_fits(active, choice):
+            return
+        loaded = await self._render(choice)
+        if active and loaded.pools is None and not active.off and loaded.rendered.text == active.rendered.text:
+            active.choice, active.endpoints, self.last_good = choice, loaded.endpoints, choice
+            self._on_active(active, False)
+            return
+        self._switchboard.coming = loaded
+        try:
+            await self._compile(loaded)
+            start = not await self._admin.child_running()
+            if loaded.pools is None and not start:
+                await self._await_probes(loaded)
+            await self._switchboard.take_over(loaded, start=start)
+        finally:
+            self._switchboard.coming = None
+        self.last_good, self._untidy_since = choice, None
+        self._on_active(loaded, start)
+        log.info("%s is active", loaded.name)
+        await self._discard_old()
+
+    def _still_fits(self, active: Loaded, choice: Choice) -> bool:
+        same_state = replace(active.state, vcl_name=PodState.vcl_name, sick=frozenset()) == self._pod_state()
+        if active.choice != choice or not same_state or self._switchboard.in_doubt:
+            return False
+        compiled = {server for pool in active.pools or () for server in pool.servers}
+        wanted = {server for pool in build_pools(choice.spec, self._view.topology(choice)) for server in pool.servers}
+        if not wanted < compiled:
+            self._untidy_since = None
+            return wanted == compiled
+        self._untidy_since = self._untidy_since or time.monotonic()
+        self._due = min(self._due, self._untidy_since + _TIDY_AFTER)
+        return time.monotonic() < self._untidy_since + _TIDY_AFTER
+
+    async def _render(self, choice: Choice) -> Loaded:
+        try:
+            self._view.groups(choice)
+            await until(lambda: self._sources.answered, 0.5 if self._switchboard.active else 3)
+            state = replace(self._pod_state(), vcl_name=f"shellac_{next(self._numbers)}_{choice.hash}")
+            if (active := self._switchboard.active) and any("probe" in each for each in choice.spec["backends"]):
+                health = await self._admin.health(active.name)
+                state = replace(state, sick=frozenset(name for name, healthy in health.items() if not healthy))
+            topology, addresses = self._view.topology(choice), ready_addresses(self._view, choice)
+            pools = build_pools(choice.spec, topology) if is_generated(choice.spec) else None
+            rendered = await asyncio.to_thread(render_vcl, choice.config, topology, state)
+        except (VCLError, VarnishAway):
+            raise
+        except Exception as error:  # a config that did not come from the roles can hold anything
+            raise VCLError("config", 0, f"it cannot be rendered: {error!r}") from error
+        return Loaded(choice, state, rendered, pools, addresses, switched_off(pools or []))
+
+    async def _compile(self, loaded: Loaded) -> None:
+        started = time.monotonic()
+        try:
+            await self._admin.load(loaded.name, loaded.rendered.text)
+        except CommandFailed as failure:
+            self._metrics.vcl_load(False, time.monotonic() - started)
+            raise await asyncio.to_thread(explain_compile_error, loaded.rendered, str(failure)) from None
+        self._metrics.vcl_load(True, time.monotonic() - started)
+
+    async def _await_probes(self, loaded: Loaded) -> None:
+        """The user's probes start sick. Those backends that were not sick before get time for their first probe."""
+        active = self._switchboard.active
+        before = await self._admin.health(active.name) if active else {}
+        deadline = time.monotonic() + _FIRST_PROBES
+        while time.monotonic() < deadline:
+            health = await self._admin.health(loaded.name)
+            if all(healthy or not before.get(name, True) for name, healthy in health.items()):
+                return
+            await asyncio.sleep(0.02)
+
+    async def _discard_old(self) -> None:
+        listing = await self._admin.listing("vcl.list")
+        for vcl in listing:
+            if vcl["status"] == "available":
+                with contextlib.suppress(CommandFailed):
+                    await self._admin.run("vcl.discard", vcl["name"])
+        self.loaded_count = len(await self._admin.listing("vcl.list"))

@@ -1,0 +1,73 @@
+"""What a pod says about itself at /v1/status."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from .agent import Agent
+from .invalidation.members import member_key
+from .varnish.admin import VarnishAway
+
+
+def describe(agent: Agent) -> dict[str, Any]:
+    active, choice = agent.switchboard.active, agent.loader.last_good
+    groups = agent.view.groups(choice) if choice else ()
+    backends = []
+    for backend in choice.spec["backends"] if choice else ():
+        own = [group for group in groups if group.backend == backend["name"]]
+        endpoints = [
+            {"name": endpoint.name, "address": endpoint.address, "port": endpoint.port, "ready": endpoint.ready}
+            for group in own
+            for endpoint in group.endpoints
+        ]
+        ready = sum(bool(endpoint["ready"]) for endpoint in endpoints)
+        problem = "" if ready else next((group.problem for group in own if group.problem), "")
+        backends.append(
+            {
+                "name": backend["name"],
+                "ready": ready,
+                "total": len(endpoints),
+                "problem": problem,
+                "endpoints": endpoints,
+            }
+        )
+    return {
+        "pod": agent.settings.pod,
+        "ready": agent.ready,
+        "draining": agent.view.draining,
+        "caching": agent.lease.held or agent.applier.hooked is False,
+        "vcl": {
+            "hash": active.choice.hash if active else "",
+            "name": active.name if active else "",
+            "loaded": agent.loader.loaded_count,
+            "error": agent.loader.error,
+            "invalidation": agent.applier.hooked is not False,
+        },
+        "backends": backends,
+        "peers": _peers(agent),
+        "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
+    }
+
+
+async def counters(agent: Agent) -> dict[str, Any]:
+    values = await agent.tools.counters()
+    # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
+    failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
+    if agent.applier.hooked:
+        with contextlib.suppress(VarnishAway):
+            failed = int((await agent.control.ask("errors", {})).header("shellac-answer") or 0)
+    # An error that the VCL makes up is neither a hit nor a fetch.
+    requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + failed
+    return {"counters": values, "errors": {"requests": requests, "failed": failed}}
+
+
+def _peers(agent: Agent) -> list[dict[str, Any]]:
+    peers = []
+    for pod in agent.discovery.pods():
+        name, address = pod.endpoint.name, pod.endpoint.address
+        connected = address == agent.settings.address or agent.members.takes_requests(member_key(name, address))
+        peers.append(
+            {"name": name, "address": address, "ready": pod.serving and not pod.terminating, "connected": connected}
+        )
+    return sorted(peers, key=lambda peer: peer["name"])

@@ -1,0 +1,107 @@
+"""Switches compiled-in servers on and off, with no reload, also while another VCL is being compiled."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from _shellac_core.vcl import PodState, RenderedVCL
+from _shellac_core.vcl.pools import Pool, build_pools
+from _shellac_core.vcl.quoting import without_comments
+
+from .configs import Choice
+from .varnish.admin import Admin, CommandFailed, VarnishAway
+from .varnish.control import Control
+from .view import View
+
+_BACKEND = re.compile(r'\bbackend\s+([\w-]+)\s*\{[^}]*?\.host\s*=\s*"\[?([^"\]]+)\]?"')
+
+
+@dataclass
+class Loaded:
+    """A VCL in varnishd, or on its way there."""
+
+    choice: Choice
+    state: PodState
+    rendered: RenderedVCL
+    pools: list[Pool] | None  # None for the user's own VCL
+    endpoints: frozenset[str]  # the addresses that were ready when it was rendered
+    off: frozenset[str] = frozenset()
+
+    @property
+    def name(self) -> str:
+        return self.state.vcl_name
+
+
+class Switchboard:
+    def __init__(self, view: View, admin: Admin, control: Control) -> None:
+        self.active: Loaded | None = None
+        self.coming: Loaded | None = None
+        self.in_doubt = False  # a switch went unanswered, so only a reload can tell what is in the directors
+        self._view = view
+        self._admin = admin
+        self._control = control
+        self._lock = asyncio.Lock()
+        self._sent: frozenset[str] = frozenset()
+
+    async def follow(self) -> None:
+        async with self._lock:
+            active = self.active
+            if active and active.pools is not None:
+                with contextlib.suppress(VarnishAway):
+                    await self._switch(active)
+        if active and active.pools is None:
+            await self._mark_gone(active)
+
+    async def take_over(self, loaded: Loaded, *, start: bool) -> None:
+        async with self._lock:
+            await self._admin.run("vcl.use", loaded.name)
+            if start:
+                await self._admin.run("start")
+            self.active, self.coming, self.in_doubt = loaded, None, False
+            if loaded.pools is not None:
+                await self._switch(loaded, is_new=True)
+
+    async def _switch(self, active: Loaded, *, is_new: bool = False) -> None:
+        off = listed = frozenset(self._off_in(active))
+        if (coming := self.coming) and coming.pools is not None:
+            own = {server.name for pool in active.pools or () for server in pool.servers}
+            listed |= {coming.name, *(name for name in self._off_in(coming) if name not in own)}
+        if listed == self._sent and not is_new:
+            return
+        changed = off ^ active.off
+        pools = (pool.name for pool in active.pools or () if is_new or any(s.name in changed for s in pool.servers))
+        headers = {"shellac-off": " ".join(listed), "shellac-pools": f"/{'/'.join(pools)}/"}
+        was_in_doubt, self.in_doubt = self.in_doubt, True
+        answer = await self._control.ask("switch", headers | ({"shellac-new-vcl": "true"} if is_new else {}))
+        self.in_doubt, self._sent, active.off = was_in_doubt or answer.status != 200, listed, off
+
+    def _off_in(self, loaded: Loaded) -> Iterator[str]:
+        wanted = build_pools(loaded.choice.spec, self._view.topology(loaded.choice))
+        for compiled, pool in zip(loaded.pools or (), wanted, strict=True):
+            names = {server.name for server in compiled.servers}
+            on = {server.name for server in pool.servers if server.on}
+            if on and not on & names and pool.backend:
+                # The only ready servers are still being compiled in. Until then, terminating ones beat a 503.
+                on = {server.name for server in pool.servers if server.leaving} - loaded.off
+            yield from names - on
+
+    async def _mark_gone(self, active: Loaded) -> None:
+        """The user's VCL has to be rendered again; until it has been, its backends at lost addresses are sick."""
+        ready = ready_addresses(self._view, active.choice)
+        gone = active.endpoints - ready - active.off
+        if not gone or ready - active.endpoints:  # with their successors not compiled in yet, they are all there is
+            return
+        active.off |= gone
+        for name, address in _BACKEND.findall(without_comments(active.rendered.text)):
+            if address in gone:
+                with contextlib.suppress(CommandFailed, VarnishAway):
+                    await self._admin.run("backend.set_health", f"{active.name}.{name}", "sick")
+
+
+def ready_addresses(view: View, choice: Choice) -> frozenset[str]:
+    endpoints = (endpoint for group in view.groups(choice) for endpoint in group.endpoints)
+    return frozenset(endpoint.address for endpoint in endpoints if endpoint.ready)

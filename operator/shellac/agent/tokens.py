@@ -1,0 +1,44 @@
+"""The cache's token, and the keys made from it. A replaced token stays good for a while, so rotation drops nothing."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import hmac
+import time
+from pathlib import Path
+
+from .kube.sources import Sources
+from .settings import Settings
+
+_OVERLAP_SECONDS = 300
+
+
+class Tokens:
+    def __init__(self, sources: Sources, settings: Settings) -> None:
+        self._sources = sources
+        self._secret = f"{settings.cache}-token"
+        self._replaced: dict[bytes, float] = {}
+        self._current = b""
+        with contextlib.suppress(OSError):  # the mounted copy serves until the API server answers
+            self._current = Path("/run/secrets/shellac/token").read_bytes().strip()
+
+    def refresh(self) -> None:
+        secret = self._sources.named("secrets", self._secret) or {}
+        token = base64.b64decode((secret.get("data") or {}).get("token", "")).strip()
+        if token and token != self._current:
+            self._replaced = {old: until for old, until in self._replaced.items() if until > time.monotonic()}
+            self._replaced[self._current] = time.monotonic() + _OVERLAP_SECONDS
+            self._current = token
+
+    def accepts(self, token: str) -> bool:
+        return any(hmac.compare_digest(token.encode("utf-8", "replace"), valid) for valid in self._valid())
+
+    def keys(self, purpose: str) -> tuple[str, ...]:
+        """The current one first. They do not give the token away, so VCL may hold them."""
+        return tuple(hmac.new(token, purpose.encode(), hashlib.sha256).hexdigest()[:32] for token in self._valid())
+
+    def _valid(self) -> list[bytes]:
+        replaced = (old for old, until in self._replaced.items() if until > time.monotonic())
+        return [token for token in (self._current, *replaced) if token]

@@ -1,0 +1,1 @@
+"""The ways in which the agent talks to the varnishd of its pod."""

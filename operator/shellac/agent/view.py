@@ -1,0 +1,47 @@
+"""The topology as this pod sees it: what the API server says, less the peers that do not answer or are draining."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from _shellac_core.topology import BackendGroup, Endpoint, Topology
+from _shellac_core.vcl import ports
+
+from .configs import Choice, Configs
+from .invalidation.members import Members, member_key
+from .kube.discovery import Discovery
+from .settings import Settings
+
+
+class View:
+    def __init__(self, settings: Settings, discovery: Discovery, configs: Configs, members: Members) -> None:
+        self.draining = False
+        self._settings = settings
+        self._discovery = discovery
+        self._configs = configs
+        self._members = members
+
+    def peers(self) -> tuple[Endpoint, ...]:
+        """`ready` is whether a pod is on the ring. This one is there before it is Ready, so that it can warm."""
+        own = Endpoint(self._settings.pod, self._settings.address, ports.TRAFFIC)
+        peers: dict[str, Endpoint] = {}
+        for pod in self._discovery.pods():
+            endpoint = pod.endpoint
+            if endpoint.address == own.address:
+                own = replace(endpoint, name=own.name)
+            elif endpoint.name != own.name:
+                answers = self._members.takes_requests(member_key(endpoint.name, endpoint.address))
+                peers[endpoint.name] = replace(endpoint, ready=pod.serving and not pod.terminating and answers)
+        peers[own.name] = replace(own, ready=not self.draining)
+        by_address = {peer.address: peer for peer in sorted(peers.values(), key=lambda peer: peer.ready)}
+        return tuple(sorted(by_address.values(), key=lambda peer: peer.name))
+
+    def groups(self, choice: Choice) -> tuple[BackendGroup, ...]:
+        return self._discovery.groups(choice.spec["backends"], self._configs.taken_out())
+
+    def topology(self, choice: Choice) -> Topology:
+        peers = self.peers()
+        zone = next(peer.zone for peer in peers if peer.name == self._settings.pod)
+        groups = self.groups(choice)
+        return Topology(self._settings.pod, zone, peers, groups, choice.values, choice.secrets, dict(os.environ))

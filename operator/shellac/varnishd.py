@@ -1,0 +1,34 @@
+"""Compiles VCL with the varnishd of this machine."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from _shellac_core.vcl import RenderedVCL, VCLError, explain_compile_error
+from _shellac_core.vcl.parameters import OWN_PARAMETERS
+
+
+def find_varnishd() -> str:
+    """Raises FileNotFoundError. Packages put it in sbin, which is not on every user's PATH."""
+    path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
+    if found := shutil.which("varnishd", path=path):
+        return found
+    raise FileNotFoundError("varnishd is not installed")
+
+
+def compile_check(rendered: RenderedVCL) -> VCLError | None:
+    varnishd = find_varnishd()
+    with tempfile.TemporaryDirectory() as directory:
+        source = Path(directory, "check.vcl")
+        source.write_text(rendered.text)
+        command = [varnishd, "-C", "-j", "none", "-n", f"{directory}/work", "-f", str(source)]
+        for name, value in OWN_PARAMETERS.items():
+            command += ["-p", f"{name}={value}"]
+        for store in sorted(rendered.stores):
+            command += ["-s", f"{store}=malloc,1M"]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120, check=False)
+    return explain_compile_error(rendered, result.stderr) if result.returncode else None

@@ -1,0 +1,1 @@
+"""What invalidation requests mean, in the dialect of each client."""

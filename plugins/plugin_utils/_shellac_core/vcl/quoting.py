@@ -1,0 +1,50 @@
+"""Users' text as VCL strings and regular expressions, so that it stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+# Comments and strings, then the words between them.
+_TOKEN = re.compile(r'#[^\n]*|//[^\n]*|/\*.*?\*/|""".*?"""|\{".*?"\}|"[^"\n]*"|(?P<word>[A-Za-z_][\w.-]*)', re.DOTALL)
+
+
+def string(text: str) -> str:
+    """A string token for a URL, in which a quote, a space or a control character can only stand escaped."""
+    return '"' + re.sub(r'["\x00-\x20\x7f]', lambda match: f"%{ord(match[0]):02X}", text) + '"'
+
+
+def pattern(regex: str) -> str:
+    """A string token for a regular expression; it has no quote or white space, so it also suits a ban."""
+
+    def spelled(match: re.Match[str]) -> str:
+        return match[0] if match["kept"] else f"\\x{ord(match[0][-1]):02x}"
+
+    return '"' + re.sub(r'\\?["\x00-\x20\x7f]|(?P<kept>\\.)', spelled, regex) + '"'
+
+
+def names(wildcards: Iterable[str], any_characters: str) -> str:
+    """A regular expression for any of these names, where `*` stands for `any_characters`."""
+    return "(?:" + "|".join(any_characters.join(map(re.escape, name.split("*"))) for name in wildcards) + ")"
+
+
+def number(value: float) -> str:
+    return f"{value:.3f}".rstrip("0").rstrip(".")
+
+
+def seconds(value: float) -> str:
+    return f"{number(value)}s"
+
+
+def words(code: str) -> list[str]:
+    """The names and keywords of VCL code, without what stands in its comments and strings."""
+    return [match["word"] for match in _TOKEN.finditer(code) if match["word"]]
+
+
+def replace_word(code: str, word: str, replacement: str) -> str:
+    return _TOKEN.sub(lambda match: replacement if match["word"] == word else match[0], code)
+
+
+def without_comments(code: str) -> str:
+    """The same code on the same lines."""
+    return _TOKEN.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[0][0] in "#/" else match[0], code)

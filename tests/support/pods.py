@@ -1,0 +1,272 @@
+"""Cache pods as plain processes in the lab: real varnishd and a real agent, under the cache's own RBAC.
+
+Each pod has a network and a mount namespace, so its programs run with the StatefulSet's very commands. The test plays
+kubelet and the EndpointSlice controller.
+"""
+
+import base64
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from _shellac_core.config import build_config
+from _shellac_core.objects import Settings, render_objects
+from _shellac_core.resource import check
+
+from .cluster import cache_manifest
+from .lab import BRIDGE, GATEWAY, ip, new_address
+from .sites import endpoint_slice
+from .waiting import wait_until
+from .wire import send
+
+_SMALL = {"thread_pool_min": "10", "vsl_space": "8M"}
+_APPLIED = ("ServiceAccount", "Role", "RoleBinding", "ConfigMap", "Service")
+
+
+class Pod:
+    def __init__(self, cache, name, zone=None):
+        self.cache, self.name, self.zone, self.address = cache, name, zone, new_address("pod")
+        self.folder = Path(tempfile.mkdtemp(prefix="pod-"))
+        self.processes = {}
+        self.conditions = {"ready": True, "serving": False, "terminating": False}
+        self._write_mounts()
+        mounts = {"run": "/run", "varnish": "/var/lib/varnish", "hosts": "/etc/hosts"}
+        script = " && ".join(f"mount --bind {self.folder / source} {target}" for source, target in mounts.items())
+        command = ["unshare", "--net", "--mount", "sh", "-c", f"{script} && echo up && exec cat"]
+        self._holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._holder.stdout.readline() == b"up\n"
+        self.enter = ["nsenter", f"--target={self._holder.pid}", "--net", "--mount"]
+        link = f"pod{self._holder.pid}"
+        ip(f"link add {link} type veth peer name eth0 netns {self._holder.pid}", f"link set {link} master {BRIDGE} up")
+        ip(
+            *("link set lo up", "link set eth0 up", f"address add {self.address}/16 dev eth0"),
+            f"address add fd99::{self.address.replace('.', ':')}/64 dev eth0 nodad",
+            *(f"route add default via {GATEWAY}", "route add ::/0 via fd99::1"),
+            enter=self.enter,
+        )
+
+    def _write_mounts(self):
+        account = "run/secrets/kubernetes.io/serviceaccount"
+        files = {
+            f"{account}/token": self.cache.kube.service_account_token(self.cache.account, self.cache.namespace),
+            f"{account}/ca.crt": Path(self.cache.kube.ca_file).read_text(),
+            "run/secrets/shellac/token": self.cache.token,
+            "run/vinyl/.keep": "",
+            "varnish/.keep": "",
+            "hosts": "127.0.0.1 localhost\n",
+            **self.cache.mounted,
+        }
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text)
+
+    def start(self, container):
+        server = urlsplit(self.cache.kube.server)
+        spec = self.cache.containers[container]
+        environment = {
+            "PATH": os.environ["PATH"],
+            "KUBERNETES_SERVICE_HOST": server.hostname,
+            "KUBERNETES_SERVICE_PORT": str(server.port),
+            **{"POD_NAME": self.name, "POD_NAMESPACE": self.cache.namespace, "POD_IP": self.address},
+            **{each["name"]: each["value"] for each in spec.get("env", []) if "value" in each},
+        }
+        command = [word.replace("$$", "$") for word in spec["command"] + spec.get("args", [])]
+        with (self.folder / f"{container}.log").open("a") as log:
+            self.processes[container] = subprocess.Popen(
+                [*self.enter, *command], env=environment, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def signal(self, container, number):
+        """To every process of the container."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.processes[container].pid, number)
+
+    def kill(self, container):
+        self.signal(container, signal.SIGKILL)
+        self.processes.pop(container).wait()
+
+    def close(self):
+        for container in list(self.processes):
+            self.kill(container)
+        self._holder.communicate()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def log(self, container="agent"):
+        return (self.folder / f"{container}.log").read_text()
+
+    def run(self, *command, input=None):
+        return subprocess.run([*self.enter, *command], input=input, capture_output=True, text=True, check=True).stdout
+
+    def admin(self, *words):
+        return self.run("varnishadm", "-n", "/var/lib/varnish/shellac", "-t", "30", *words)
+
+    def get(self, target, headers=None, method="GET", **options):
+        return send(self.address, 8080, method, target, headers, **options)
+
+    def invalidate(self, method, target, headers=None, body=None, **options):
+        return send(self.address, 8090, method, target, headers, body, **options)
+
+    def api(self, method, target, body=None):
+        return send(self.address, 9090, method, target, {"Authorization": f"Bearer {self.cache.token}"}, body)
+
+    def status(self):
+        return self.api("GET", "/v1/status").json()
+
+    def counters(self):
+        return self.api("GET", "/v1/status?counters=true").json()["counters"]
+
+    def wait_for(self, condition, what):
+        """`condition` is given the pod's status."""
+        try:
+            wait_until(lambda: condition(self.status()), f"{self.name}: {what}", 60, 0.03, ignore=(OSError,))
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.log()[-3000:]}\n{self.log('varnish')[-1500:]}") from None
+
+    def mark(self, **conditions):
+        self.conditions |= conditions
+        self.cache.publish_pods()
+
+    @contextlib.contextmanager
+    def cut_off(self, *addresses):
+        with partition(self.run, addresses):
+            yield
+
+
+@contextlib.contextmanager
+def partition(run, addresses, ports=None):
+    """Drops what passes between a pod and these addresses; `run` runs a command in the pod's network."""
+    among = "{ " + ", ".join(addresses) + " }"
+    only = [f"tcp {end} {{ {', '.join(map(str, ports))} }}" for end in ("sport", "dport")] if ports else [""]
+    chains = (
+        f"chain {hook} {{ type filter hook {hook} priority 0;"
+        + "".join(f" ip {side} {among} {match} drop;" for match in only)
+        + " }"
+        for hook, side in (("input", "saddr"), ("output", "daddr"))
+    )
+    table = f"cut{secrets.token_hex(3)}"
+    run("nft", "-f", "-", input=f"table ip {table} {{\n" + "\n".join(chains) + "\n}\n")
+    try:
+        yield
+    finally:
+        run("nft", "delete", "table", "ip", table)
+
+
+class PodCache:
+    """`with PodCache(kube, namespace, spec, pods=3) as cache`. `mounted` maps paths under a pod's folder to texts."""
+
+    def __init__(self, kube, namespace, spec, pods=1, name="web", files=None, zones=(), mounted=None):
+        self.kube, self.namespace, self.name, self.mounted = kube, namespace, name, mounted or {}
+        self.pods = []
+        self.set_token(secrets.token_hex(16))
+        self.update(spec, files)
+        try:
+            self.add_pods(*(f"{name}-{index}" for index in range(pods)), zones=zones)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for pod in self.pods:
+            pod.close()
+
+    def set_token(self, token):
+        data = {"token": base64.b64encode(token.encode()).decode()}
+        metadata = {"name": f"{self.name}-token"}
+        self.kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}, self.namespace)
+        self.token = token
+
+    def checked(self, spec):
+        spec = {"image": "varnish:7.7", **spec, "varnishParameters": _SMALL | spec.get("varnishParameters", {})}
+        checked = check(cache_manifest(self.name, self.namespace, spec))
+        assert not checked.problems, [str(problem) for problem in checked.problems]
+        return checked
+
+    def config(self, spec, files=None):
+        return build_config(self.checked(spec), files)
+
+    def update(self, spec, files=None, wait=True):
+        """Publishes a spec as the active one, and waits until every pod runs it."""
+        config = self.config(spec, files)
+        for body in render_objects(self.checked(spec), Settings("agent", "varnish:7.7"), files):
+            if body["kind"] == "StatefulSet":
+                pod = body["spec"]["template"]["spec"]
+                self.account, self.containers = pod["serviceAccountName"], {c["name"]: c for c in pod["containers"]}
+            elif body["kind"] in _APPLIED:
+                if body["metadata"]["name"] == f"{self.name}-vcl":
+                    body["data"] = {"active.json": json.dumps(config)}
+                self.kube.apply(body, self.namespace)
+        for pod in self.pods if wait else ():
+            pod.wait_for(lambda status: status["vcl"]["hash"] == config["hash"], "the new VCL")
+        return config
+
+    def publish(self, key, document):
+        """Writes one key of the VCL ConfigMap; None removes it."""
+        text = None if document is None else json.dumps(document)
+        self.kube.patch("ConfigMap", f"{self.name}-vcl", self.namespace, {"data": {key: text}})
+
+    def add_pods(self, *names, zones=()):
+        new = [Pod(self, name, zones[index] if zones else None) for index, name in enumerate(names)]
+        self.pods += new
+        self.publish_pods()
+        for pod in new:
+            pod.start("varnish")
+            pod.start("agent")
+        for pod in new:
+            pod.wait_for(lambda status: status["ready"], "Ready")
+            pod.mark(serving=True)
+        self.settle()
+        return new
+
+    def settle(self):
+        """Waits until every pod caches and has every other on its ring."""
+
+        def complete(status):
+            peers = [peer for peer in status["peers"] if peer["ready"] and peer["connected"]]
+            return status["ready"] and status["caching"] and len(peers) == len(self.pods)
+
+        for pod in self.pods:
+            pod.wait_for(complete, "its peers and its lease")
+            if "shellac_ring" in pod.api("GET", "/v1/vcl").text:
+                wait_until(lambda pod=pod: self._ring_size(pod) == len(self.pods), f"the ring of {pod.name}", 60, 0.05)
+
+    def _ring_size(self, pod):
+        backends = json.loads(pod.admin("backend.list", "-j", "shellac_ring"))[3]
+        return next(iter(backends.values()))["probe_message"][1]
+
+    def remove_pod(self, pod, drain=True):
+        """As kubelet would: the endpoint terminates, preStop runs, and the agent gets SIGTERM."""
+        if drain:
+            pod.mark(terminating=True)
+            pod.signal("agent", signal.SIGTERM)
+            pod.run(*self.containers["varnish"]["lifecycle"]["preStop"]["exec"]["command"])
+        pod.close()
+        self.pods.remove(pod)
+        self.publish_pods()
+
+    def publish_pods(self):
+        endpoints = [
+            {"addresses": [pod.address], "targetRef": {"kind": "Pod", "name": pod.name}, "conditions": pod.conditions}
+            | ({"zone": pod.zone} if pod.zone else {})
+            for pod in self.pods
+        ]
+        self.kube.apply(endpoint_slice(self.name, endpoints, [{"name": "http", "port": 8080}]), self.namespace)
+
+    def get(self, target, headers=None, **options):
+        return self.pods[0].get(target, headers, **options)
+
+    def invalidate(self, method, target, headers=None, body=None, **options):
+        return self.pods[0].invalidate(method, target, headers, body, **options)
+
+    def bodies(self, target, headers=None):
+        """What the pods answer, as a set."""
+        return {pod.get(target, headers).text for pod in self.pods}
