@@ -1,6 +1,7 @@
 """Small manifests, and the deploy procedure without Ansible's two seconds of start-up."""
 
 import json
+import os
 
 from _shellac_cluster import reconciliation, removal
 from _shellac_cluster.connection import connect
@@ -38,6 +39,13 @@ def deploy_directly(kubeconfig, document, images=IMAGES, wait=None, check_mode=F
     assert may_fail or not job.failure, job.failure
     job.done = [str(change).replace(f"{job.cache.namespace}/", "") for change in net_changes(job.changes)]
     return job
+
+
+def change_cache(cache, base, name=None, wait=240, check_mode=False, may_fail=False, **spec):
+    """On the local cluster: deploy `base` with these fields replaced, and wait."""
+    images = Images(first_agent=os.environ["SHELLAC_IMAGE"], varnish=os.environ["SHELLAC_VARNISH_IMAGE"])
+    document = manifest(name or cache.name, cache.namespace, **base | spec)
+    return deploy_directly(cache.kube.kubeconfig, document, images, wait, check_mode, may_fail)
 
 
 def remove_directly(kubeconfig, document, delete_claims=False, wait=None):
