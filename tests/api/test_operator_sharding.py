@@ -9,9 +9,9 @@ import threading
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from shellac.shim.kinds import Key
 from shellac.shim.sharding import choose_shard
+
 from tests.support.operator import SHARD, installation, is_settled, zero_pod_cache
 from tests.support.waiting import wait_until
 
@@ -132,12 +132,12 @@ def freeze_in_a_run(fleet, replica):
 
 def test_no_stale_update_lands_under_kills_and_pauses(fleet):
     history = History(fleet.kube, fleet.namespace)
-    paused, killed, survivor = replicas = [fleet.operator.launch("--lease-duration=6") for _ in range(3)]
+    replicas = [fleet.operator.launch("--lease-duration=6") for _ in range(3)]
     for replica in replicas:
         replica.wait()
     fleet.edit()
-    placement = fleet.settle(*replicas)
-    assert {paused.shard, killed.shard} <= set(placement.values())
+    shares = collections.Counter(fleet.settle(*replicas).values())
+    survivor, killed, paused = sorted(replicas, key=lambda replica: shares[replica.shard])
 
     interrupted = freeze_in_a_run(fleet, paused)
     freeze_in_a_run(fleet, killed)

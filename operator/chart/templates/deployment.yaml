@@ -67,8 +67,8 @@ spec:
             - --webhook-self-signed={{ include "shellac.host" . }}
             {{- end }}
           env:
-            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.uid}}}
             {{- $settings := dict "IMAGE" .Values.image "AGENT_IMAGE" .Values.agentImage "VARNISH_IMAGE" .Values.varnishImage }}
             {{- with .Values.website }}
             {{- $_ := merge $settings (dict "NGINX_IMAGE" .nginxImage "WEBSITE_HOST" .host "WEBSITE_INGRESS_CLASS" .ingressClassName) }}
