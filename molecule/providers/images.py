@@ -64,7 +64,7 @@ def busybox() -> Image:
 
 def varnish() -> Image:
     aliases = tuple(f"docker.io/library/varnish:{tag}" for tag in STOCK_VARNISH_TAGS)
-    return Image("varnish", _with_packages("varnish", "varnish-modules"), {"Cmd": ["varnishd", "-V"]}, aliases)
+    return Image("varnish", _with_packages("varnish", "varnish-modules", "gcc"), {"Cmd": ["varnishd", "-V"]}, aliases)
 
 
 def nginx() -> Image:

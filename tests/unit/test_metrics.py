@@ -12,7 +12,7 @@ from tests.support.waiting import free_port, wait_until
 VCL = """vcl 4.1;
 import xkey;
 backend app_127_0_0_1_{port} {{ .host = "127.0.0.1"; .port = "{port}"; .probe = {{ .url = "/"; .interval = 0.1s; }} }}
-backend dead_127_0_0_1_{closed} {{ .host = "127.0.0.1"; .port = "{closed}"; .probe = {{ .url = "/"; .interval = 1s; }} }}
+backend dead_127_0_0_1_{closed} {{ .host = "127.0.0.1"; .port = "{closed}"; .probe = {{ .url = "/"; }} }}
 sub vcl_recv {{ return (synth(200)); }}
 """
 
