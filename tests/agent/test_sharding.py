@@ -14,16 +14,16 @@ from tests.support.wire import send
 
 SNIPPETS = {
     "vclRecv": """
-        set req.http.Trail = req.http.Trail + "recv ";
+        set req.http.Trail = req.http.Trail + "recv,";
         set req.url = regsub(req.url, "^/short/", "/long/short/");
         if (req.url ~ "^/other/") { set req.backend_hint = other.backend(); }
         if (req.http.Refresh) { set req.hash_always_miss = true; }
     """,
     "vclHash": 'if (req.url ~ "^/by-client/") { hash_data(client.ip); }',
-    "vclMiss": 'set req.http.Trail = req.http.Trail + "miss ";',
+    "vclMiss": 'set req.http.Trail = req.http.Trail + "miss,";',
     "vclBackendFetch": 'set bereq.http.Trail = bereq.http.Trail + "fetch"; set bereq.http.Client = client.ip;',
     "vclBackendResponse": """
-        set beresp.http.Trail = beresp.http.Trail + "response ";
+        set beresp.http.Trail = beresp.http.Trail + "response,";
         if (bereq.url ~ "zip") { set beresp.do_gzip = true; }
     """,
     "vclDeliver": 'set resp.http.Trail = resp.http.Trail + "deliver";',
@@ -78,7 +78,7 @@ def test_neither_snippets_nor_the_origin_see_the_hop(cache, site, choose):
     path = f"/short/{choose.__name__}"
     response = choose(cache, path).get(path, {"X-Forwarded-For": "203.0.113.9"})
     (seen,) = site.fetches("/long" + path)
-    assert (seen.headers["Trail"], response.headers["Trail"]) == ("recv miss fetch", "response deliver")
+    assert (seen.headers["Trail"], response.headers["Trail"]) == ("recv,miss,fetch", "response,deliver")
     assert (seen.headers["Client"], seen.headers["X-Forwarded-For"]) == (GATEWAY, f"203.0.113.9, {GATEWAY}")
     assert len(seen.headers.get_all("X-Varnish")) == 1
     names = [name.lower() for name in response.headers]
@@ -149,7 +149,7 @@ def test_a_private_response_reaches_no_other_client(cache, site, request_headers
 
 
 def test_a_client_cannot_pass_for_a_peer(cache, site):
-    forged = {name: "true" for name in ("shellac-hop", "shellac-cached-only", "shellac-do", "shellac-lookup")}
+    forged = dict.fromkeys(("shellac-hop", "shellac-cached-only", "shellac-do", "shellac-lookup"), "true")
     forged |= {"shellac-client": "203.0.113.1", "shellac-backend": "other", "shellac-X-Forwarded-For": "203.0.113.1"}
     for number, pod in enumerate(cache.pods * 3):
         assert send(pod.address, 8082, "GET", "/forged", forged).status == 421

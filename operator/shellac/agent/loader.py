@@ -7,7 +7,6 @@ what should, so bursts coalesce and nothing needs an event of its own to be put 
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import itertools
 import logging
 import time
@@ -74,14 +73,16 @@ class Loader:
         self._wake.set()
 
     async def run(self) -> None:
+        complaint = ""
         while True:
             try:
                 async with self._lock:
                     await self._converge()
+                complaint = ""
                 await woken(self._wake, min(_CHECK_EVERY, max(self._due - time.monotonic(), 0)))
             except (VarnishAway, CommandFailed) as error:
-                if self._switchboard.active:
-                    log.warning("%s", error)
+                if complaint != (complaint := str(error)):
+                    log.warning("%s", complaint)
                 if isinstance(error, VarnishAway):
                     self._switchboard.active = None
                 self._changed = True
@@ -100,7 +101,7 @@ class Loader:
             if dry_run:
                 loaded = await self._render(choice)
                 await self._compile(loaded)
-                await self._discard_old()
+                self.loaded_count = await self._admin.discard_unused()
                 return loaded
             await self._run(choice)
             self._configs.push(config, hold)
@@ -161,12 +162,14 @@ class Loader:
             if loaded.pools is None and not start:
                 await self._await_probes(loaded)
             await self._switchboard.take_over(loaded, start=start)
+        except CommandFailed as failure:  # such as a child that does not start, or a vcl_init that fails in it
+            raise await asyncio.to_thread(explain_compile_error, loaded.rendered, str(failure)) from None
         finally:
             self._switchboard.coming = None
         self.last_good, self._untidy_since = choice, None
         self._on_active(loaded, start)
         log.info("%s is active", loaded.name)
-        await self._discard_old()
+        self.loaded_count = await self._admin.discard_unused()
 
     def _still_fits(self, active: Loaded, choice: Choice) -> bool:
         same_state = replace(active.state, vcl_name=PodState.vcl_name, sick=frozenset()) == self._pod_state()
@@ -217,11 +220,3 @@ class Loader:
             if all(healthy or not before.get(name, True) for name, healthy in health.items()):
                 return
             await asyncio.sleep(0.02)
-
-    async def _discard_old(self) -> None:
-        listing = await self._admin.listing("vcl.list")
-        for vcl in listing:
-            if vcl["status"] == "available":
-                with contextlib.suppress(CommandFailed):
-                    await self._admin.run("vcl.discard", vcl["name"])
-        self.loaded_count = len(await self._admin.listing("vcl.list"))

@@ -60,6 +60,7 @@ class Switchboard:
         async with self._lock:
             await self._admin.run("vcl.use", loaded.name)
             if start:
+                await self._admin.discard_unused()  # one whose vcl_init fails would stop the child
                 await self._admin.run("start")
             self.active, self.coming, self.in_doubt = loaded, None, False
             if loaded.pools is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import hashlib
 import json
 import re
@@ -34,7 +35,7 @@ class Admin:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def run(self, *words: str) -> str:
-        return await self._send(" ".join(map(_quoted, words)).encode("latin-1"))
+        return await self._send(" ".join(map(_escaped, words)).encode("latin-1"))
 
     async def load(self, name: str, vcl: str) -> None:
         end = secrets.token_hex(16)
@@ -62,6 +63,14 @@ class Admin:
 
     async def listing(self, *words: str) -> list[Any]:
         return list(json.loads(await self.run(words[0], "-j", *words[1:]))[3:])
+
+    async def discard_unused(self) -> int:
+        """Gives the number of VCLs left. A discarded one lingers while a thread still holds it."""
+        for vcl in await self.listing("vcl.list"):
+            if vcl["status"] == "available":
+                with contextlib.suppress(CommandFailed):
+                    await self.run("vcl.discard", vcl["name"])
+        return len(await self.listing("vcl.list"))
 
     async def child_running(self) -> bool:
         return "running" in await self.run("status")
@@ -103,5 +112,6 @@ async def _answer(reader: asyncio.StreamReader) -> tuple[int, str]:
     return status, (await reader.readexactly(length + 1))[:-1].decode("utf-8", "replace")
 
 
-def _quoted(word: str) -> str:
-    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda match: f"\\{ord(match[0]):03o}", word) + '"'
+def _escaped(word: str) -> str:
+    """Escaped and not quoted, since Varnish 7.1 refuses two quoted words in a row."""
+    return re.sub(r'["\\<\x00-\x20\x7f-\xff]', lambda match: f"\\{ord(match[0]):03o}", word) or '""'
