@@ -22,7 +22,7 @@ class Delivery:
     cache: resource.Checked
     config: Body
     stateful_set: Body  # as wanted
-    pods: Sequence[pods.Pod]
+    found: Sequence[pods.Pod]
     agents: Agents
     applier: Applier
     state: State
@@ -35,7 +35,7 @@ class Delivery:
         if published.active == self.config:
             return published.with_active(self.config), None
         if published.candidate == self.config:
-            proven = is_proven(self.config["hash"], self.stateful_set, self.pods, self.agents.statuses(self.pods))
+            proven = is_proven(self.config["hash"], self.stateful_set, self.found, self.agents.statuses(self.found))
             return (published.with_active(self.config) if proven else published), None
         if hold := self._watch_canary():
             return published, hold
@@ -48,7 +48,7 @@ class Delivery:
             self.refusal = refusal
             return published, status.Hold("VCLRefused", str(self.cache.in_own_terms(status.vcl_problem(refusal))))
         if pod and not refusal and with_canary and pod.ready and not self.applier.check_mode:
-            totals = self._totals(self.agents.statuses(self.pods, counters=True))
+            totals = self._totals(self.agents.statuses(self.found, counters=True))
             self.state.canary = {"hash": self.config["hash"], "pod": pod.name, "since": time.time(), "before": totals}
             return published, status.Hold("Canary", f"the new VCL runs on {pod.name} alone")
         return (published.with_active if vouches else published.with_candidate)(self.config), None
@@ -56,12 +56,12 @@ class Delivery:
     def push(self) -> None:
         """Agents also load what is published; a push only tells this run when they have."""
         self.applier.fence()
-        current = [pod for pod in self.pods if pod.ready and pod.has_runtime_of(self.stateful_set)]
+        current = [pod for pod in self.found if pod.ready and pod.has_runtime_of(self.stateful_set)]
         self.agents.on_each(current, lambda pod: self.agents.load(pod, self.config))
 
     def _try_on_one_pod(self, with_canary: bool) -> tuple[pods.Pod | None, Body | None]:
         query = f"hold={self.cache.spec['vcl']['canary']['duration'] + _CANARY_MARGIN:.0f}" if with_canary else ""
-        running = [pod for pod in self.pods if pod.has_agent and not pod.terminating]
+        running = [pod for pod in self.found if pod.has_agent and not pod.terminating]
         running.sort(key=lambda pod: (not pod.has_runtime_of(self.stateful_set), not pod.ready, -pod.ordinal))
         away = None
         for pod in running[:_AGENTS_TRIED]:
@@ -79,7 +79,7 @@ class Delivery:
         running, rules = self.state.canary, self.cache.spec["vcl"]["canary"]
         if running.get("failure") and self.applier.owner and rules["enabled"]:  # a person who runs it again means it
             return status.Hold("CanaryFailed", running["failure"])
-        answers = self.agents.statuses(self.pods, counters=True) if "before" in running and rules["enabled"] else {}
+        answers = self.agents.statuses(self.found, counters=True) if "before" in running and rules["enabled"] else {}
         totals, pod = self._totals(answers), running.get("pod", "")
         if pod not in totals or pod not in running["before"] or answers[pod]["vcl"]["hash"] != self.config["hash"]:
             self.state.canary = {}
@@ -92,7 +92,7 @@ class Delivery:
         return None if final else status.Hold("Canary", f"the new VCL runs on {pod} alone")
 
     def _end_canary(self) -> None:
-        for pod in self.pods:
+        for pod in self.found:
             if pod.name == self.state.canary.get("pod") and not self.applier.check_mode:
                 self.applier.fence()
                 with contextlib.suppress(AgentError):  # its hold runs out

@@ -24,8 +24,8 @@ _WHILE_CONVERGING, _WHILE_STUCK, _AT_REST = 2.0, 15.0, 60.0
 
 @dataclass(frozen=True)
 class Sighting:
-    status: Body
     seen: status.Observation
+    status: Body
     run_after: float | None  # when the playbook has its next step to take
 
     @property
@@ -57,7 +57,7 @@ def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> 
     current = status.build_status(cache, seen, hold)
     if cache.kind == "VarnishCluster":
         current |= _ibm_status(reader, cache, seen)
-    return Sighting(current, seen, run_after)
+    return Sighting(seen, current, run_after)
 
 
 def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> Body:
