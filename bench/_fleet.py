@@ -1,7 +1,6 @@
 """What the operator's benchmarks share: a private API server, caches with no pods, and the means to measure."""
 
 import contextlib
-import json
 import math
 import os
 import random
@@ -14,11 +13,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import requests
 from providers.host import CHECKOUT, VENV_BIN
 
 from tests.support.api_server import api_server
-from tests.support.operator import installation, zero_pod_cache
+from tests.support.operator import installation, watch_in_background, zero_pod_cache
 from tests.support.waiting import wait_until
 
 NAMESPACE = "fleet"
@@ -35,9 +33,7 @@ class Fleet:
         self._generations: dict[str, int] = {}
         self._random = random.Random(1)
         self._lock = threading.Lock()
-        url = self.kube.server + self.kube.path("VinylCache", None, NAMESPACE) + "?watch=1"
-        self._stream = self.kube.session.get(url, stream=True)
-        threading.Thread(target=self._watch, daemon=True).start()
+        watch_in_background(self.kube, "VinylCache", NAMESPACE, self._seen)
 
     def grow(self, count: int) -> None:
         while len(self.names) < count:
@@ -76,15 +72,12 @@ class Fleet:
         name = "apiserver_flowcontrol_dispatched_requests_total"
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name) and "service-accounts" in line)
 
-    def _watch(self) -> None:
-        with contextlib.suppress(requests.RequestException):
-            for line in self._stream.iter_lines():
-                body, now = json.loads(line)["object"], time.monotonic()
-                seen, name = body.get("status", {}).get("observedGeneration", 0), body["metadata"]["name"]
-                with self._lock:
-                    waiting = self._pending.get(name, [])
-                    self._latencies += [(at, now - at) for generation, at in waiting if generation <= seen]
-                    self._pending[name] = [each for each in waiting if each[0] > seen]
+    def _seen(self, body: dict[str, Any]) -> None:
+        seen, name = body.get("status", {}).get("observedGeneration", 0), body["metadata"]["name"]
+        with self._lock:
+            waiting = self._pending.get(name, [])
+            self._latencies += [(at, time.monotonic() - at) for generation, at in waiting if generation <= seen]
+            self._pending[name] = [each for each in waiting if each[0] > seen]
 
 
 def changed_cache(name: str, edition: int) -> dict[str, Any]:

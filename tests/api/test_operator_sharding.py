@@ -1,10 +1,8 @@
 """Several replicas as processes, which are stopped, killed and frozen while they work."""
 
 import collections
-import json
 import os
 import signal
-import threading
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +10,7 @@ from hypothesis import strategies as st
 from shellac.shim.kinds import Key
 from shellac.shim.sharding import choose_shard
 
-from tests.support.operator import SHARD, installation, is_settled, zero_pod_cache
+from tests.support.operator import SHARD, installation, is_settled, watch_in_background, zero_pod_cache
 from tests.support.waiting import wait_until
 
 NAMES = [f"cache-{number}" for number in range(18)]
@@ -95,20 +93,16 @@ def test_replicas_divide_the_caches_and_hand_them_over_with_no_run(fleet):
     wait_until(lambda: len(fleet.kube.list("StatefulSet", fleet.namespace)) == len(NAMES), "both to repair their share")
 
 
-class History(threading.Thread):
-    """Every edition that each traffic Service ever had, in the API server's order."""
+def record_editions(fleet):
+    """Every edition that each traffic Service ever has."""
+    editions = collections.defaultdict(list)
 
-    def __init__(self, kube, namespace):
-        super().__init__(daemon=True)
-        self.editions = collections.defaultdict(list)
-        self._stream = kube.session.get(kube.server + kube.path("Service", None, namespace) + "?watch=1", stream=True)
-        self.start()
+    def note(service):
+        if edition := service["metadata"].get("annotations", {}).get("edition"):
+            editions[service["metadata"]["name"]].append(int(edition))
 
-    def run(self):
-        for line in self._stream.iter_lines():
-            metadata = json.loads(line)["object"]["metadata"]
-            if edition := metadata.get("annotations", {}).get("edition"):
-                self.editions[metadata["name"]].append(int(edition))
+    watch_in_background(fleet.kube, "Service", fleet.namespace, note)
+    return editions
 
 
 def freeze_in_a_run(fleet, replica):
@@ -131,7 +125,7 @@ def freeze_in_a_run(fleet, replica):
 
 
 def test_no_stale_update_lands_under_kills_and_pauses(fleet):
-    history = History(fleet.kube, fleet.namespace)
+    history = record_editions(fleet)
     replicas = [fleet.operator.launch("--lease-duration=6") for _ in range(3)]
     for replica in replicas:
         replica.wait()
@@ -155,7 +149,7 @@ def test_no_stale_update_lands_under_kills_and_pauses(fleet):
 
     fleet.edit()
     fleet.settle(survivor)
-    wait_until(lambda: {each[-1] for each in history.editions.values()} == {fleet.edition}, "the history to arrive")
-    assert len(history.editions) == len(NAMES)
-    for name, editions in history.editions.items():
+    wait_until(lambda: {each[-1] for each in history.values()} == {fleet.edition}, "the history to arrive")
+    assert len(history) == len(NAMES)
+    for name, editions in history.items():
         assert editions == sorted(editions), name

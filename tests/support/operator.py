@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import requests
@@ -167,6 +168,20 @@ def serve_webhooks(operator, *arguments):
             hook["clientConfig"] = {"url": f"https://127.0.0.1:{port}{hook['clientConfig']['service']['path']}"}
             operator.kube.apply(each)
     return operator.start(f"--webhook-port={port}", *arguments), port
+
+
+def watch_in_background(kube, kind, namespace, on_object):
+    """Call `on_object` with every version of every object, in the API server's order, from now on."""
+    url = kube.server + kube.path(kind, None, namespace) + "?watch=1"
+    # A refusal is false. The API server refuses watches of a CRD that it has only just learned.
+    stream = wait_until(lambda: kube.session.get(url, stream=True), f"a watch of {kind}")
+
+    def follow():
+        with contextlib.suppress(requests.RequestException):
+            for line in stream.iter_lines():
+                on_object(json.loads(line)["object"])
+
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def zero_pod_cache(name, **spec):
