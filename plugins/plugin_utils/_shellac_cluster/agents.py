@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import http.client
+import io
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +28,45 @@ _STATUS_SECONDS = 5.0
 
 class AgentError(errors.ClusterError):
     """One agent cannot be reached, or cannot do its work at the moment."""
+
+
+class _Forwarded(io.RawIOBase):
+    """As much of a socket as http.client needs, over a port-forward.
+
+    The client's own runs a thread that prints a traceback when a pod goes.
+
+    A frame starts with its channel, 0 for data and 1 for errors, and the first frame of each holds only the port.
+    """
+
+    def __init__(self, socket: Any) -> None:
+        self._socket, self._pending = socket, b""
+        self._opened: set[int] = set()
+
+    def sendall(self, data: bytes) -> None:
+        self._socket.send_binary(b"\0" + data)
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """http.client closes a socket while its response is still being read."""
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._pending:
+            if not (frame := self._socket.recv()):
+                return 0
+            if frame[0] not in self._opened:
+                self._opened.add(frame[0])
+            elif frame[0]:
+                raise ConnectionError(frame[1:].decode(errors="replace"))
+            else:
+                self._pending = frame[1:]
+        chunk, self._pending = self._pending[: len(buffer)], self._pending[len(buffer) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
 
 def list_pods(api: Api, namespace: str, name: str) -> list[pods.Pod]:
@@ -94,10 +134,16 @@ class Agents:
         access = os.environ.get("SHELLAC_AGENT_ACCESS") or ("direct" if self.api.in_cluster else "port-forward")
         address = pod.body["status"].get("podIP", "") if access == "direct" else pod.name
         with contextlib.closing(http.client.HTTPConnection(address, ports.API, timeout)) as connection:
-            if access != "direct":
-                connection.sock = self._forward(pod)
-                connection.sock.settimeout(timeout)
-            yield connection
+            if access == "direct":
+                yield connection
+                return
+            socket = self._forward(pod)
+            try:
+                socket.settimeout(timeout)
+                connection.sock = _Forwarded(socket)
+                yield connection
+            finally:
+                socket.close(timeout=0)
 
     def _forward(self, pod: pods.Pod) -> Any:
         configuration = self.api.configuration
@@ -114,4 +160,4 @@ class Agents:
                 )
                 raise errors.ClusterError(cause, 403) from None
             raise
-        return ws_client.PortForward(socket, [ports.API]).socket(ports.API)
+        return socket

@@ -14,6 +14,7 @@ from .core import canary, errors, pods, publication, resource, status
 from .state import State
 
 _AGENTS_TRIED = 3
+_TAKE_BACK_SECONDS = 15
 _CANARY_MARGIN = 60  # seconds past its end after which an agent takes a canary back by itself
 
 
@@ -96,8 +97,17 @@ class Delivery:
             if pod.name == self.state.canary.get("pod") and not self.applier.check_mode:
                 self.applier.fence()
                 with contextlib.suppress(AgentError):  # its hold runs out
-                    self.agents.request(pod, "DELETE", "/v1/config", timeout=30)
+                    self._take_back(pod)
         self.state.canary = {}
+
+    def _take_back(self, pod: pods.Pod) -> None:
+        """Returns once the pod has compiled the published config again, so that "taken back" is true when it is said."""
+        self.agents.request(pod, "DELETE", "/v1/config")
+        deadline = time.monotonic() + _TAKE_BACK_SECONDS
+        while time.monotonic() < deadline:
+            if self.agents.request(pod, "GET", "/v1/status")[1]["vcl"]["hash"] != self.state.canary.get("hash"):
+                return
+            time.sleep(0.2)
 
     @staticmethod
     def _totals(answers: dict[str, Body]) -> dict[str, dict[str, int]]:

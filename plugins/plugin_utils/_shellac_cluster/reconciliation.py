@@ -99,7 +99,7 @@ def deploy(
             return
         if not job.sighting.ready and job.sighting.status["message"] not in ("", said):
             progress(f"{job.cache.namespace}/{job.cache.name}: {job.sighting.status['message']}")
-        if refusal := job.sighting.seen.vcl_error():
+        if not job.hold and (refusal := job.sighting.seen.vcl_error()):
             job.failure = _in_file(job, refusal)
         elif time.monotonic() > deadline and not job.sighting.ready:
             job.failure = f"not ready after {wait_seconds:g} s: {job.sighting.status['message']}"

@@ -174,8 +174,12 @@ def _parse(text: str, source: str, keep_spelling: bool) -> list[Document]:
         shown = "".join(text.split("\n")[line : line + 1])
         if "\t" in shown[: len(shown) - len(shown.lstrip())]:
             raise _refusal(source, line + 1, "a tab indents this line; YAML allows only spaces") from None
-        if "\xa0" in shown:
-            raise _refusal(source, line + 1, "this line holds a no-break space; use plain spaces") from None
+        if shown.startswith("```"):
+            raise _refusal(source, line + 1, "this is a Markdown fence; remove it") from None
+        if "\xa0" in "".join(text.split("\n")[max(0, line - 1) : line + 1]):
+            raise _refusal(
+                source, line + 1, "this line or the one before holds a no-break space; use plain spaces"
+            ) from None
         raise _refusal(source, line + 1, f"is not valid YAML: {error.problem} {error.context or ''}".strip()) from None
     except (yaml.YAMLError, UnicodeError) as error:
         line = text.encode(errors="replace").count(b"\n", 0, getattr(error, "position", 0)) + 1
