@@ -14,7 +14,8 @@ publish() { k exec deploy/site -- sh -c "echo '$1' >/pages/index.html"; }
 fetches() { k logs deploy/site | grep -c '"GET / ' || true; }
 # The first tries may come before the node forwards a new Service's address.
 request() {
-  curl --silent --show-error --noproxy '*' --header "Host: demo.example" --retry 10 --retry-connrefused --retry-delay 1 "$@"
+  curl --silent --show-error --noproxy '*' --header "Host: demo.example" --max-time 30 \
+    --retry 10 --retry-connrefused --retry-delay 1 "$@"
 }
 
 # get MISS|HIT PAGE: the site's own log tells a miss from a hit.
