@@ -34,7 +34,7 @@ def helm(*arguments, values=None, kubeconfig=None, check=True):
 def chart_objects(release, namespace, values, *arguments):
     values = {"image": IMAGES["SHELLAC_IMAGE"], **values}
     text = helm("template", release, CHART, f"--namespace={namespace}", *arguments, values=values).stdout
-    return [each for each in yaml.safe_load_all(text) if each]
+    return [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
 
 
 def install_crd(kube, crd):
