@@ -4,6 +4,7 @@ import collections
 import contextlib
 
 import pytest
+from _shellac_core.peers.varnishcluster import default_files
 
 from tests.support.pods import PodCache
 from tests.support.sites import PORT, Site
@@ -118,3 +119,14 @@ def test_a_template_outlives_the_loss_of_every_endpoint(cache, new_site):
     wait_for_endpoints(cache, 503)
     assert cache.pods[0].status()["ready"]
     wait_for_endpoints(cache, lone.add())
+
+
+def test_a_varnishclusters_default_vcl_caches_and_reports_on_its_backends(cache, new_site):
+    lone = new_site("default")
+    cache.update(spec_for(lone.backend(), **IBM), default_files("main.vcl"))
+    outcomes = [cache.get("/default", headers).headers["X-Varnish-Cache"] for headers in (None, None, UNCACHED)]
+    assert outcomes == ["MISS", "HIT", "MISS"]
+    assert cache.get("/liveness").status == 200
+    lone.unlist("default-0")
+    wait_until(lambda: cache.get("/liveness").status == 503)
+    assert cache.get("/heartbeat").status == 200

@@ -13,6 +13,7 @@ LEAVES = {
     "b": ["true", "false", "$.Values.yes", "$.Values.no"],
     "l": ["$.Values.words", "$.Values.none", "(index $.Backends.web 0).ForZones"],
     "m": ["$.Values.map", "$.Values.map.m"],
+    "w": ['"shop-web"', '"web-7d9f8-x2x4q"', '"myHTTPServer"', '"api-v2"', '"http2xx"', '"a1b2c3-0"', '"First name"'],
     "r": ['"a"', '"[a-c]+"', '"(a)-(?P<x>b)"', '"x*"', '"\\\\W"', '"^."'],
 }  # fmt: skip
 
@@ -32,7 +33,8 @@ BUILTINS = {
 }  # fmt: skip
 
 SPRIG = {
-    "s": ["upper `abé`", "lower {s}", "title {s}", "trim {s}", "trimAll {s} {s}", "trimPrefix {s} {s}",
+    "s": ["snakecase {w}", "kebabcase {w}",
+          "upper `abé`", "lower {s}", "title {s}", "trim {s}", "trimAll {s} {s}", "trimPrefix {s} {s}",
           "trimSuffix {s} {s}", "nospace `a b c`", "replace {s} {s} {s}", "repeat {n} {s}", "substr {n} {n} `abcdef`",
           "trunc {i} `abcdef`", "indent {n} {s}", "nindent {n} {s}", "quote {a} {a}", "squote {a}", "cat {a} {a}",
           "plural {s} {s} {n}", "join {s} {l}", "toString {a}", "toJson {a}", "toRawJson {a}", "b64enc {s}",

@@ -157,7 +157,7 @@ class View:
     def _kube_httpcache(self) -> dict[str, Any]:
         def record(endpoint: Endpoint) -> Record:
             fields = {"Name": vcl_name(endpoint.name), "Host": endpoint.address, "Port": str(endpoint.port)}
-            return Record("an endpoint", fields)
+            return Record("an endpoint", {**fields, "Probe": None})  # older templates test for it
 
         frontends = [record(peer) for peer in self.frontends]
         backends = [record(endpoint) for endpoint in self.backends]

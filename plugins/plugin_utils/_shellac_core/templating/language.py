@@ -16,6 +16,7 @@ DIALECTS = {"k8s-httpcache-legacy": ANGLES, "k8s-httpcache": ANGLES, "kube-httpc
 _GO_ACTION = re.compile(
     r"""^-?\s*(?:/\*|(?:range|if|with|define|template|block)\s|end\s*-?$|\w+ +["`\d])|(?:^|[\s(-])(?:\$|\.[A-Z])"""
 )
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 _JINJA_ACTION = re.compile(r"""^[-+]?\s*(?:["'(\[\d]|[a-z_]\w*\s*(?:[.\[(|~]|-?$))""")
 
 
@@ -38,7 +39,7 @@ def _actions(text: str, delimiters: tuple[str, str]) -> list[str]:
 
 
 def _go_actions(text: str, delimiters: tuple[str, str]) -> list[str]:
-    return [action for action in _actions(text, delimiters) if _GO_ACTION.search(action)]
+    return [action for action in _actions(text, delimiters) if _GO_ACTION.search(_QUOTED.sub('""', action))]
 
 
 def _has_jinja_blocks(text: str, delimiters: tuple[str, str]) -> bool:

@@ -131,6 +131,17 @@ def _title(words: str) -> str:
     return re.sub(r"(?<!\w)\w", lambda match: match[0].upper(), words)
 
 
+def _lower_words(connector: str) -> Function:
+    def convert(name: str) -> str:
+        limits.allow(limits.ITEM_BYTES * len(name))
+        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", connector, name)
+        # Digits that letters follow start a word, as in http_2xx, and the rest of that word stays whole.
+        name = re.sub(r"(?<![A-Za-z0-9])([A-Za-z]++)(?=[0-9]++[a-z])", rf"\1{connector}", name)
+        return re.sub(r"[-_\s]", connector, name).lower()
+
+    return Function("s", convert)
+
+
 def _regex_split(pattern: str, whole: str, count: int) -> list[str]:
     if not count or (pattern and not whole):
         return [""] if count else []
@@ -258,6 +269,8 @@ SPRIG = {
     "upper": Function("s", str.upper),
     "lower": Function("s", str.lower),
     "title": Function("s", _title),
+    "snakecase": _lower_words("_"),
+    "kebabcase": _lower_words("-"),
     "trim": Function("s", str.strip),
     "trimAll": Function("ss", lambda signs, whole: whole.strip("".join(set(signs)))),
     "trimPrefix": Function("ss", lambda prefix, whole: whole.removeprefix(prefix)),

@@ -105,6 +105,8 @@ class _Instrumenter(NodeTransformer):
             node.body.insert(0, nodes.ExprStmt(step, lineno=node.lineno))
             if isinstance(node, nodes.For) and node.test:
                 node.test = _through("step", node.test)
+        if isinstance(node, nodes.Compare):
+            return _through("step", node)
         if isinstance(node, nodes.Concat):
             return _through("concat", _through("check", nodes.List(node.nodes, lineno=node.lineno)))
         builds = isinstance(node, nodes.List | nodes.Dict) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
@@ -207,7 +209,7 @@ class JinjaEngine:
         )
         self.sandbox.sources = "\n".join(files.values())
         self.sandbox.filters = {**library.FILTERS, **_INSTRUMENTS}
-        self.sandbox.tests.update(library.TESTS)
+        self.sandbox.tests = dict(library.TESTS)
         self.sandbox.globals = dict(library.GLOBALS)
 
     def render(self, name: str, root: Record, environment: dict[str, Any], output: Output) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
 from functools import wraps
 from typing import Any
 
-from jinja2 import Undefined, filters, pass_context
+from jinja2 import Undefined, filters, pass_context, tests
 from jinja2.runtime import Context
 from jinja2.utils import Namespace
 
@@ -122,6 +122,17 @@ def _bounded(function: Callable[..., Any], *, per_item: bool = False, allocates:
     return bounded
 
 
+def _stepping(test: Callable[..., Any]) -> Callable[..., Any]:
+    """`select` runs a test on each item of a list, with no other step between them."""
+
+    @wraps(test)
+    def stepping(*arguments: Any, **keywords: Any) -> Any:
+        limits.step()
+        return test(*arguments, **keywords)
+
+    return stepping
+
+
 def _to_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, default=lambda record: checked(record.fields))
 
@@ -152,10 +163,12 @@ FILTERS = {
     **{name: _bounded(filters.FILTERS[name], allocates=False) for name in _PICKING.split()},
     **{name: _bounded(function) for name, function in _OWN.items()},
 }
-# Jinja's own versions apply `%` to whatever they are given, a format string too.
-TESTS = {
+# Jinja's own versions of these three apply `%` to whatever they are given, a format string too.
+_TESTS: dict[str, Callable[..., Any]] = {
+    **tests.TESTS,
     "odd": lambda value: percent(value, 2) == 1,
     "even": lambda value: percent(value, 2) == 0,
     "divisibleby": lambda value, num: percent(value, num) == 0,
 }
+TESTS = {name: _stepping(test) for name, test in _TESTS.items()}
 GLOBALS = {"range": _range, "dict": dict, "namespace": _Namespace, "fail": _fail}
