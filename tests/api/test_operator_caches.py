@@ -179,3 +179,30 @@ def test_a_restart_touches_only_what_drifted_meanwhile(kube, operator):
     assert reasons(operator, "intact") == ["it is new"]
     assert reasons(operator, "damaged") == ["it is new", f"Service/{namespace}/damaged-traffic changed"]
     assert (objects_of(kube, namespace, "intact"), kube.get("VinylCache", "intact", namespace)) == before
+
+
+def foreign_backend(kube, home, elsewhere):
+    metadata = {"name": "shared", "annotations": {"shellac.varnish/allowed-namespaces": home}}
+    kube.apply(
+        {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}, elsewhere
+    )
+    return [{"name": "shared", "serviceRef": {"name": "shared", "namespace": elsewhere}, "port": 80}]
+
+
+def test_a_backend_beyond_the_watched_namespaces_blocks_nothing(kube, operator, namespace):
+    backends = foreign_backend(kube, operator.namespace, namespace)
+    create(operator, "reaching", backends=backends)
+    assert create(operator, "reaching", backends=backends, replicas=2)["metadata"]["generation"] == 2
+    assert not kube.list("Role", namespace)
+
+
+def test_access_to_another_namespace_follows_consent_and_goes_with_the_cache(kube, namespace):
+    with kube.fresh_namespace() as other, installation(kube, namespace, watchNamespaces=[namespace, other]) as operator:
+        operator.start()
+        create(operator, "reaching", backends=foreign_backend(kube, "nobody", other))
+        assert not kube.list("RoleBinding", other)
+        foreign_backend(kube, namespace, other)
+        wait_until(lambda: other in json.dumps(settle(operator, "reaching")["status"]["operator"]["objects"]), "access")
+        assert kube.list("RoleBinding", other)
+        kube.delete("VinylCache", "reaching", namespace)
+        wait_until(lambda: not kube.list("RoleBinding", other) + kube.list("Role", other), "the access to go")

@@ -18,6 +18,7 @@ from .runner import Result, Run, Target, Workers
 
 STALLED_RUNS = 8
 _STALL_SECONDS = 5.0
+_SILENT_START_SECONDS = 30.0
 _POLL_SECONDS = 0.1
 
 
@@ -102,8 +103,9 @@ class Batches:
                 await asyncio.wait([run.outcome], timeout=_POLL_SECONDS)
                 if len(left := _pass_on_results(run, jobs)) < len(jobs):
                     jobs, progress = left, time.monotonic()
-                stalled = time.monotonic() - progress > _STALL_SECONDS
-                if not self._may_run() or (stalled and len(jobs) > 1):
+                silence = time.monotonic() - progress
+                stalled = silence > _STALL_SECONDS
+                if not self._may_run() or (stalled and _keeps_others_waiting(run, jobs, silence)):
                     ended = True
                     run.end()
                 elif stalled and len(self._stalled) < STALLED_RUNS:
@@ -128,6 +130,12 @@ class Batches:
             for job in suspects:
                 job.alone = job.alone or self._may_run()
             self._waiting[:0] = sorted(jobs, key=lambda job: job.alone)
+
+
+def _keeps_others_waiting(run: Run, jobs: list[Job], silence: float) -> bool:
+    begun = sum(run.has_begun(job.uid) for job in jobs)
+    # With none begun there is no one to blame, and splitting the batch would only add to a busy machine's load.
+    return begun < len(jobs) and len(jobs) > 1 and (begun > 0 or silence > _SILENT_START_SECONDS)
 
 
 def _pass_on_results(run: Run, jobs: list[Job]) -> list[Job]:

@@ -162,11 +162,18 @@ class Controller:
                 log.log(level, "will look again: %s", error, extra=_fields(resource), exc_info=unforeseen)
                 resource.look_again = True
                 await asyncio.sleep(0.2 if conflict else 5)
+        if resource.gone:
+            try:
+                await self._collect_garbage(resource)
+            except ApiError as error:
+                log.warning("cannot clean up in other namespaces: %s", error, extra=_fields(resource))
         resource.task = None
         if resource.timer:
             resource.timer.cancel()
         if resource.gone:
             self._forget(resource)
+        elif resource.look_again:
+            self._wake(resource)
         elif self._is_ours(resource) and (
             due := [at for at in (resource.run_at, resource.observe_at) if at is not None]
         ):
@@ -221,26 +228,41 @@ class Controller:
         for key, recorded in resource.record.depends_on.items():
             if key.kind in self._read_types and self._versions.get(key) != recorded:
                 before = self._versions.get(key)
-                live = await self._api.find(self._read_types[key.kind].path(key.namespace, key.name), metadata=True)
-                version = live["metadata"]["resourceVersion"] if live else ""
+                version = await self._version_of(key)
                 if self._versions.get(key) == before:
                     self._versions[key] = version
                 if version != recorded:
                     drifted = key
         return drifted
 
+    async def _version_of(self, key: Key) -> str:
+        try:
+            live = await self._api.find(self._read_types[key.kind].path(key.namespace, key.name), metadata=True)
+        except ApiError as error:
+            # A resource may name an object in a namespace that this operator is not allowed in.
+            if error.status != 403:
+                raise
+            live = None
+        return live["metadata"]["resourceVersion"] if live else ""
+
     async def _still_wants_objects(self, resource: _Resource) -> bool:
         """The garbage collector's work can be seen before the deletion that caused it, and must not be undone."""
+        asked_about = resource.body
         live = await self._api.find(resource.kind.type.path(resource.key.namespace, resource.key.name))
         if live is None or live["metadata"]["uid"] != resource.body["metadata"]["uid"]:
+            resource.gone = resource.body is asked_about
             return False
         _keep_newer(resource, live)
         return self._is_ours(resource)
 
     async def _reconcile(self, resource: _Resource, reason: str) -> None:
         job = Job(Target(resource.kind.playbook), lambda: self._body_to_run(resource), resource.alone)
+        # The playbook writes the status too.
+        observe_at, resource.observe_at = resource.observe_at, None
         result = await self._batches.submit(job)
         resource.look_again = True
+        if observe_at is not None and (result is None or result.error):
+            self._observe_soon(resource)
         if result is None or job.uid != resource.body["metadata"]["uid"]:
             return
         now = resource.last_run = time.monotonic()
@@ -278,7 +300,7 @@ class Controller:
             {
                 Key.of(each["kind"], each): object_digest(self._owned_types[each["kind"]], each)
                 for each in result.objects
-                if each["kind"] in self._owned_types
+                if each["kind"] in self._owned_types and _is_owned(each, body)
             },
             {Key(each["kind"], each["namespace"], each["name"]): each["resourceVersion"] for each in result.depends_on},
         )
@@ -302,6 +324,22 @@ class Controller:
                     raise
                 if "status" in resource.body:
                     return
+
+    async def _collect_garbage(self, resource: _Resource) -> None:
+        """Do for a deleted resource's objects in other namespaces what the garbage collector does for the rest."""
+        keys = [key for key in resource.record.objects if key.kind in self._owned_types]
+        paths = {key: self._owned_types[key.kind].path(key.namespace, key.name) for key in keys}
+        home = [key for key in keys if key.namespace == resource.key.namespace]
+        own_path = resource.kind.type.path(resource.key.namespace, resource.key.name)
+        if not home or home == keys or await self._api.find(own_path, metadata=True):
+            return
+        witness = await self._api.find(paths[home[0]], metadata=True)
+        if witness and not _is_owned(witness, resource.body):
+            return  # The deletion left its objects as orphans.
+        for key in set(keys) - set(home):
+            if (live := await self._api.find(paths[key], metadata=True)) and shard_of(live) == self._membership.shard:
+                options = {"preconditions": {"resourceVersion": live["metadata"]["resourceVersion"]}}
+                await self._api.request("DELETE", paths[key], options)
 
     async def _post_failure(self, resource: _Resource, message: str) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -375,6 +413,13 @@ def _keep_newer(resource: _Resource, body: Body) -> None:
     if int(body["metadata"]["resourceVersion"]) >= int(resource.body["metadata"]["resourceVersion"]):
         body["metadata"].pop("managedFields", None)
         resource.body = body
+
+
+def _is_owned(candidate: Body, resource: Body) -> bool:
+    """An owner reference cannot cross namespaces, so out there the shard label has to do."""
+    if candidate["metadata"].get("namespace") != resource["metadata"]["namespace"]:
+        return bool(shard_of(candidate))
+    return any(each["uid"] == resource["metadata"]["uid"] for each in candidate["metadata"].get("ownerReferences", []))
 
 
 def _earlier(planned: float | None, at: float) -> float:

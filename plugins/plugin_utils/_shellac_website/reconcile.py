@@ -39,7 +39,7 @@ def observe(website: Mapping[str, Any], run: OperatorRun) -> None:
         status = live.get("status", {})
         current = live and status.get("observedGeneration") == live["metadata"]["generation"]
         if current and status["phase"] in ("Pending", "Ready"):
-            return run.report(website, observe_after=_follow(api, live, run))
+            return run.report(website, observe_after=retrying_conflicts(lambda: _follow(api, live, run)))
     return run.report(website)
 
 
