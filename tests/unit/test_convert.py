@@ -56,6 +56,8 @@ def test_each_example_becomes_a_cache_whose_vcl_compiles(peer, run):
 
 def test_k8s_httpcache_flags_become_fields_or_notes(run):
     config_map, deployment = example("k8s-httpcache")
+    config_map["data"]["edge.vcl"] += "sub vcl_purge {}"
+    assert run([config_map, deployment])[1][0]["spec"]["invalidation"] == {"broadcast": {"enabled": True}}
     deployment["metadata"]["namespace"] = "shop"
     pod = deployment["spec"]["template"]["spec"]
     pod["hostNetwork"] = True
@@ -206,3 +208,13 @@ def test_damaged_input_is_converted_or_refused_but_never_crashes(documents, numb
         assert all(problem.file == "in.yaml" and problem.cause for problem in error.problems)
     else:
         assert json.loads(json.dumps(conversion.objects))[-1]["kind"] == "VinylCache"
+
+
+def test_a_template_that_includes_its_neighbours_gets_a_config_map_of_its_own(run):
+    config_map, deployment = example("k8s-httpcache")
+    config_map["data"]["edge.vcl"] += 'include "/config/more.vcl";'
+    config_map["data"]["more.vcl"] = "sub vcl_deliver { unset resp.http.Via; }"
+    status, (files, cache), _ = run([config_map, deployment])
+    assert status == 0
+    assert cache["spec"]["vcl"]["configMap"] == {"name": files["metadata"]["name"], "entrypoint": "edge.vcl"}
+    assert compile_error(cache, files["data"]) is None

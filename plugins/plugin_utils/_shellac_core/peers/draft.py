@@ -7,6 +7,7 @@ field which the converter has never heard of cannot vanish in silence.
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -98,6 +99,11 @@ class Source:
     def finish(self) -> None:
         for path in _given(self.data):
             self.note(path, "has no counterpart in a VinylCache")
+
+
+def invalidates(template: str) -> bool:
+    """Whether VCL has a use for the requests that a peer repeats to every pod. Any other would send them on."""
+    return bool(re.search(r"(?i)purge|\bban\b|hash_always_miss", template))
 
 
 def _given(data: dict[str, Any], prefix: str = "") -> Iterator[str]:

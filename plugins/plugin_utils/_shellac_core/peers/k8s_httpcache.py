@@ -225,7 +225,8 @@ class _Converter:
             put(self.spec, "retry.maxAttempts", int(retries) + 1)
         broadcast = self.flags.pop("broadcast-addr", [":8088"])[-1]
         if broadcast not in ("", "none"):
-            put(self.spec, "invalidation.broadcast.enabled", True)
+            if shared.invalidates(str([self.spec["vcl"].get("template"), self.draft.companions])):
+                put(self.spec, "invalidation.broadcast.enabled", True)
             self.container.note("args", f"the broadcast server at {broadcast} moves to NAME-invalidation:8090")
 
     def _pod(self) -> None:

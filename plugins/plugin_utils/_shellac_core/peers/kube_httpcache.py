@@ -137,7 +137,8 @@ def _vcl(values: Source, spec: dict[str, Any]) -> None:
         spec["cluster"] = {"enabled": True}
         return
     spec["vcl"] = {"dialect": "kube-httpcache", **source}
-    spec["invalidation"] = {"broadcast": {"enabled": True}}  # the signaller
+    if "configMap" in source or shared.invalidates(template):
+        spec["invalidation"] = {"broadcast": {"enabled": True}}  # the signaller
 
 
 def _surroundings(values: Source, spec: dict[str, Any]) -> None:
