@@ -236,7 +236,7 @@ class PodCache:
 
         for pod in self.pods:
             pod.wait_for(complete, "its peers and its lease")
-            if "shellac_ring" in pod.api("GET", "/v1/vcl").text:
+            if "new shellac_ring" in pod.api("GET", "/v1/vcl").text:
                 wait_until(lambda pod=pod: self._ring_size(pod) == len(self.pods), f"the ring of {pod.name}", 60, 0.05)
 
     def _ring_size(self, pod):

@@ -96,7 +96,7 @@ class _Server(http.server.ThreadingHTTPServer):
 
 
 class Site:
-    """`pages` maps a target, or "*", to a Page or to a function from a Seen to one. Any other answers with its target."""
+    """`pages` maps a target, or "*", to a Page or to a function from a Seen to one. The rest echo their target."""
 
     def __init__(self, kube, namespace, name="site", endpoints=1, ipv6=False, **metadata):
         self.kube, self.namespace, self.name, self.ipv6 = kube, namespace, name, ipv6

@@ -76,9 +76,13 @@ class Switchboard:
         changed = off ^ active.off
         pools = (pool.name for pool in active.pools or () if is_new or any(s.name in changed for s in pool.servers))
         headers = {"shellac-off": " ".join(listed), "shellac-pools": f"/{'/'.join(pools)}/"}
-        was_in_doubt, self.in_doubt = self.in_doubt, True
-        answer = await self._control.ask("switch", headers | ({"shellac-new-vcl": "true"} if is_new else {}))
-        self.in_doubt, self._sent, active.off = was_in_doubt or answer.status != 200, listed, off
+        try:
+            answer = await self._control.ask("switch", headers | ({"shellac-new-vcl": "true"} if is_new else {}))
+        except VarnishAway:
+            self.in_doubt = True
+            raise
+        self.in_doubt |= answer.status != 200
+        self._sent, active.off = listed, off
 
     def _off_in(self, loaded: Loaded) -> Iterator[str]:
         wanted = build_pools(loaded.choice.spec, self._view.topology(loaded.choice))

@@ -10,7 +10,6 @@ import re
 import secrets
 from typing import Any
 
-from _shellac_core.invalidation.order import ban_words
 from _shellac_core.vcl import launch, ports
 
 from ..settings import VARNISH_DIR
@@ -42,7 +41,7 @@ class Admin:
         await self._send(f"vcl.inline {name} << {end}\n{vcl.removesuffix(chr(10))}\n{end}".encode("utf-8", "replace"))
 
     async def ban(self, expression: str) -> None:
-        await self.run("ban", *ban_words(expression))
+        await self.run("ban", *expression.split(" "))
 
     async def _send(self, line: bytes) -> str:
         async with self._lock:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ..vcl.quoting import pattern
+from ..vcl.quoting import one_word
 
 EVERYTHING = "obj.status != 0"
 MAX_KEY_BYTES = 8192
@@ -71,7 +71,7 @@ def tag_keys(tags: Iterable[str]) -> list[str]:
 
 def matching(header: str, regex: str) -> str:
     """A ban condition on a stored header."""
-    return checked_ban(f"obj.http.{header} ~ {pattern(regex)}")
+    return checked_ban(f"obj.http.{header} ~ {one_word(regex) or '^'}")
 
 
 def checked_ban(expression: str) -> str:
@@ -84,19 +84,29 @@ def checked_ban(expression: str) -> str:
     if not words:
         raise Refusal(400, "the ban is empty")
     for index in range(0, len(words), 4):
-        subject = words[index].strip('"').lower()
+        subject = words[index].lower()
         if subject.startswith("req."):
             if subject not in _LURKER_FIELDS:
                 raise Refusal(400, f"{words[index]} would keep the ban for ever: match a header of obj.http instead")
             words[index] = _LURKER_FIELDS[subject]
-        operator, regex, *_ = *words[index + 1 : index + 3], "", ""
-        if "~" in operator and _RUNAWAY.search(_ESCAPED_OR_CLASS.sub("x", regex)):
-            raise Refusal(400, "the pattern repeats a group that repeats or branches, which can take for ever to match")
+        if len(words) > index + 2:
+            words[index + 1 : index + 3] = _unquoted(words[index + 1], words[index + 2])
     return " ".join(words)
 
 
-def ban_words(expression: str) -> list[str]:
-    return [word[1:-1] if word.startswith('"') else word for word in _BAN_WORD.findall(expression)]
+def _unquoted(operator: str, argument: str) -> list[str]:
+    """Varnish 7.1 misreads quoted arguments, at times in silence, so a ban never has any."""
+    if len(argument) > 1 and argument[0] == argument[-1] == '"':
+        argument = argument[1:-1]
+    elif argument.startswith('"'):
+        raise Refusal(400, "the ban has a quote that is not closed")
+    if operator in ("~", "!~"):
+        if _RUNAWAY.search(_ESCAPED_OR_CLASS.sub("x", argument)):
+            raise Refusal(400, "the pattern repeats a group that repeats or branches, which can take for ever to match")
+        return [operator, one_word(argument) or "^"]
+    if operator in ("==", "!=") and not re.fullmatch(r'[^ \t"]+', argument):
+        return ["~" if operator == "==" else "!~", one_word(f"^{re.escape(argument)}$")]
+    return [operator, argument]
 
 
 def as_plain_bans(keys: Iterable[str]) -> Iterator[str]:
@@ -104,10 +114,10 @@ def as_plain_bans(keys: Iterable[str]) -> Iterator[str]:
     for key in keys:
         if url := re.fullmatch(r"u:([^/]*)(/.*)", key):
             path = re.escape(url[2]).replace("%2C", "(?:,|%2C)")
-            host = f" && req.http.host ~ {pattern(f'(?i)^{re.escape(url[1])}(?::[0-9]+)?$')}" if url[1] else ""
-            yield f"req.url ~ {pattern(f'^{path}$')}{host}"
+            host = f" && req.http.host ~ {one_word(f'(?i)^{re.escape(url[1])}(?::[0-9]+)?$')}" if url[1] else ""
+            yield f"req.url ~ {one_word(f'^{path}$')}{host}"
         else:
-            yield f"obj.http.xkey ~ {pattern(f'(?:^|[ ,]){re.escape(key)}(?:[ ,]|$)')}"
+            yield f"obj.http.xkey ~ {one_word(f'(?:^|[ ,]){re.escape(key)}(?:[ ,]|$)')}"
 
 
 def _percent(match: re.Match[str]) -> str:

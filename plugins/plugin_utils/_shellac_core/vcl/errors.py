@@ -55,18 +55,21 @@ def scalars(value: Any) -> Iterator[str]:
 def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
     words: list[str] = []
-    places: list[tuple[str, int]] = []
+    places: list[int] = []
     lines = iter((output.partition("Message from VCC-compiler:")[2] or output).splitlines())
     for line in lines:
         if position := _POSITION.search(line):
-            if position["source"].lower() != "<builtin>":
-                places.append(rendered.locate(int(position["line"])))
+            is_builtin = position["source"].lower() == "<builtin>"
+            places.append(len(rendered.origins) if is_builtin else int(position["line"]))
             line = line[: position.start()]
             next(lines, "")  # the source line
         line = line.strip()
         if line and not _NOISE.match(line) and set(line) - set("-#") and len(places) < 2:
             words.append(line.removesuffix(" at").removesuffix(" At:"))
-    field_name, line_number = next((place for place in places if place[1]), places[0] if places else (GENERATED, 0))
+    # An unclosed brace or string is noticed further down, so failing a line of the user's, take the last before.
+    before = range(places[0] if places else len(rendered.origins) * ("End of input" in output), 0, -1)
+    origins = [rendered.locate(number) for number in (*places, *before)]
+    field_name, line_number = next((origin for origin in origins if origin[1]), (*origins, (GENERATED, 0))[0])
     cause = re.sub(r"\s*\(program line \d+\),?", "", " ".join(words)).strip().rstrip(":") or "the VCL does not compile"
     if (quotable := rendered.quotable) is not None:
         # A template may have changed a secret past recognition, so only its own words are quoted.

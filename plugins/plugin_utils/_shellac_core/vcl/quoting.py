@@ -14,13 +14,17 @@ def string(text: str) -> str:
     return '"' + re.sub(r'["\x00-\x20\x7f]', lambda match: f"%{ord(match[0]):02X}", text) + '"'
 
 
-def pattern(regex: str) -> str:
-    """A string token for a regular expression; it has no quote or white space, so it also suits a ban."""
+def one_word(regex: str) -> str:
+    """The same regular expression with no quote and no white space."""
 
     def spelled(match: re.Match[str]) -> str:
         return match[0] if match["kept"] else f"\\x{ord(match[0][-1]):02x}"
 
-    return '"' + re.sub(r'\\?["\x00-\x20\x7f]|(?P<kept>\\.)', spelled, regex) + '"'
+    return re.sub(r'\\?["\x00-\x20\x7f]|(?P<kept>\\.)', spelled, regex)
+
+
+def pattern(regex: str) -> str:
+    return f'"{one_word(regex)}"'
 
 
 def names(wildcards: Iterable[str], any_characters: str) -> str:

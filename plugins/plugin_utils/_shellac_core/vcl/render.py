@@ -40,6 +40,7 @@ class PodState:
     hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
     draining: bool = False
     sick: frozenset[str] = frozenset()
+    ports: Any = ports  # `shellac test` runs varnishd on others
 
 
 def supports_invalidation(config: Mapping[str, Any]) -> bool:
@@ -53,7 +54,6 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     spec = effective_spec(config["spec"])
     context = {
         "config": config,
-        "ports": ports,
         **vars(state),
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
@@ -69,7 +69,9 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         stores = ("hot",) if context["ring"] else ()
         rendered = RenderedVCL("", (), stores, secrets=lambda: keys)
     elif override := spec["vcl"].get("fullOverride"):
-        lines = [(text, "spec.vcl.fullOverride", number) for number, text in enumerate(override.split("\n"), 1)]
+        lines = [
+            (text, "spec.vcl.fullOverride", number) for number, text in enumerate(override.rstrip().split("\n"), 1)
+        ]
         if supports_invalidation(config):
             lines = _with_own_part(lines, context)
         rendered = RenderedVCL("", ())

@@ -1,0 +1,137 @@
+import pytest
+
+from tests.support.pods import PodCache
+from tests.support.sites import Page
+from tests.support.waiting import wait_until
+from tests.support.wire import send
+
+CMS, STRANGER = "10.98.201.1", "10.98.202.1"
+BAN = ("BAN", "/", {"X-Ban-Expression": "obj.status == 599"})
+XKEY = ("PURGE", "/", {"X-Xkey-Purge": "a"})
+
+
+@pytest.fixture(scope="module")
+def cache(kube, module_namespace, site):
+    mounted = {"run/secrets/shellac-invalidation/token": "s3cret\n"}
+    with PodCache(kube, module_namespace, {"backends": [site.backend()]}, pods=2, mounted=mounted) as running:
+        yield running
+
+
+@pytest.fixture
+def configure(cache, site):
+    return lambda vcl=None, **settings: cache.update(
+        {"backends": [site.backend()], "invalidation": settings, "vcl": vcl or {}}
+    )
+
+
+def cached_then_changed(cache, site, path, **headers):
+    site.pages[path] = Page("old", headers)
+    wait_until(lambda: all([pod.get(path).hit for pod in cache.pods]))  # noqa: C419
+    site.pages[path] = Page("new")
+
+
+def test_each_kind_has_its_own_sources_and_headers_cannot_forge_one(cache, configure):
+    configure(
+        purge={"allowedSources": [f"{CMS}/32"]}, ban={"allowedSources": ["10.98.202.0/24"]}, xkey={"enabled": False}
+    )
+    forged = {"X-Forwarded-For": CMS, "X-Real-IP": CMS, "Forwarded": f"for={CMS}", "shellac-client": CMS}
+    assert cache.invalidate("PURGE", "/a", source=CMS).status == 200
+    assert cache.invalidate("PURGE", "/a", forged, source=STRANGER).status == 403
+    assert [cache.invalidate(*BAN, source=source).status for source in (CMS, STRANGER)] == [403, 200]
+    assert "xkey is not enabled" in cache.invalidate(*XKEY, source=CMS).json()["error"]
+
+
+def test_by_default_only_private_addresses_may_invalidate(cache, configure):
+    configure()
+    pod = cache.pods[0]
+    pod.run("ip", "address", "add", "203.0.113.7/32", "dev", "lo")
+    purge = ("curl", "-s", "-o/dev/null", "-w%{http_code}", "-XPURGE", f"http://{pod.address}:8090/a", "--interface")
+    assert [pod.run(*purge, source) for source in ("203.0.113.7", pod.address)] == ["403", "200"]
+
+
+def test_the_token_is_asked_for_when_the_spec_names_one(cache, configure):
+    configure(tokenSecretRef={"name": "purge-token"})
+    shown = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer s3cret"}]
+    assert [cache.invalidate("PURGE", "/a", headers).status for headers in shown] == [401, 401, 200]
+
+
+def test_the_rate_limits_hold_for_the_whole_cache(cache, configure):
+    configure(rateLimitPerMinute=5, ban={"rateLimitPerMinute": 2})
+    assert [pod.invalidate(*BAN).status for pod in cache.pods * 2] == [200, 200, 429, 429]
+    assert [pod.invalidate("PURGE", "/a").status for pod in cache.pods * 2] == [200, 200, 200, 429]
+
+
+def test_soft_settings_leave_the_old_page_for_its_grace(cache, site, configure):
+    configure(purge={"soft": True}, xkey={"softPurge": True})
+    for path, request in (("/soft-url", ("PURGE", "/soft-url")), ("/soft-key", XKEY)):
+        cached_then_changed(cache, site, path, xkey="a", **{"Cache-Control": "max-age=99, stale-while-revalidate=99"})
+        cache.invalidate(*request)
+        assert cache.bodies(path) == {"old"}
+        wait_until(lambda path=path: cache.bodies(path) == {"new"})
+
+
+def test_an_allowed_invalidation_on_the_traffic_port_reaches_every_pod(cache, site, configure):
+    configure(viaTraffic={"enabled": True, "allowedSources": [f"{CMS}/32"]})
+    cached_then_changed(cache, site, "/via")
+    assert (
+        cache.get("/via", {"shellac-client": CMS, "X-Forwarded-For": CMS}, method="PURGE", source=STRANGER).status
+        == 403
+    )
+    assert cache.bodies("/via") == {"old"}
+    assert cache.get("/via", method="PURGE", source=CMS).json()["succeeded"] == 2
+    assert cache.bodies("/via") == {"new"}
+
+
+def test_the_purge_hook_runs_on_every_pod(cache, site, configure):
+    configure({"snippets": {"vclPurge": 'ban("obj.http.x-url == " + req.url + "/feed");'}})
+    cached_then_changed(cache, site, "/blog/feed")
+    assert cache.invalidate("PURGE", "/blog").status == 200
+    assert cache.bodies("/blog/feed") == {"new"}
+
+
+def own_vcl(site, include=""):
+    address = next(iter(site.servers.values())).address
+    return f"""vcl 4.0;
+        {include}  # or not
+        backend default {{ .host = "{address}"; .port = "8000"; }}
+        sub vcl_recv {{
+            if (req.method == "BAN" && !req.http.X-Url) {{ return (synth(400)); }}
+            if (req.method == "BAN") {{ ban("req.url ~ " + req.http.X-Url); return (synth(200)); }}
+        }}"""
+
+
+@pytest.mark.parametrize("include", ["", 'include "shellac.vcl";'])
+def test_broadcast_repeats_any_request_to_the_users_vcl(cache, site, configure, include):
+    configure({"fullOverride": own_vcl(site, include)}, broadcast={"enabled": True})
+    cached_then_changed(cache, site, path := f"/broadcast/{len(include)}")
+    assert cache.invalidate("BAN", "/", {"X-Url": "^/broadcast/"}).json()["succeeded"] == 2
+    assert cache.bodies(path) == {"new"}
+    refused = cache.invalidate("BAN", "/")
+    assert (refused.status, refused.json()["results"][0]["error"]) == (503, "the VCL answered 400")
+
+
+@pytest.mark.parametrize(("include", "status"), [("", 207), ('include "shellac.vcl";', 200)])
+def test_a_full_override_has_the_guarantee_only_with_the_include(cache, site, configure, include, status):
+    configure({"fullOverride": own_vcl(site, include)})
+    assert cache.pods[0].status()["vcl"]["invalidation"] is bool(include)
+    assert (cache.pods[0].api("GET", "/v1/vcl").text.strip() == own_vcl(site)) is not bool(include)
+    for path, request in ((f'/o"ver,ride/{status}', None), (f"/override/{status}", XKEY)):
+        cached_then_changed(cache, site, path, xkey="b a")
+        assert cache.invalidate(*request or ("PURGE", path)).status == status
+        assert cache.bodies(path) == {"new"}
+    assert not [seen for seen in site.requests if seen.method != "GET"]
+
+
+def test_the_api_needs_the_token_and_the_admin_port_is_closed(cache):
+    pod = cache.pods[0]
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer "}, {"Authorization": "Bearer é"}):
+        for method, route in (("GET", "/v1/status"), ("PUT", "/v1/config"), ("POST", "/v1/invalidate")):
+            assert send(pod.address, 9090, method, route, headers).status == 401
+    for port in (6081, 6082, 6083, 6084):
+        with pytest.raises(ConnectionRefusedError):
+            send(pod.address, port, "GET", "/")
+
+
+def test_code_running_parameters_are_locked(cache):
+    for name in ("cc_command", "vcc_allow_inline_c", "vmod_path"):
+        assert "protected" in cache.pods[0].admin("param.show", name)

@@ -1,0 +1,133 @@
+"""After a 200 no pod serves the old object, whichever pod is in trouble."""
+
+import contextlib
+import itertools
+import signal
+import socket
+
+import pytest
+
+from tests.support.lab import GATEWAY
+from tests.support.pods import PodCache, partition
+from tests.support.sites import Page
+from tests.support.waiting import wait_until
+
+numbers = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def three(kube, module_namespace, site):
+    spec = {"backends": [site.backend()], "cluster": {"enabled": True}}
+    with PodCache(kube, module_namespace, spec, pods=3) as running:
+        yield running
+
+
+@pytest.fixture
+def cache(three):
+    three.settle()
+    return three
+
+
+@pytest.fixture
+def changed(cache, site):
+    """A page that every pod holds and the origin has changed. /kept is held too."""
+    site.pages[path := f"/changed/{next(numbers)}"] = Page("old")
+    wait_until(lambda: all([pod.get(page).hit for pod in cache.pods for page in (path, "/kept")]))  # noqa: C419
+    site.pages[path] = Page("new")
+    return path
+
+
+def without_api(cache, pod):
+    return partition(pod.run, [GATEWAY], [cache.kube.server.rpartition(":")[2]])
+
+
+def statuses(reply):
+    return [result.get("status") for result in reply.json()["results"]]
+
+
+def test_a_pod_that_is_cut_off_passes_and_then_replays(cache, changed):
+    first, second, lost = cache.pods
+    with lost.cut_off(first.address, second.address):
+        reply = first.invalidate("PURGE", changed)
+        assert (reply.status, statuses(reply)) == (200, [200, 200, 202])
+        assert cache.bodies(changed) == {"new"}
+        assert not lost.status()["caching"] and not lost.get("/kept").hit
+        assert statuses(first.invalidate("PURGE", "/more")) == [200, 200, 202]
+    cache.settle()
+    assert cache.bodies(changed) == {"new"}
+    assert lost.get("/kept").hit
+
+
+def test_the_purge_outlives_the_pod_that_answered_it_and_the_client(cache, changed):
+    first, second, paused = cache.pods
+    with paused.cut_off(first.address):
+        for container in ("agent", "varnish"):
+            paused.signal(container, signal.SIGSTOP)
+        applied = second.status()["invalidations"]["applied"]
+        with socket.create_connection((first.address, 8090)) as connection:
+            connection.sendall(f"PURGE {changed} HTTP/1.1\r\nHost: www.example.com\r\n\r\n".encode())
+        second.wait_for(lambda status: status["invalidations"]["applied"] > applied, "the purge")
+        assert first.invalidate("PURGE", "/later").status == 200
+        cache.remove_pod(first, drain=False)
+        paused.signal("varnish", signal.SIGCONT)
+        assert paused.get(changed).text == "new"
+        paused.signal("agent", signal.SIGCONT)
+    cache.add_pods(first.name)
+    assert cache.bodies(changed) == {"new"}
+    assert paused.get("/kept").hit
+
+
+def test_an_agent_that_restarts_replays_what_it_missed(cache, changed):
+    pod = cache.pods[1]
+    pod.kill("agent")
+    assert cache.invalidate("PURGE", changed).status == 200
+    assert pod.get(changed).text == "new"
+    pod.start("agent")
+    cache.settle()
+    assert pod.get(changed).text == "new" and pod.get("/kept").hit
+
+
+def test_a_pod_that_missed_more_than_its_peers_keep_empties_its_cache(cache, changed):
+    pod = cache.pods[1]
+    pod.kill("agent")
+    assert cache.invalidate("PURGE", changed).status == 200
+    for _ in range(4):
+        assert cache.invalidate("POST", "/purge/xkey", body={"keys": ["k" * 7000] * 100}).status == 200
+    pod.start("agent")
+    cache.settle()
+    assert pod.get(changed).text == "new" and not pod.get("/kept").hit
+
+
+def test_there_is_no_200_where_the_guarantee_cannot_be_given(cache, changed):
+    first, second, third = cache.pods
+    with first.cut_off(second.address, third.address), without_api(cache, first):
+        reply = first.invalidate("PURGE", changed)
+        assert (reply.status, reply.json()["status"], reply.json()["succeeded"]) == (207, "partial", 1)
+        assert not first.status()["caching"] and second.status()["caching"]
+    wait_until(lambda: cache.bodies(changed) == {"new"}, "delivery after the reply")
+
+
+def test_with_no_api_server_agents_restart_and_purges_go_on(cache, changed):
+    pod = cache.pods[2]
+    wait_until(lambda: cache.pods[0].address in (pod.folder / "run/vinyl/cluster.json").read_text())
+    with contextlib.ExitStack() as outage:
+        for each in cache.pods:
+            outage.enter_context(without_api(cache, each))
+        pod.kill("agent")
+        pod.start("agent")
+        cache.settle()
+        assert statuses(pod.invalidate("PURGE", changed)) == [200] * 3
+        assert cache.bodies(changed) == {"new"}
+
+
+def test_the_survivor_of_two_pods_goes_on_caching_and_the_other_comes_back_clean(cache, site, changed):
+    cache.remove_pod(cache.pods[2], drain=False)
+    survivor, lost = cache.pods
+    wait_until(lambda: survivor.invalidate("PURGE", "/probe").json()["total"] == 2)
+    with lost.cut_off(survivor.address):
+        assert statuses(survivor.invalidate("PURGE", changed)) == [200, 202]
+        assert survivor.status()["caching"] and survivor.get("/kept").hit
+        assert lost.get(changed).text == "new"
+        cache.remove_pod(survivor, drain=False)
+    cache.settle()
+    assert lost.get(changed).text == "new"

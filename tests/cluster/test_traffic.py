@@ -1,0 +1,220 @@
+"""No dropped request. SHELLAC_ROUNDS=10 repeats the whole series."""
+
+import base64
+import contextlib
+import copy
+import json
+import os
+import secrets
+import time
+from urllib.parse import urlsplit
+
+import pytest
+from _shellac_core.config import digest
+
+from tests.support import faults
+from tests.support.cluster import Origin, deploy_cache, http, is_ready
+from tests.support.load import Load
+from tests.support.waiting import wait_until
+
+API_OUTAGE = 60
+WORKING_SET = [f"/warm/{number}" for number in range(300)]
+PROXY_LAG = 3  # kube-proxy syncs once a second, on a machine that is busy
+
+
+class Scene:
+    def __init__(self, kube, namespace):
+        self.kube, self.namespace = kube, namespace
+        self.origin = Origin(kube, namespace, replicas=2)
+        self.spec = {
+            "replicas": 3,
+            "cluster": {"enabled": True},
+            "backends": [self.origin.backend | {"probe": {"url": "/health"}}],
+            "vcl": {"snippets": {"vclDeliver": "set resp.http.X-Pod = server.identity;"}},
+        }
+        self.cache = self.deploy()
+        self.traffic = self.cache.traffic_url()
+        self.token = base64.b64decode(kube.get("Secret", "web-token", namespace)["data"]["token"]).decode()
+
+    def deploy(self, check=True, **changes):
+        cache = deploy_cache(self.kube, self.namespace, self.spec | changes, check=check)
+        self.spec |= changes if check else {}
+        return cache
+
+    def pod(self, index):
+        return self.kube.get("Pod", f"web-{index}", self.namespace)
+
+    def all_pods(self):
+        return self.kube.list("Pod", self.namespace, self.cache.selector)
+
+    def statuses(self):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return [http("GET", f"http://{ip}:9090/v1/status", headers=headers).json() for ip in self.cache.addresses()]
+
+    def settle(self, count=3):
+        def settled():
+            statuses = self.statuses()
+            rings = [sum(peer["ready"] and peer["connected"] for peer in each["peers"]) for each in statuses]
+            well = all(each["ready"] and each["caching"] for each in statuses)
+            return len(self.all_pods()) == count and rings == [count] * count and well
+
+        wait_until(settled, f"{count} pods that know each other", 180, 0.3, ignore=(OSError,))
+
+    def load(self):
+        return Load(urlsplit(self.traffic).hostname, 8080)
+
+    @contextlib.contextmanager
+    def no_drops(self):
+        with self.load() as load:
+            yield load
+            load.keep_going()
+        assert load.failures == []
+
+
+@pytest.fixture(scope="module")
+def stage(kube, module_namespace):
+    return Scene(kube, module_namespace)
+
+
+@pytest.fixture(scope="module", params=range(1, int(os.environ.get("SHELLAC_ROUNDS", "1")) + 1))
+def round_number(request):
+    return request.param
+
+
+@pytest.fixture
+def scene(stage, round_number):
+    stage.settle(stage.spec["replicas"])
+    return stage
+
+
+def test_a_rolling_update_drops_nothing_and_keeps_the_cache_warm(scene):
+    before = {pod["metadata"]["uid"] for pod in scene.all_pods()}
+    for path in WORKING_SET:
+        http("GET", scene.traffic + path)
+    fetched = scene.origin.fetches()
+    with scene.no_drops():
+        scene.deploy(pod={"annotations": {"round": secrets.token_hex(4)}})
+        scene.settle()
+    assert not before & {pod["metadata"]["uid"] for pod in scene.all_pods()}
+    assert {http("GET", scene.traffic + path).status_code for path in WORKING_SET} == {200}
+    again = scene.origin.fetches() - fetched
+    assert sum(again[path] for path in WORKING_SET) < len(WORKING_SET) / 10
+
+
+def test_scaling_from_one_to_five_to_two(scene):
+    with scene.no_drops() as load:
+        for replicas in (1, 5, 2, 3):
+            scene.deploy(replicas=replicas)
+            scene.settle(replicas)
+            load.keep_going()
+
+
+def test_an_eviction(scene):
+    uid = scene.pod(1)["metadata"]["uid"]
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web-1"}}
+    with scene.no_drops():
+        wait_until(
+            lambda: scene.kube.get("PodDisruptionBudget", "web", scene.namespace)["status"]["disruptionsAllowed"]
+        )
+        scene.kube.request("POST", scene.kube.path("Pod", "web-1", scene.namespace) + "/eviction", eviction)
+        wait_until(lambda: (pod := scene.pod(1)) and pod["metadata"]["uid"] != uid, "a new pod")
+        scene.settle()
+
+
+def roll_origin(scene):
+    old = set(scene.origin.addresses())
+    scene.kube.kubectl("rollout", "restart", "deployment/origin", "-n", scene.namespace)
+
+    def replaced():
+        pods = scene.kube.list("Pod", scene.namespace, scene.origin.selector)
+        return len(pods) == 2 and all(is_ready(pod) and pod["status"]["podIP"] not in old for pod in pods)
+
+    wait_until(replaced, "the origin's rollout", interval=0.3)
+
+
+def test_a_rollout_of_the_backend_after_a_bad_edit(scene):
+    with scene.no_drops():
+        bad = scene.deploy(check=False, vcl={"snippets": {"vclRecv": "\nset req.nonsense = 1;"}})
+        assert bad.run.returncode and "spec.vcl.snippets.vclRecv" in bad.run.output and "line 2" in bad.run.output
+        roll_origin(scene)
+
+
+def test_fifty_reloads(scene):
+    original = scene.kube.get("ConfigMap", "web-vcl", scene.namespace)["data"]["active.json"]
+    with scene.no_drops():
+        for number in range(49, -1, -1):
+            config = copy.deepcopy(json.loads(original))
+            if number:
+                config["spec"]["vcl"]["snippets"]["vclRecv"] = f'set req.http.Reload = "{number}";'
+                config["hash"] = digest(config)
+            text = json.dumps(config) if number else original
+            scene.kube.patch("ConfigMap", "web-vcl", scene.namespace, {"data": {"active.json": text}})
+            wait_until(
+                lambda c=config: {each["vcl"]["hash"] for each in scene.statuses()} == {c["hash"]}, interval=0.15
+            )
+
+
+def restarts(pod, container):
+    return next(each["restartCount"] for each in pod["status"]["containerStatuses"] if each["name"] == container)
+
+
+def test_an_agent_restart(scene):
+    before = restarts(scene.pod(0), "agent")
+    with scene.no_drops():
+        faults.kill(scene.pod(0), "agent")
+        wait_until(lambda: restarts(scene.pod(0), "agent") > before)
+        scene.settle()
+
+
+@pytest.mark.parametrize(("index", "victim"), [(1, "child"), (2, "varnish")])
+def test_a_hard_kill_costs_only_connections_to_that_pod_until_it_is_out_or_back(scene, index, victim):
+    pod = scene.pod(index)
+
+    def out_or_back():
+        return not is_ready(scene.pod(index)) or http("GET", f"http://{pod['status']['podIP']}:8080/hot/1").ok
+
+    with scene.load() as load:
+        child = faults.varnish_child(pod)
+        faults.kill(pod, victim)
+        wait_until(lambda: not os.path.exists(f"/proc/{child}"), interval=0.01)
+        wait_until(out_or_back, ignore=(OSError,))
+        over = time.monotonic() + PROXY_LAG
+        scene.settle()
+        load.keep_going()
+    allowed = (pod["metadata"]["name"], None)
+    assert [
+        each for each in load.failures if each.pod not in allowed or each.started > over or "status" in each.what
+    ] == []
+
+
+def test_all_pods_die_at_once_and_return_unaided(scene):
+    with scene.load() as load:
+        for pod in (old := scene.all_pods()):
+            faults.kill(pod, "varnish")
+            faults.kill(pod, "agent")
+            scene.kube.delete("Pod", pod["metadata"]["name"], scene.namespace, gracePeriodSeconds=0)
+        wait_until(
+            lambda: not {pod["metadata"]["uid"] for pod in old} & {p["metadata"]["uid"] for p in scene.all_pods()}
+        )
+        scene.settle()
+        over = time.monotonic() + PROXY_LAG
+        wait_until(lambda: time.monotonic() > over)
+        load.keep_going()
+    assert load.failures and [each for each in load.failures if each.started > over or "status" in each.what] == []
+
+
+def test_a_minute_without_the_api_server_stops_neither_traffic_nor_purges(scene):
+    """The agents' watches all run out meanwhile, and a new backend pod shows that they are back."""
+    purges = scene.cache.invalidation_url()
+    with scene.no_drops() as load:
+        with contextlib.ExitStack() as outage:
+            for pod in scene.all_pods():
+                outage.enter_context(faults.without_api(scene.kube, pod))
+            end = time.monotonic() + API_OUTAGE
+            while time.monotonic() < end:
+                assert http("PURGE", purges + "/hot/1").json()["succeeded"] == 3
+                load.keep_going()
+            assert all(each["caching"] for each in scene.statuses())
+        scene.origin.scale(3)
+        wait_until(lambda: {each["backends"][0]["ready"] for each in scene.statuses()} == {3}, "the agents to catch up")
+        scene.origin.scale(2)
