@@ -29,7 +29,7 @@ test-local: setup ## The tests that need no cluster
 	pytest --ignore tests/cluster --ignore tests/install
 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
-	$(RUN) molecule test --all </dev/null
+	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null
 
 test-install: setup up ## Install the collection and the package outside the checkout, and run the demo with each
 	pytest tests/install

@@ -8,12 +8,15 @@ from pathlib import Path
 from . import images, programs
 from .access import write_run_script
 from .embedded import EmbeddedCluster
-from .host import CHECKOUT, CLUSTER, VENV_BIN, SetupError, locked, say, succeeds
+from .host import CHECKOUT, CLUSTER, MARKER, VENV_BIN, SetupError, locked, say, succeeds
 from .kind import KindCluster, build_image
 
 
 def _provider(folder: Path) -> EmbeddedCluster | KindCluster:
     """The one that made the present cluster, else kind where Docker answers."""
+    # `down` deletes the folder, and SHELLAC_CLUSTER may name any.
+    if any(folder.glob("*")) and not (folder / MARKER).exists():
+        raise SetupError(f"{folder} holds files that are not a cluster's: name a new folder in SHELLAC_CLUSTER")
     if (folder / "logs").exists():
         return EmbeddedCluster(folder)
     return KindCluster(folder) if succeeds("docker", "info", timeout=10) else EmbeddedCluster(folder)

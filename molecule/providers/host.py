@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CLUSTER = Path(os.environ.get("SHELLAC_CLUSTER") or CHECKOUT / ".cluster").resolve()
+MARKER = "made-by-shellac"
 VENV_BIN = Path(sys.executable).parent
 # Outside the checkout, so that a fresh clone on the same machine downloads nothing twice.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "shellac"
@@ -67,6 +68,11 @@ def locked(name: str) -> Iterator[None]:
             say(f"Waiting for another run that holds {lock.name}")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def create_cluster_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / MARKER).touch()
 
 
 def link_collection(collections: Path = CHECKOUT / ".cache/collections") -> Path:

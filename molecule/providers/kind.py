@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import programs
 from .access import Access
-from .host import CHECKOUT, run, say
+from .host import CHECKOUT, create_cluster_folder, run, say
 
 STOCK_IMAGES = {
     "SHELLAC_VARNISH_IMAGE": "varnish:7.7",
@@ -32,7 +32,7 @@ class KindCluster:
         programs.install("kind")
 
     def up(self) -> Access:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        create_cluster_folder(self.folder)
         if self.name not in run("kind", "get", "clusters").split():
             say(f"Starting the kind cluster {self.name}")
             run("kind", "create", "cluster", "--name", self.name, "--kubeconfig", self._kubeconfig, "--wait", "5m")

@@ -1,7 +1,12 @@
 """The local cluster offers what the other tests rely on."""
 
+import json
 import os
 from pathlib import Path
+
+import pytest
+from providers.embedded import EmbeddedCluster, isolation
+from providers.host import CLUSTER
 
 from tests.support.cluster import RESTRICTED, container_pid, http, in_pod_network
 from tests.support.waiting import wait_until
@@ -48,3 +53,17 @@ def test_a_claim_is_writable_and_a_memory_limit_holds(kube, namespace):
     (status,) = kube.get("Pod", "hog", namespace)["status"]["containerStatuses"]
     assert status["state"]["terminated"]["exitCode"] == 137
     assert kube.kubectl("logs", "-n", namespace, "hog").stdout == "written\n"
+
+
+@pytest.mark.skipif(not (CLUSTER / "logs").exists(), reason="kind's node is Docker's to confine")
+def test_the_embedded_node_cannot_reach_the_hosts_kernel_settings():
+    node = Path(f"/proc/{EmbeddedCluster(CLUSTER).pid()}/root")
+    assert not os.access(node / "proc/sys/vm/swappiness", os.W_OK)
+    assert not os.access(node / "sys/module", os.W_OK)
+    for setting in isolation.KUBELET_WANTS:
+        assert (node / "proc/sys" / setting).stat().st_dev == (node / "run").stat().st_dev
+
+    before = json.loads((CLUSTER / "kernel-settings.json").read_text())
+    machine_wide = {name: value for name, value in before.items() if not name.startswith("/proc/sys/net/")}
+    assert isolation.changed_settings(machine_wide) == []
+    assert len(isolation.changed_settings({**machine_wide, "/proc/sys/kernel/panic": "another"})) == 1

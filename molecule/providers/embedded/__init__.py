@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .. import images
 from ..access import Access
-from ..host import CACHE, CHECKOUT, SetupError, locked, run, say, succeeds, wait_for
+from ..host import CACHE, CHECKOUT, SetupError, create_cluster_folder, locked, run, say, succeeds, wait_for
 from . import components, isolation
 
 NAMESPACES = ("--pid", "--mount", "--net", "--uts", "--ipc")
@@ -38,7 +38,7 @@ class EmbeddedCluster:
                 "SHELLAC_ORIGIN_IMAGE": images.python(),
                 "SHELLAC_IMAGE": images.shellac(),
             }
-            if not self._pid():
+            if not self.pid():
                 self._start()
             self._load([images.busybox(), *built.values()])
         self._wait("the node", "kubectl", "wait", "--for=condition=Ready", "--timeout=5s", "node", components.NODE_NAME)
@@ -47,19 +47,25 @@ class EmbeddedCluster:
         return Access(self._running_pid(), components.NODE_ADDRESS, self._plane.kubeconfig, names)
 
     def down(self) -> None:
-        before = json.loads(self._settings_before.read_text()) if self._settings_before.exists() else {}
-        if pid := self._pid():
-            say("Stopping the embedded cluster")
-            os.kill(pid, signal.SIGKILL)
-            wait_for("the cluster's processes to end", lambda: not Path(f"/proc/{pid}").exists())
-        wait_for(f"the cgroups named {self.cgroup} to empty", self._remove_cgroups, timeout=30)
+        pid = self.pid()
+        if pid is None:  # it never started, or it was killed and left its files
+            self._clear()
+            return
+        say("Stopping the embedded cluster")
+        settings, network = json.loads(self._settings_before.read_text()), os.readlink(f"/proc/{pid}/ns/net")
+        os.kill(pid, signal.SIGKILL)
+        self._clear()
+        left = isolation.changed_settings(settings)
+        left += [f"process {each} holds the cluster's network" for each in isolation.processes_in(network)]
+        if left:
+            raise SetupError("the cluster is down, but:\n" + "\n".join(left))
+        say(f"No process, mount, namespace or cgroup is left, and {len(settings)} kernel settings are as they were")
+
+    def _clear(self) -> None:
+        wait_for(f"the processes in the cgroup {self.cgroup} to end", self._remove_cgroups)
         if f" {self.folder}/" in Path("/proc/mounts").read_text():
             raise SetupError(f"something is still mounted under {self.folder}")
         shutil.rmtree(self.folder, ignore_errors=True)
-        if pid and (changed := isolation.changed_settings(before)):
-            raise SetupError("the cluster is down, but kernel settings changed while it ran:\n" + "\n".join(changed))
-        if pid:
-            say(f"No process, mount or cgroup is left, and {len(before)} kernel settings are as they were")
 
     def _check_machine(self) -> None:
         if sys.platform != "linux" or os.geteuid():
@@ -68,7 +74,7 @@ class EmbeddedCluster:
             if any(path.is_relative_to(hidden) for hidden in isolation.PRIVATE_FOLDERS):
                 raise SetupError(f"move {path}: the node has its own {', '.join(isolation.PRIVATE_FOLDERS)}")
 
-    def _pid(self) -> int | None:
+    def pid(self) -> int | None:
         """The node's first process. Found by its command line, since a recorded number may have been reused."""
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
@@ -77,7 +83,7 @@ class EmbeddedCluster:
         return None
 
     def _running_pid(self) -> int:
-        if pid := self._pid():
+        if pid := self.pid():
             return pid
         raise SetupError(f"the node stopped:\n{(self.folder / 'logs/node.log').read_text()[-2000:]}")
 
@@ -86,8 +92,9 @@ class EmbeddedCluster:
         return ["-m", f"{__name__}.node", str(self.folder), self.cgroup]
 
     def _start(self) -> None:
-        self.down()
+        self._clear()
         say(f"Starting the embedded cluster; its logs are in {self.folder / 'logs'}")
+        create_cluster_folder(self.folder)
         self._plane.write_credentials()
         self._settings_before.write_text(json.dumps(isolation.kernel_settings()))
         (self.folder / "logs").mkdir()
@@ -102,7 +109,7 @@ class EmbeddedCluster:
                 cwd="/",
                 start_new_session=True,
             )
-        wait_for("the node's first process", lambda: self._pid() or parent.poll() is not None)
+        wait_for("the node's first process", lambda: self.pid() or parent.poll() is not None)
         self._wait("containerd", "ctr", "version")
 
     def _inside(self, *command: str | Path) -> list[str | Path]:

@@ -59,6 +59,16 @@ def changed_settings(before: dict[str, str]) -> list[str]:
     return [f"{name} was {old} and is {now[name]}" for name, old in before.items() if now.get(name, old) != old]
 
 
+def processes_in(network: str) -> list[int]:
+    """`network` is what /proc/PID/ns/net links to."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.readlink(process / "ns/net") == network:
+                found.append(int(process.name))
+    return found
+
+
 def cgroups_of(name: str) -> list[Path]:
     """Deepest first, the order in which they can be removed."""
     return [Path(folder) for root in hierarchies() for folder, _, _ in os.walk(root.path / name, topdown=False)]

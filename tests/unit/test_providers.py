@@ -1,0 +1,15 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize("command", ["up", "down"])
+def test_a_folder_that_is_not_a_clusters_is_left_alone(tmp_path, command):
+    (tmp_path / "logs").mkdir()
+    environment = {**os.environ, "SHELLAC_CLUSTER": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-m", "providers", command], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert f"error: {tmp_path} holds files that are not a cluster's" in done.stderr
+    assert (tmp_path / "logs").exists()
