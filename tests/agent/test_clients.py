@@ -17,32 +17,67 @@ LONG_PATTERN = "|".join(f"((^|,)cat_p_{number}(,|$))" for number in range(100, 4
 
 # The profile; the request; the headers of a page that it means; those of one that it spares (None: it spares none).
 CASES = [
-    ("magento", ("PURGE", "/", {"X-Magento-Tags-Pattern": LONG_PATTERN}), {"X-Magento-Tags": "store,cat_p_439"}, {"X-Magento-Tags": "store,cat_p_43"}),
-    ("magento", ("PURGE", "/", {"X-Magento-Tags-Pattern": 'cms_b_\\d+|" x'}), {"X-Magento-Tags": "cms_b_7"}, {"X-Magento-Tags": "cms_p_7"}),
+    (
+        "magento",
+        ("PURGE", "/", {"X-Magento-Tags-Pattern": LONG_PATTERN}),
+        {"X-Magento-Tags": "store,cat_p_439"},
+        {"X-Magento-Tags": "store,cat_p_43"},
+    ),
+    (
+        "magento",
+        ("PURGE", "/", {"X-Magento-Tags-Pattern": 'cms_b_\\d+|" x'}),
+        {"X-Magento-Tags": "cms_b_7"},
+        {"X-Magento-Tags": "cms_p_7"},
+    ),
     ("magento", ("PURGE", "/", {"X-Magento-Tags-Pattern": ".*"}), {}, None),
     ("fos", ("PURGE", "/meant"), {}, {}),
     ("fos", ("BAN", "/", {"X-Host": r"^www\.example\.com$", "X-Url": "^/meant", "X-Content-Type": ".*"}), {}, {}),
     ("fos", ("BAN", "/", {"X-Url": ".*", "X-Content-Type": "^image/"}), {"Content-Type": "image/png"}, {}),
-    ("fos", ("BAN", "/", {"X-Cache-Tags": r"(^|,)(post\-1|user\:2)(,|$)"}), {"X-Cache-Tags": "a,user:2"}, {"X-Cache-Tags": "user:22"}),
+    (
+        "fos",
+        ("BAN", "/", {"X-Cache-Tags": r"(^|,)(post\-1|user\:2)(,|$)"}),
+        {"X-Cache-Tags": "a,user:2"},
+        {"X-Cache-Tags": "user:22"},
+    ),
     ("fos", ("PURGEKEYS", "/", {"xkey-purge": "a b"}), {"xkey": "b"}, {"xkey": "ab"}),
-    ("fos", ("PURGEKEYS", "/", {"xkey-softpurge": "a"}), {"xkey": "a", "Cache-Control": "max-age=99, stale-while-revalidate=0"}, {}),
+    (
+        "fos",
+        ("PURGEKEYS", "/", {"xkey-softpurge": "a"}),
+        {"xkey": "a", "Cache-Control": "max-age=99, stale-while-revalidate=0"},
+        {},
+    ),
     ("fos", ("GET", "/meant", {"Cache-Control": "no-cache"}), {}, {}),
-    ("drupal", ("BAN", "/", {"Cache-Tags": "node:1 node_list"}), {"Cache-Tags": "user:0 node:1"}, {"Cache-Tags": "node:10"}),
+    (
+        "drupal",
+        ("BAN", "/", {"Cache-Tags": "node:1 node_list"}),
+        {"Cache-Tags": "user:0 node:1"},
+        {"Cache-Tags": "node:10"},
+    ),
     ("drupal", ("BAN", "/tags", {"Cache-Tags": "node:1|node:2"}), {"Purge-Cache-Tags": "node:2"}, {}),
     ("drupal", ("BAN", "/.*"), {}, None),
     ("shopware", ("PURGE", "/", PROXY | {"xkey": "product-1 product-2"}), {"xkey": "product-2"}, {"xkey": "product-3"}),
     ("shopware", ("PURGE", "/meant", PROXY), {}, {}),
     ("shopware", ("PURGE", "/", PROXY), {}, None),
     ("shopware", ("BAN", "/", PROXY), {}, None),
-    ("api-platform", ("BAN", "/", {"ApiPlatform-Ban-Regex": r"(/books/1|/books/2)($|\,)"}), {"Cache-Tags": "/books,/books/2"}, {"Cache-Tags": "/books/21"}),
+    (
+        "api-platform",
+        ("BAN", "/", {"ApiPlatform-Ban-Regex": r"(/books/1|/books/2)($|\,)"}),
+        {"Cache-Tags": "/books,/books/2"},
+        {"Cache-Tags": "/books/21"},
+    ),
     ("api-platform", ("PURGE", "/", {"Surrogate-Key": "/books/1, /books/2"}), {"Surrogate-Key": "/books/1"}, {}),
     ("api-platform", ("PURGE", "/", {"xkey": "/books/1"}), {"xkey": "/books/1"}, {}),
     ("wordpress", ("PURGE", "/meant", {"X-Purge-Method": "default"}), {}, {}),
     ("wordpress", ("PURGE", "/mea.*", {"X-Purge-Method": "regex"}), {}, {}),
-    ("wordpress", ("PURGE", "/", {"X-Purge-Method": "tags", "X-Cache-Tags-Pattern": "p-1|home"}), {"X-Cache-Tags": "site,home"}, {"X-Cache-Tags": "p-2"}),
+    (
+        "wordpress",
+        ("PURGE", "/", {"X-Purge-Method": "tags", "X-Cache-Tags-Pattern": "p-1|home"}),
+        {"X-Cache-Tags": "site,home"},
+        {"X-Cache-Tags": "p-2"},
+    ),
     ("typo3", ("BAN", "/", {"Varnish-Ban-TYPO3-Pid": "12"}), {"TYPO3-Pid": "12"}, {"TYPO3-Pid": "123", "xkey": "12"}),
     ("typo3", ("BAN", "/", {"Varnish-Ban-All": "1"}), {}, None),
-]  # fmt: skip
+]
 
 
 @pytest.fixture(scope="module")

@@ -67,9 +67,9 @@ class Pod:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
 
-    def start(self, container):
+    def start(self, container, command=None):
         server = urlsplit(self.cache.kube.server)
-        spec = self.cache.containers[container]
+        spec = {"command": command} if command else self.cache.containers[container]
         environment = {
             "PATH": os.environ["PATH"],
             "KUBERNETES_SERVICE_HOST": server.hostname,

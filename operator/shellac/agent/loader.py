@@ -92,9 +92,8 @@ class Loader:
         """Raises VCLError or VarnishAway, and then nothing has changed."""
         async with self._lock:
             await self._check_varnishd()
-            self._configs.choose(config)
-            # Permission to read a new ConfigMap or Secret may have been granted a moment ago.
-            await until(lambda: isinstance(self._configs.choose(config), Choice), 3, step=0.1)
+            # A new ConfigMap or Secret, or the permission to read it, may be a moment behind.
+            await until(lambda: isinstance(self._configs.choose(config), Choice), 4, step=0.1)
             choice = self._configs.choose(config)
             if isinstance(choice, VCLError):
                 raise choice
@@ -122,8 +121,7 @@ class Loader:
         if not (self._changed or unsettled or expected != self._expected or time.monotonic() >= self._due):
             return
         self._changed, self._expected, self._due = False, expected, float("inf")
-        list(self._configs.choices(None))  # starts the watches that they need
-        await until(lambda: self._sources.answered, 5)
+        await until(self._inputs_answered, 5)
         error = None
         for config_hash, choice in self._configs.choices(self.last_good):
             try:
@@ -134,6 +132,10 @@ class Loader:
             except VCLError as failure:
                 error = error or {"hash": config_hash, **vars(failure)}
         self._report(error)
+
+    def _inputs_answered(self) -> bool:
+        list(self._configs.choices(None))  # starts the watches that the configs known by now need
+        return self._sources.answered
 
     def _report(self, error: dict[str, Any] | None) -> None:
         if error and error != self.error:

@@ -7,6 +7,7 @@ import json
 import logging
 import random
 import ssl
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -99,7 +100,13 @@ class Watch:
         self._params = {"fieldSelector": f"metadata.name={name}"} if name else {}
         self._on_change = on_change
         self._version = ""
+        self._granted_by = time.monotonic() + 3
         self._task = spawn(self._follow())
+
+    @property
+    def answered(self) -> bool:
+        """A refusal counts only after a moment: the permission may have been granted just now."""
+        return self.listed or bool(self.error and (self.error.status != 403 or time.monotonic() > self._granted_by))
 
     def stop(self) -> None:
         self._task.cancel()

@@ -58,7 +58,7 @@ class Sources:
     @property
     def answered(self) -> bool:
         """Whether each source has given its first answer, be it a refusal."""
-        watches = all(watch.listed or watch.error for watch in self._watches.values())
+        watches = all(watch.answered for watch in self._watches.values())
         return watches and all(host.tried for host in self._hosts.values())
 
     async def keep_house(self, touch_needed: Callable[[], None]) -> None:
