@@ -1,13 +1,12 @@
 """One cache of two pods, through a first deploy, bad edits, canaries and a new token. No test restarts a pod."""
 
-import base64
 import json
 from pathlib import Path
 
 import pytest
 
 from tests.support.cluster import container_pid, http
-from tests.support.manifests import change_cache
+from tests.support.manifests import change_cache, token_of
 from tests.support.visitor import visitor
 from tests.support.waiting import wait_until
 
@@ -101,18 +100,15 @@ def test_a_canary_that_fails_is_taken_back_and_a_sound_one_spreads(cache, change
 
 
 def test_the_token_is_rotated_with_no_dropped_request(cache, change):
-    def token():
-        return base64.b64decode(cache.kube.get("Secret", "web-token", cache.namespace)["data"]["token"]).decode()
-
     def answers(bearer):
         headers = {"Authorization": f"Bearer {bearer}"}
         return {http("GET", f"http://{each}:9090/v1/status", headers=headers).status_code for each in cache.addresses()}
 
-    old = token()
+    old = token_of(cache)
     with visitor(cache.traffic_url()):
         change(agent={"tokenRevision": "2"}, vcl=marking(4))
-        assert token() != old
-        assert (answers(token()), answers("wrong"), answers("")) == ({200}, {401}, {401})
+        assert token_of(cache) != old
+        assert (answers(token_of(cache)), answers("wrong"), answers("")) == ({200}, {401}, {401})
         assert http("PURGE", cache.invalidation_url() + "/page/1").json()["succeeded"] == 2
     assert versions(cache) == ["4", "4"]
 

@@ -1,6 +1,5 @@
 """The tutorial and the numbered examples work as written."""
 
-import base64
 import os
 import re
 import subprocess
@@ -9,6 +8,7 @@ import yaml
 from providers.host import CHECKOUT
 
 from tests.support.cluster import Cache, Origin, http
+from tests.support.manifests import counters_of
 
 END_OF_STEP = "--- end of step ---"
 
@@ -57,6 +57,4 @@ def test_the_numbered_examples(kube, namespace, playbook, tmp_path):
     assert answer.headers["X-Served-By"] == "rules-and-snippets-0"
 
     http("GET", caches["disk-storage"].traffic_url() + "/downloads/a")
-    token = base64.b64decode(kube.get("Secret", "disk-storage-token", namespace)["data"]["token"]).decode()
-    status = f"http://{caches['disk-storage'].addresses()[0]}:9090/v1/status?counters=true"
-    assert http("GET", status, headers={"Authorization": f"Bearer {token}"}).json()["counters"]["SMF.disk.g_bytes"]
+    assert counters_of(caches["disk-storage"])["SMF.disk.g_bytes"]

@@ -1,5 +1,6 @@
 """Small manifests, and the deploy procedure without Ansible's two seconds of start-up."""
 
+import base64
 import json
 import os
 
@@ -9,6 +10,8 @@ from _shellac_cluster.deployment import Images
 from _shellac_cluster.differences import net_changes
 from _shellac_core.documents import Document
 from _shellac_core.resource import check
+
+from .cluster import http
 
 APP = {"name": "app", "serviceRef": {"name": "app"}, "port": 80}
 IMAGES = Images(first_agent="localhost/shellac:test", varnish="localhost/varnish:test")
@@ -46,6 +49,16 @@ def change_cache(cache, base, name=None, wait=240, check_mode=False, may_fail=Fa
     images = Images(first_agent=os.environ["SHELLAC_IMAGE"], varnish=os.environ["SHELLAC_VARNISH_IMAGE"])
     document = manifest(name or cache.name, cache.namespace, **base | spec)
     return deploy_directly(cache.kube.kubeconfig, document, images, wait, check_mode, may_fail)
+
+
+def token_of(cache):
+    return base64.b64decode(cache.kube.get("Secret", f"{cache.name}-token", cache.namespace)["data"]["token"]).decode()
+
+
+def counters_of(cache):
+    """varnishd's, on the first pod."""
+    url = f"http://{cache.addresses()[0]}:9090/v1/status?counters=true"
+    return http("GET", url, headers={"Authorization": f"Bearer {token_of(cache)}"}).json()["counters"]
 
 
 def remove_directly(kubeconfig, document, delete_claims=False, wait=None):

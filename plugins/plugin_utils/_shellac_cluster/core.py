@@ -8,6 +8,7 @@ if TYPE_CHECKING or "." in __package__:
         config,
         documents,
         errors,
+        explanation,
         names,
         objects,
         pods,
@@ -15,16 +16,18 @@ if TYPE_CHECKING or "." in __package__:
         resource,
         rollout,
         status,
+        url_lists,
     )
     from .._shellac_core.peers import varnishcluster
     from .._shellac_core.schema import units
-    from .._shellac_core.vcl import ports
+    from .._shellac_core.vcl import launch, pools, ports
 else:
     from _shellac_core import (
         canary,
         config,
         documents,
         errors,
+        explanation,
         names,
         objects,
         pods,
@@ -32,24 +35,29 @@ else:
         resource,
         rollout,
         status,
+        url_lists,
     )
     from _shellac_core.peers import varnishcluster
     from _shellac_core.schema import units
-    from _shellac_core.vcl import ports
+    from _shellac_core.vcl import launch, pools, ports
 
 __all__ = [
     "canary",
     "config",
     "documents",
     "errors",
+    "explanation",
+    "launch",
     "names",
     "objects",
     "pods",
+    "pools",
     "ports",
     "publication",
     "resource",
     "rollout",
     "status",
     "units",
+    "url_lists",
     "varnishcluster",
 ]

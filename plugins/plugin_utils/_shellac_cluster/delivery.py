@@ -101,7 +101,7 @@ class Delivery:
         self.state.canary = {}
 
     def _take_back(self, pod: pods.Pod) -> None:
-        """Returns once the pod has compiled the published config again, so that "taken back" is true when it is said."""
+        """Returns once the pod has compiled the published config again, so that "taken back" is true when said."""
         self.agents.request(pod, "DELETE", "/v1/config")
         deadline = time.monotonic() + _TAKE_BACK_SECONDS
         while time.monotonic() < deadline:

@@ -42,7 +42,7 @@ def apply_stateful_set(
     elif live and "rollingUpdate" in live["spec"]["updateStrategy"]:  # the API server's defaults would stay
         applier.patch(live, {"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": None}}})
     if applier.apply(wanted | {"spec": spec}) is live and step.evict and not applier.check_mode:
-        _evict(applier, step.evict)
+        evict(applier, step.evict)
     return None
 
 
@@ -55,7 +55,7 @@ def _is_gone(applier: Applier, wanted: Body) -> bool:
     return True
 
 
-def _evict(applier: Applier, pod: pods.Pod) -> None:
+def evict(applier: Applier, pod: pods.Pod) -> None:
     guard = {"preconditions": {"uid": pod.body["metadata"]["uid"]}}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}, "deleteOptions": guard}
     applier.fence()

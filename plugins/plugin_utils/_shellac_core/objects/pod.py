@@ -28,6 +28,8 @@ _HARDENED = {
     "allowPrivilegeEscalation": False,
     "capabilities": {"drop": ["ALL"]},
 }
+# jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
+_ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
 _CLIENT_REQUESTS = 'ReqStart[3] eq "http" or ReqStart[3] eq "proxy"'
@@ -106,13 +108,14 @@ def _own_variables(**fields: str) -> list[Body]:
 
 def _varnish(spec: dict[str, Any], image: str) -> Body:
     proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
+    allocator = [] if any(each["name"] == _ALLOCATOR["name"] for each in spec["pod"]["env"]) else [_ALLOCATOR]
     return _container(
         spec,
         "varnish",
         image,
         launch.varnish_command(varnishd_args(spec), proxy_port),
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
-        env=_own_variables(POD_NAME="metadata.name") + spec["pod"]["env"],
+        env=_own_variables(POD_NAME="metadata.name") + allocator + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec.get("resources", {})),
         lifecycle={"preStop": {"exec": {"command": launch.PRE_STOP}}},
