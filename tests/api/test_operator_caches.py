@@ -198,11 +198,15 @@ def test_a_backend_beyond_the_watched_namespaces_blocks_nothing(kube, operator, 
 
 def test_access_to_another_namespace_follows_consent_and_goes_with_the_cache(kube, namespace):
     with kube.fresh_namespace() as other, installation(kube, namespace, watchNamespaces=[namespace, other]) as operator:
+
+        def granted():
+            return [each for kind in ("Role", "RoleBinding") for each in kube.list(kind, other, SHARD)]
+
         operator.start()
         create(operator, "reaching", backends=foreign_backend(kube, "nobody", other))
-        assert not kube.list("RoleBinding", other)
+        assert not granted()
         foreign_backend(kube, namespace, other)
         wait_until(lambda: other in json.dumps(settle(operator, "reaching")["status"]["operator"]["objects"]), "access")
-        assert kube.list("RoleBinding", other)
+        assert len(granted()) == 2
         kube.delete("VinylCache", "reaching", namespace)
-        wait_until(lambda: not kube.list("RoleBinding", other) + kube.list("Role", other), "the access to go")
+        wait_until(lambda: not granted(), "the access to go")
