@@ -21,6 +21,16 @@ EXIT_CLUSTER = 3
 COMMANDS = {
     "validate": ("shellac.cli.validate", "Check manifests and compile their VCL, with no cluster."),
     "render": ("shellac.cli.render", "Print the objects or the VCL of a manifest, with no cluster."),
+    "test": ("shellac.cli.test", "Run requests against a manifest's VCL in a local varnishd, with no cluster."),
+    "status": ("shellac.cli.status", "Show the health of caches, and each pod's VCL, hit ratio, storage and backends."),
+    "explain": ("shellac.cli.explain", "Say why a URL is stale or not cached. It changes nothing in the cache."),
+    "purge": ("shellac.cli.purge", "Invalidate URLs, tags or everything, with the result for each pod."),
+    "warm": ("shellac.cli.warm", "Fill a cache from a sitemap or a list, at a bounded rate."),
+    "rollback": ("shellac.cli.rollback", "Go back to an earlier VCL."),
+    "restart": ("shellac.cli.restart", "Replace a cache's pods one at a time."),
+    "backend": ("shellac.cli.backend", "Take a backend or one of its pods out of service, or put it back."),
+    "varnishlog": ("shellac.cli.varnishlog", "Follow varnishlog on all pods of a cache."),
+    "bundle": ("shellac.cli.bundle", "Collect a support bundle without secrets."),
     "convert": ("shellac.cli.convert", "Turn the configuration of another Varnish project into a VinylCache."),
     "schema": ("shellac.cli.schema", "Print the JSON Schema for editors, the CRDs or the field reference."),
     "completion": ("shellac.cli.completion", "Print the script that completes this command in a shell."),
@@ -33,6 +43,8 @@ _EPILOG = """\
 examples:
   shellac validate cache.yaml
   shellac render --vcl cache.yaml
+  shellac status -n shop
+  shellac explain -n shop https://www.example.com/news
   shellac COMMAND --help
 
 exit status: 0 success, 1 refused input or a failed check, 2 wrong usage, 3 the cluster is unreachable or says no

@@ -57,8 +57,8 @@ def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", "--namespace", default="default", help="for manifests that name none")
 
 
-def read(args: argparse.Namespace) -> list[Manifest]:
-    documents = read_manifests(args.paths)
+def read(args: argparse.Namespace, documents: list[Document] | None = None) -> list[Manifest]:
+    documents = read_manifests(args.paths) if documents is None else documents
     config_maps: dict[tuple[str, str], Document] = {}
     for document in documents:
         data: Any = document.data

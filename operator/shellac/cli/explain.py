@@ -1,0 +1,67 @@
+"""`shellac explain`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from _shellac_cluster.operations.lookup import explain_url
+from _shellac_core.explanation import duration
+
+from . import online
+
+EXAMPLES = """
+shellac explain -n shop https://www.example.com/news
+shellac explain https://www.example.com/ -H 'Cookie: _ga=1; cart=7'
+"""
+_HEADINGS = ("POD", "LOOKUP", "STATUS", "AGE", "TTL", "GRACE", "STORAGE", "TAGS")
+_MOST_TAGS = 8
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="as the browser has it, with scheme and host")
+    parser.add_argument(
+        "-H", "--header", action="append", default=[], type=_header, metavar="'NAME: VALUE'", help="of the request"
+    )
+    parser.add_argument("--no-origin", action="store_true", help="do not send the origin a HEAD request")
+    online.add_cache_arguments(parser)
+
+
+def _header(line: str) -> tuple[str, str]:
+    name, colon, value = line.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"write {line!r} as 'Name: value'")
+    return name.strip(), value.strip()
+
+
+def run(args: argparse.Namespace) -> int:
+    headers: dict[str, str] = {}
+    for name, value in ((name.title(), value) for name, value in args.header):
+        headers[name] = headers[name] + ("; " if name == "Cookie" else ", ") + value if name in headers else value
+    with online.cache(args) as cache:
+        found = explain_url(cache, args.url, headers, ask_origin=not args.no_origin)
+    if args.output == "json":
+        online.print_json(found)
+        return 0
+    facts = {
+        "Looked up as:": found["stored_as"],
+        "Owner:": found["owner"] or "none; each pod fetches its own copy",
+        "Backend:": found["backend"],
+        "Rules:": ", ".join(rule.get("name") or rule["field"] for rule in found["rules"]),
+    }
+    parts = [
+        "\n".join([found["summary"], *found["reasons"]]),
+        online.table([fact for fact in facts.items() if fact[1]]),
+        online.table([_HEADINGS, *map(_row, found["pods"])]),
+    ]
+    online.say("\n\n".join(parts))
+    return 0
+
+
+def _row(pod: dict[str, Any]) -> list[object]:
+    if not (held := pod["object"]):
+        return [pod["name"], pod["outcome"], *"-" * (len(_HEADINGS) - 2)]
+    more = len(held["tags"]) - _MOST_TAGS
+    tags = " ".join(held["tags"][:_MOST_TAGS]) + f" and {more} more" * (more > 0)
+    times = (duration(held[key]) for key in ("age", "ttl", "grace"))
+    return [pod["name"], pod["outcome"], held["status"], *times, held["storage"], tags or "-"]

@@ -1,0 +1,37 @@
+"""`shellac purge`."""
+
+from __future__ import annotations
+
+import argparse
+
+from _shellac_cluster.operations.invalidation import invalidate
+from _shellac_cluster.operations.url_sources import gather_urls
+
+from . import online
+
+EXAMPLES = """
+shellac purge -n shop https://www.example.com/news /about
+shellac purge --soft --tag product-7 --tag category-2
+shellac purge --ban 'req.url ~ ^/static/'
+shellac purge --from changed-urls.txt
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("urls", nargs="*", metavar="URL", help="a bare path means invalidation.hosts, or else any host")
+    online.add_source_argument(parser)
+    parser.add_argument("--tag", action="append", default=[], help="from xkey, or from the header of a profile")
+    parser.add_argument("--ban", action="append", default=[], metavar="EXPRESSION", help="as Varnish writes it")
+    parser.add_argument("--all", action="store_true", help="empty the cache")
+    parser.add_argument("--soft", action="store_true", help="let the pages expire, and serve them in grace")
+    online.add_cache_arguments(parser, changes=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    urls = gather_urls(args.urls, args.sources)
+    with online.cache(args) as cache:
+        outcome = invalidate(
+            cache, urls=urls, tags=args.tag, bans=args.ban, everything=args.all, soft=args.soft, check_mode=args.check
+        )
+    rows = [(pod["name"], pod["error"] or "ok") for pod in outcome.facts.get("pods", [])]
+    return online.report(args, outcome, online.table(rows))

@@ -1,0 +1,59 @@
+"""`shellac status`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from _shellac_cluster.operations.inspection import inspect_caches
+from _shellac_core.errors import ClusterError
+
+from . import online
+
+EXAMPLES = """
+shellac status -n shop
+shellac status -A -o json
+shellac status -c web >/dev/null || echo "1: degraded, 3: no such cache or no cluster, 4: down"
+"""
+_EXIT_STATUS = {"healthy": 0, "degraded": 1, "down": 4}
+_HEADINGS = ("POD", "STATE", "VCL", "HIT RATIO", "OBJECTS", "STORAGE", "BACKENDS", "PENDING")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    online.add_cache_arguments(parser)
+    parser.add_argument("-A", "--all-namespaces", action="store_true", help="the caches of every namespace")
+
+
+def run(args: argparse.Namespace) -> int:
+    with online.cluster(args) as api:
+        if not (caches := inspect_caches(api, args.cache, args.all_namespaces)):
+            raise ClusterError(f"the {'cluster' if args.all_namespaces else f'namespace {api.namespace}'} has no cache")
+    if args.output == "json":
+        online.print_json({"caches": caches})
+    else:
+        online.say("\n\n".join(map(_described, caches)))
+    return max(_EXIT_STATUS[cache["health"]] for cache in caches)
+
+
+def _described(cache: dict[str, Any]) -> str:
+    runner = "the operator" if cache["managed_by"] == "operator" else "playbook"
+    lines = [f"{cache['namespace']}/{cache['name']} is {cache['health']} (run by {runner})"]
+    lines += [online.table([_HEADINGS, *map(_row, cache["pods"])])] * bool(cache["pods"])
+    lines += [f"Taken out: {', '.join(cache['taken_out'])}"] * bool(cache["taken_out"])
+    return "\n".join([*lines, *(f"Problem: {problem}" for problem in cache["problems"])])
+
+
+def _row(pod: dict[str, Any]) -> list[object]:
+    if not pod["answers"]:
+        return [pod["name"], pod["state"], *"-" * (len(_HEADINGS) - 2)]
+    stores = [store for store in pod["storage"] if store["name"] != "Transient"]
+    return [
+        pod["name"],
+        pod["state"],
+        pod["vcl_hash"] or "-",
+        "-" if pod["hit_ratio"] is None else f"{pod['hit_ratio']:.1%}",
+        pod["objects"],
+        ", ".join(f"{each['name']} {each['used'] / 2**20:.0f}/{each['size'] / 2**20:.0f}Mi" for each in stores) or "-",
+        ", ".join(f"{each['name']} {each['ready']}/{each['total']}" for each in pod["backends"]) or "-",
+        pod["pending_invalidations"],
+    ]

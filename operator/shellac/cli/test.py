@@ -1,0 +1,87 @@
+"""`shellac test`: run each CacheTest among the files against its cache's VCL."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from _shellac_core import cache_tests
+from _shellac_core.config import build_config
+from _shellac_core.documents import Document, read_manifests
+from _shellac_core.errors import InputError, Problem
+from _shellac_core.vcl import VCLError
+
+from shellac.testbed.varnish import LocalCache, TestbedError
+
+from . import EXIT_REFUSED, offline
+
+EXAMPLES = """
+shellac test cache.yaml cache.test.yaml
+shellac test manifests/ -k 'logged in'
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    offline.add_manifest_arguments(parser)
+    parser.add_argument("-k", dest="keyword", default="", metavar="TEXT", help="only the tests with this in their name")
+
+
+def run(args: argparse.Namespace) -> int:
+    documents = read_manifests(args.paths)
+    manifests = offline.read(args, documents)
+    suites = [(each, cache_tests.read_cache_test(each)) for each in documents if cache_tests.is_cache_test(each.data)]
+    planned = [(document, suite, _subject(document, suite, manifests)) for document, suite in suites]
+    results = [passed for each in planned for passed in _run_suite(*each, args.keyword.lower())]
+    if not results:
+        cause = f"holds no test with {args.keyword!r} in its name" if suites else f"holds no {cache_tests.KIND}"
+        raise InputError([Problem("", cause, ", ".join(args.paths))])
+    print(f"{sum(results)} passed, {results.count(False)} failed")
+    return 0 if all(results) else EXIT_REFUSED
+
+
+def _subject(document: Document, suite: dict[str, Any], manifests: list[offline.Manifest]) -> offline.Manifest:
+    matching = [each for each in manifests if suite.get("cache") in (None, each.cache.name)]
+    if len(matching) != 1:
+        known = ", ".join(f"{each.cache.name} in {each.document.source}" for each in manifests)
+        raise InputError([document.locate(Problem("cache", f"must name exactly one of the caches given: {known}"))])
+    manifest = matching[0]
+    if manifest.cache.problems:
+        raise InputError(manifest.cache.problems)
+    if name := manifest.missing_config_map:
+        problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {name} is not among the files")
+        raise InputError([manifest.document.locate(manifest.cache.in_own_terms(problem))])
+    wanted = {entry["name"] for entry in manifest.cache.spec["vcl"]["values"]}
+    if wanted != suite["values"].keys():
+        cause = f"must give exactly the entries of spec.vcl.values: {', '.join(sorted(wanted)) or 'none'}"
+        raise InputError([document.locate(Problem("values", cause))])
+    return manifest
+
+
+def _run_suite(document: Document, suite: dict[str, Any], manifest: offline.Manifest, keyword: str) -> list[bool]:
+    if not (
+        chosen := [(number, test) for number, test in enumerate(suite["tests"]) if keyword in test["name"].lower()]
+    ):
+        return []
+    try:
+        with LocalCache(manifest.cache.spec, build_config(manifest.cache, manifest.files), suite["values"]) as cache:
+            cache.start()
+            return [_run_test(cache, document, f"tests[{number}]", test, suite["host"]) for number, test in chosen]
+    except VCLError as error:
+        raise InputError([manifest.locate(error)]) from None
+    except FileNotFoundError:
+        raise InputError([Problem("", "`shellac test` needs Varnish and varnish-modules on this machine")]) from None
+    except TestbedError as error:
+        raise InputError([Problem("", str(error), document.source)]) from None
+
+
+def _run_test(cache: LocalCache, document: Document, path: str, test: dict[str, Any], host: str) -> bool:
+    """It ends at the first step that fails, since the next ones build on it."""
+    cache.empty()
+    for number, step in enumerate(test["steps"]):
+        if found := list(cache_tests.mismatches(step["expect"], cache.perform(step, host))):
+            print(f"FAILED  {test['name']}")
+            for key, cause in found:
+                print(f"        {document.locate(Problem(f'{path}.steps[{number}].expect.{key}', cause))}")
+            return False
+    print(f"ok      {test['name']}", flush=True)
+    return True

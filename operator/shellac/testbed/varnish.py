@@ -1,0 +1,171 @@
+"""A varnishd on free loopback ports, as the current user, with the little that an agent would do for it."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import itertools
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import quote
+
+from _shellac_core.cache_tests import DEFAULT_ORIGIN, Observed
+from _shellac_core.invalidation.dialects import split_url
+from _shellac_core.invalidation.order import EVERYTHING, wire_text
+from _shellac_core.objects import varnishd_args
+from _shellac_core.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
+from _shellac_core.vcl.parameters import OWN_PARAMETERS
+from _shellac_core.vcl.ports import LOOPBACK
+
+from ..varnishd import find_varnishd
+from .log import Trace, trace
+from .origins import Origins, header_values
+from .vcl import local_vcl
+
+_PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "TRAFFIC", "PEER")  # the VCL relies on this order
+_SECONDS = 120
+_PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
+
+
+class TestbedError(Exception):
+    """varnishd did not do what it should, whatever the tests say."""
+
+
+class LocalCache(contextlib.ExitStack):
+    def __init__(self, spec: dict[str, Any], config: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self._spec, self._config, self._values = spec, config, values
+        self._environment = {each["name"]: each["value"] for each in spec["pod"]["env"] if "value" in each}
+        self._stored: dict[int, Trace] = {}  # by the fetch's number
+        self._client_ports: set[int] = set()
+
+    def start(self) -> None:
+        """Raises VCLError, TestbedError, and FileNotFoundError with no varnishd."""
+        varnishd = find_varnishd()
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="shellac-")))
+        self._instance = str(folder / "work")
+        probes = {each["name"]: each["probe"]["expectedResponse"] for each in self._spec["backends"] if "probe" in each}
+        self._origins = self.enter_context(Origins(probes))
+        with contextlib.ExitStack() as reserved:  # until the stand-ins have their ports
+            sockets = [reserved.enter_context(socket.create_server((LOOPBACK, 0))) for _ in _PORT_NAMES]
+            numbers = sorted(each.getsockname()[1] for each in sockets)
+            self._ports = SimpleNamespace(LOOPBACK=LOOPBACK, **dict(zip(_PORT_NAMES, numbers, strict=True)))
+            rendered = local_vcl(self._config, self._values, self._environment, self._ports, self._origins.port_of)
+        (folder / "cache.vcl").write_text(rendered.text, encoding="utf-8")
+        command = [varnishd, "-F", "-j", "none", "-n", self._instance, "-f", str(folder / "cache.vcl")]
+        # The machine's own PATH finds the C compiler.
+        environment = {**self._environment, "PATH": os.environ.get("PATH", os.defpath)}
+        with open(folder / "output", "wb") as output:
+            process = subprocess.Popen(
+                command + self._arguments(rendered),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+            )
+        self.callback(process.wait)
+        self.callback(process.terminate)
+        self._await_start(process, folder / "output", rendered)
+        if supports_invalidation(self._config):
+            self._instruct("apply", {"shellac-keep": "#none", "shellac-stamp": "#1", "shellac-stable": "#1"})
+            self._instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
+        self._await_probes()
+
+    def empty(self) -> None:
+        self._tool("varnishadm", "ban", *EVERYTHING.split())
+        self._origins.response, self._origins.pages = DEFAULT_ORIGIN, {}
+
+    def perform(self, step: Mapping[str, Any], default_host: str) -> Observed:
+        host, path = split_url(quote(step["url"].partition("#")[0], _PRINTABLE))
+        headers = {"Host": host or default_host}
+        headers |= {"X-Forwarded-Proto": "https"} if step["url"].lower().startswith("https:") else {}
+        headers |= {name.title(): value for name, value in step["headers"].items()}
+        origins = self._origins
+        origins.pages[path] = origins.response = step.get("origin", origins.response)
+        origins.fetches.clear()
+        response, body, client_port = self._request(self._ports.TRAFFIC, step["method"], path, headers)
+        traced = self._trace(client_port)
+        if traced.outcome == "miss":
+            self._stored[traced.source] = traced
+        source = self._stored.get(traced.source, traced) if traced.outcome == "hit" else traced
+        seen = Observed(
+            traced.outcome, response.status, header_values(response.headers), body, source.ttl, source.grace
+        )
+        seen.backend = origins.names.get(source.port)
+        if traced.port and origins.fetches:
+            seen.origin_url, seen.origin_headers = origins.fetches[0].url, origins.fetches[0].headers
+        return seen
+
+    def _arguments(self, rendered: RenderedVCL) -> list[str]:
+        """The spec's parameters, but small stores in memory."""
+        given = varnishd_args(self._spec)
+        options = [(flag, value) for flag, value in itertools.pairwise(given) if flag == "-p"]
+        options += [("-p", f"{name}={value}") for name, value in OWN_PARAMETERS.items()]
+        options += [("-s", f"{store}=malloc,64M") for store in sorted(rendered.stores)]
+        options += [
+            ("-a", f"http={LOOPBACK}:{self._ports.TRAFFIC}"),
+            ("-a", f"control={LOOPBACK}:{self._ports.CONTROL}"),
+        ]
+        options += [("-T", f"{LOOPBACK}:0"), ("-i", f"{self._config['name']}-0")]
+        return [word for option in options for word in option]
+
+    def _await_start(self, process: subprocess.Popen[bytes], output: Path, rendered: RenderedVCL) -> None:
+        deadline = time.monotonic() + _SECONDS
+        while "Child starts" not in (said := output.read_text(errors="replace")):
+            if process.poll() is not None or time.monotonic() > deadline:
+                if "VCC-compiler" in (said := output.read_text(errors="replace")):
+                    raise explain_compile_error(rendered, said)
+                raise TestbedError(f"varnishd does not start: {' '.join(said.split())[-500:]}")
+            time.sleep(0.02)
+        if "running" not in self._tool("varnishadm", "status"):  # it answers once vcl_init has run
+            raise VCLError("spec.vcl", 0, f"varnishd does not start with it: {' '.join(said.split())[-500:]}")
+
+    def _await_probes(self) -> None:
+        """The user's own probes start sick. One that expects more than a 200 stays so, and its tests say so."""
+        deadline = time.monotonic() + 5
+        while " sick " in self._tool("varnishadm", "backend.list") and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def _instruct(self, action: str, headers: dict[str, str]) -> None:
+        response, _, _ = self._request(self._ports.CONTROL, "HEAD", "/", {"shellac-do": action, **headers})
+        if response.status != 200:
+            raise TestbedError(f"the VCL answers the agent's instruction {action} with {response.status}")
+
+    def _request(
+        self, port: int, method: str, path: str, headers: Mapping[str, str]
+    ) -> tuple[http.client.HTTPResponse, str, int]:
+        """The response, its body, and the port that it was asked from, which no other request has had."""
+        try:
+            with contextlib.closing(http.client.HTTPConnection(LOOPBACK, port, timeout=_SECONDS)) as connection:
+                while not connection.sock or connection.sock.getsockname()[1] in self._client_ports:
+                    connection.close()
+                    connection.connect()
+                self._client_ports.add(client_port := connection.sock.getsockname()[1])
+                connection.request(method, path, headers={name: wire_text(value) for name, value in headers.items()})
+                response = connection.getresponse()
+                return response, response.read().decode(errors="replace"), client_port
+        except (OSError, http.client.HTTPException) as error:
+            raise TestbedError(f"varnishd gives no answer to {method} {path[:200]}: {error!r}") from None
+
+    def _trace(self, client_port: int) -> Trace:
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline:
+            group = self._tool("varnishlog", "-d", "-g", "request", "-q", f"ReqStart[2] == {client_port}")
+            if group.strip() and "synth flush" not in group:  # which ends a transaction that is still under way
+                return trace(group)
+            time.sleep(0.01)
+        raise TestbedError("the request is not in varnishd's log; varnishd may have refused it as malformed")
+
+    def _tool(self, name: str, *arguments: str) -> str:
+        command = [name, "-n", self._instance, "-t", "30", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False)
+        if done.returncode:
+            raise TestbedError(f"{name} fails: {' '.join((done.stdout + done.stderr).split())[-500:]}")
+        return done.stdout

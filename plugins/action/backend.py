@@ -1,0 +1,21 @@
+"""The body of the module shellac.varnish.backend."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.backends import set_backend
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {
+        "backend": {"type": "str", "required": True},
+        "state": {"type": "str", "choices": ["out", "in"], "required": True},
+        "force": {"type": "bool", "default": False},
+    }
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        out = arguments["state"] == "out"
+        return set_backend(cache, arguments["backend"], out=out, force=arguments["force"], check_mode=check_mode)

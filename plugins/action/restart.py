@@ -1,0 +1,27 @@
+"""The body of the module shellac.varnish.restart."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.restart import restart
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {
+        "pods": {"type": "list", "elements": "str", "default": []},
+        "force": {"type": "bool", "default": False},
+        "wait_timeout": {"type": "int", "default": 300},
+    }
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        return restart(
+            cache,
+            arguments["pods"],
+            force=arguments["force"],
+            timeout=arguments["wait_timeout"],
+            check_mode=check_mode,
+            progress=self._display.display,
+        )

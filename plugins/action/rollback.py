@@ -1,0 +1,16 @@
+"""The body of the module shellac.varnish.rollback."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.rollback import roll_back
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {"to": {"type": "str"}, "pause": {"type": "bool", "default": False}}
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        return roll_back(cache, arguments["to"], pause=arguments["pause"], check_mode=check_mode)

@@ -1,0 +1,16 @@
+"""The body of the module shellac.varnish.support_bundle."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.bundle import collect_bundle
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {"dest": {"type": "path"}}
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        return collect_bundle(cache, arguments["dest"], check_mode)

@@ -1,0 +1,21 @@
+"""The body of the module shellac.varnish.url_info."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.lookup import explain_url
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {
+        "url": {"type": "str", "required": True},
+        "headers": {"type": "dict", "default": {}},
+        "ask_origin": {"type": "bool", "default": True},
+    }
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        found = explain_url(cache, arguments["url"], arguments["headers"], arguments["ask_origin"])
+        return Outcome(" ".join([found["summary"], *found["reasons"]]), facts=found)

@@ -1,0 +1,26 @@
+"""The body of the module shellac.varnish.varnishlog_info."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache, refusal
+from ..plugin_utils._shellac_cluster.operations.varnishlog import follow
+from ..plugin_utils._shellac_operation import CACHE, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {
+        "query": {"type": "str"},
+        "records": {"type": "list", "elements": "str", "default": []},
+        "recent": {"type": "bool", "default": False},
+        "seconds": {"type": "float", "default": 10},
+        "limit": {"type": "int", "default": 100},
+    }
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        if arguments["seconds"] <= 0 or arguments["limit"] <= 0:
+            raise refusal("seconds and limit must be above zero, or the task would not end")
+        bounds = {key: arguments[key] for key in ("query", "recent", "seconds", "limit")}
+        requests = list(follow(cache, tags=arguments["records"], progress=self._display.warning, **bounds))
+        return Outcome(f"{len(requests)} requests on {cache} matched.", facts={"requests": requests})

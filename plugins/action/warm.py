@@ -1,0 +1,28 @@
+"""The body of the module shellac.varnish.warm."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac_cluster.operations.warming import warm
+from ..plugin_utils._shellac_operation import CACHE, TEXTS, OperationAction
+
+
+class ActionModule(OperationAction):
+    ARGUMENTS: ClassVar = CACHE | {
+        "urls": TEXTS,
+        "sources": TEXTS,
+        "site": {"type": "str"},
+        "rate": {"type": "float", "default": 10},
+    }
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        return warm(
+            cache,
+            self.urls(arguments),
+            site=arguments["site"],
+            rate=arguments["rate"],
+            check_mode=check_mode,
+            progress=self._display.display,
+        )

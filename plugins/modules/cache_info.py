@@ -1,0 +1,122 @@
+"""The interface of shellac.varnish.cache_info. Its body is the action plugin of the same name."""
+
+DOCUMENTATION = r"""
+module: cache_info
+short_description: Report the health of Varnish caches and of each pod
+version_added: 0.1.0
+author: The Shellac project
+description:
+  - Asks every pod for its VCL, hit ratio, storage, backends and pending invalidations, as C(shellac status) does.
+  - A cache that is degraded or down does not fail the task. A O(name) that the namespace does not have does.
+extends_documentation_fragment:
+  - shellac.varnish.connection
+attributes:
+  check_mode:
+    description: It changes nothing, so it runs as usual.
+    support: full
+  diff_mode:
+    description: There is nothing to compare.
+    support: none
+options:
+  name:
+    description: One cache. Without it, all in the namespace.
+    type: str
+  all_namespaces:
+    description: Look in every namespace.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Go on only if the cache is healthy
+  shellac.varnish.cache_info:
+    name: web
+    namespace: shop
+  register: found
+  failed_when: found.caches[0].health != "healthy"
+"""
+
+RETURN = r"""
+caches:
+  description: One entry for each cache.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The cache's name.
+      type: str
+    namespace:
+      description: Its namespace.
+      type: str
+    kind:
+      description: VinylCache or VarnishCluster.
+      type: str
+    managed_by:
+      description: V(operator) or V(playbook).
+      type: str
+    health:
+      description: V(down) with no ready pod, V(degraded) with any problem, else V(healthy).
+      type: str
+    problems:
+      description: What needs attention, in words.
+      type: list
+      elements: str
+    replicas:
+      description: How many pods there should be.
+      type: int
+    vcl_hash:
+      description: The VCL that they should run.
+      type: str
+    earlier_vcl_hashes:
+      description: What M(shellac.varnish.rollback) can go back to, the newest first.
+      type: list
+      elements: str
+    taken_out:
+      description: What M(shellac.varnish.backend) has taken out.
+      type: list
+      elements: str
+    pods:
+      description: Each pod. One whose agent does not answer has only the first three fields.
+      type: list
+      elements: dict
+      contains:
+        name:
+          description: The pod's name.
+          type: str
+        state:
+          description: V(ready), V(not ready) or V(terminating).
+          type: str
+        answers:
+          description: Whether its agent answered.
+          type: bool
+        caching:
+          description: False while it passes every request.
+          type: bool
+        vcl_hash:
+          description: The VCL that it runs.
+          type: str
+        hits:
+          description: Since Varnish started, with the lookups of other pods.
+          type: int
+        misses:
+          description: Likewise.
+          type: int
+        hit_ratio:
+          description: From 0 to 1; null before the first lookup.
+          type: float
+        objects:
+          description: How many it holds.
+          type: int
+        storage:
+          description: Each store's C(name), and C(used) and C(size) in bytes.
+          type: list
+          elements: dict
+        backends:
+          description: Each backend's C(name), C(ready), C(total), C(problem) and C(endpoints).
+          type: list
+          elements: dict
+        pending_invalidations:
+          description: Those that wait for other pods.
+          type: int
+"""
