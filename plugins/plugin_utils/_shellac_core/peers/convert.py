@@ -69,8 +69,6 @@ def _from_varnishcluster(document: Document, documents: list[Document], namespac
         for other in (other for other in listed if other != draft.namespace):
             cause = f"pods in {other} are left out; add a backend with serviceRef.namespace, whose Service consents"
             draft.notes.append(document.locate(Problem("spec.backend.namespaces", cause)))
-    if isinstance(data.get("spec"), dict) and data["spec"].pop("haproxySidecar", None):
-        draft.notes.append(document.locate(Problem("spec.haproxySidecar", "add the container to pod.sidecars")))
     draft.spec, findings = varnishcluster.to_spec(data)
     if findings.problems:
         raise InputError(map(document.locate, findings.problems))

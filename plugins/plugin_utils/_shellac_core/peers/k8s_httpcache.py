@@ -23,6 +23,8 @@ _FLAG_MOVES = {
     "varnishncsa-format": "logging.accessLog.format",
 }
 _OWN_MOUNTS = ("/tmp", "/var/lib/varnish")
+# What the API server fills in, which `kubectl get` then shows.
+_POD_DEFAULTS = {"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler"}
 
 
 def _words(container: Any) -> list[Any]:
@@ -255,6 +257,11 @@ class _Converter:
         put(self.spec, "pod.volumes", [volume for name, volume in self.volumes.items() if name in used])
         for implied in ("name", "ports", "terminationMessagePath", "terminationMessagePolicy"):
             self.container.take(implied)
+        for implied in ("progressDeadlineSeconds", "revisionHistoryLimit", "template.metadata.creationTimestamp"):
+            self.workload.take(implied)
+        for name, default in _POD_DEFAULTS.items():
+            if self.pod.data.get(name) == default:
+                self.pod.take(name)
         probes = dict.fromkeys(("startupProbe", "readinessProbe", "livenessProbe"), shared.OWN_PROBES)
         self.container.drop(
             {"image": shared.OWN_IMAGE, "securityContext": shared.OWN_SECURITY, "lifecycle": shared.OWN_DRAIN, **probes}
