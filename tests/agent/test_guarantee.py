@@ -41,24 +41,30 @@ def without_api(cache, pod):
     return partition(pod.run, [GATEWAY], [cache.kube.server.rpartition(":")[2]])
 
 
+def holds(pod, site):
+    """Varnish also marks a hit that the VCL turned into a pass as a hit, so the origin is asked too."""
+    before = len(site.fetches("/kept"))
+    return pod.get("/kept").hit and len(site.fetches("/kept")) == before
+
+
 def statuses(reply):
     return [result.get("status") for result in reply.json()["results"]]
 
 
-def test_a_pod_that_is_cut_off_passes_and_then_replays(cache, changed):
+def test_a_pod_that_is_cut_off_passes_and_then_replays(cache, site, changed):
     first, second, lost = cache.pods
     with lost.cut_off(first.address, second.address):
         reply = first.invalidate("PURGE", changed)
         assert (reply.status, statuses(reply)) == (200, [200, 200, 202])
         assert cache.bodies(changed) == {"new"}
-        assert not lost.status()["caching"] and not lost.get("/kept").hit
+        assert not lost.status()["caching"] and not holds(lost, site)
         assert statuses(first.invalidate("PURGE", "/more")) == [200, 200, 202]
     cache.settle()
     assert cache.bodies(changed) == {"new"}
-    assert lost.get("/kept").hit
+    assert holds(lost, site)
 
 
-def test_the_purge_outlives_the_pod_that_answered_it_and_the_client(cache, changed):
+def test_the_purge_outlives_the_pod_that_answered_it_and_the_client(cache, site, changed):
     first, second, paused = cache.pods
     with paused.cut_off(first.address):
         for container in ("agent", "varnish"):
@@ -74,17 +80,17 @@ def test_the_purge_outlives_the_pod_that_answered_it_and_the_client(cache, chang
         paused.signal("agent", signal.SIGCONT)
     cache.add_pods(first.name)
     assert cache.bodies(changed) == {"new"}
-    assert paused.get("/kept").hit
+    assert holds(paused, site)
 
 
-def test_an_agent_that_restarts_replays_what_it_missed(cache, changed):
+def test_an_agent_that_restarts_replays_what_it_missed(cache, site, changed):
     pod = cache.pods[1]
     pod.kill("agent")
     assert cache.invalidate("PURGE", changed).status == 200
     assert pod.get(changed).text == "new"
     pod.start("agent")
     cache.settle()
-    assert pod.get(changed).text == "new" and pod.get("/kept").hit
+    assert pod.get(changed).text == "new" and holds(pod, site)
 
 
 def test_a_pod_that_missed_more_than_its_peers_keep_empties_its_cache(cache, changed):
@@ -126,7 +132,7 @@ def test_the_survivor_of_two_pods_goes_on_caching_and_the_other_comes_back_clean
     wait_until(lambda: survivor.invalidate("PURGE", "/probe").json()["total"] == 2)
     with lost.cut_off(survivor.address):
         assert statuses(survivor.invalidate("PURGE", changed)) == [200, 202]
-        assert survivor.status()["caching"] and survivor.get("/kept").hit
+        assert survivor.status()["caching"] and holds(survivor, site)
         assert lost.get(changed).text == "new"
         cache.remove_pod(survivor, drain=False)
     cache.settle()

@@ -13,7 +13,7 @@ from ..kube.discovery import cache_pods
 from ..kube.endpoints import SERVICE_LABEL
 from ..settings import Settings
 from . import timing
-from .journal import Vector
+from .journal import SEQ, Vector
 
 _TIMEOUT = 2.0
 
@@ -26,10 +26,11 @@ class Fence:
         self._expired: list[str] = []
 
     async def raise_to(self, origin: str, seq: int) -> None:
-        """Raises ApiError."""
-        data = dict.fromkeys(self._expired) | {origin: f"{seq} {time.time():.0f}"}
+        """Raises ApiError. The number is in the key, so a write that was given up and lands late lowers nothing."""
+        data = dict.fromkeys(self._expired) | {f"{origin}_{seq}": f"{time.time():.0f}"}
         record = await self._client.patch(self._path, {"data": data}, _TIMEOUT)
-        self._expired = [key for key in record["data"] if key not in _vector(record)]
+        current = {f"{name}_{position[SEQ]}" for name, position in _vector(record).items()}
+        self._expired = [key for key in record["data"] if key not in current]
 
     async def read(self) -> Vector | None:
         """None if this pod is not Ready in the list, for then its peers may have stopped waiting for it."""
@@ -44,9 +45,9 @@ class Fence:
 
 
 def _vector(record: Object) -> Vector:
-    entries = ((origin, text.split()) for origin, text in (record.get("data") or {}).items())
-    return {
-        origin: [int(words[0]), int(words[1]), 0]
-        for origin, words in entries
-        if len(words) == 2 and "".join(words).isdecimal() and int(words[1]) > time.time() - timing.ADVERTISED
-    }
+    vector: Vector = {}
+    for key, written in (record.get("data") or {}).items():
+        origin, _, seq = key.rpartition("_")
+        if seq.isdecimal() and written.isdecimal() and int(written) > time.time() - timing.ADVERTISED:
+            vector[origin] = max(vector.get(origin, []), [int(seq), int(written), 0])
+    return vector
