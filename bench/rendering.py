@@ -1,10 +1,12 @@
 """How rendering a template grows with the endpoints, against the time that varnishd takes to compile the result.
 
-Each figure is the median of several runs. The engine keeps its parsed template between them, as it does in the agent.
+Each figure is the median CPU time of several runs, so a busy machine does not bend the curve. The engine keeps its
+parsed template between them, as it does in the agent.
 """
 
 from __future__ import annotations
 
+import resource
 import statistics
 import time
 from collections.abc import Callable
@@ -27,12 +29,17 @@ def _topology(group: str, count: int) -> Topology:
     return Topology("cache-0", peers=peers, groups=(BackendGroup(group, group, endpoints),), values={"tuning": {}})
 
 
+def _cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def _milliseconds(action: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs):
-        started = time.perf_counter()
+        started = _cpu_seconds()
         action()
-        times.append(time.perf_counter() - started)
+        times.append(_cpu_seconds() - started)
     return 1000 * statistics.median(times)
 
 

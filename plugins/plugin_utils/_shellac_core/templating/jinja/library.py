@@ -164,7 +164,7 @@ FILTERS = {
     **{name: _bounded(function) for name, function in _OWN.items()},
 }
 # Jinja's own versions of these three apply `%` to whatever they are given, a format string too.
-_TESTS: dict[str, Callable[..., Any]] = {
+_TESTS: dict[str, Any] = {
     **tests.TESTS,
     "odd": lambda value: percent(value, 2) == 1,
     "even": lambda value: percent(value, 2) == 0,
