@@ -110,6 +110,21 @@ def test_broadcast_repeats_any_request_to_the_users_vcl(cache, site, configure, 
     assert (refused.status, refused.json()["results"][0]["error"]) == (503, "the VCL answered 400")
 
 
+def test_the_users_vcl_may_pass_a_broadcast_on_to_another_pod(cache, site, configure):
+    owner = cache.pods[1]
+    passes_on = f"""include "shellac.vcl";
+        sub vcl_recv {{
+            if (req.method == "BAN" && server.identity != "{owner.name}") {{
+                set req.backend_hint = owner;
+                return (pass);
+            }}
+        }}"""
+    vcl = own_vcl(site, passes_on) + f'backend owner {{ .host = "{owner.address}"; .port = "8080"; }}'
+    configure({"fullOverride": vcl}, broadcast={"enabled": True})
+    assert cache.invalidate("BAN", "/", {"X-Url": "^/a"}).json()["succeeded"] == 2
+    assert owner.get("/", {"X-Url": "^/a", "shellac-relayed": "guess"}, method="BAN").status == 403
+
+
 @pytest.mark.parametrize(("include", "status"), [("", 207), ('include "shellac.vcl";', 200)])
 def test_a_full_override_has_the_guarantee_only_with_the_include(cache, site, configure, include, status):
     configure({"fullOverride": own_vcl(site, include)})

@@ -71,6 +71,24 @@ def test_an_endpoint_is_switched_while_vcl_is_being_compiled(cache, app):
     )
 
 
+def test_the_services_own_address_serves_until_a_new_endpoint_is_compiled_in(kube, cache, app):
+    pod = cache.pods[0]
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "vip"}, "spec": {"ports": [{"port": 8000}]}}
+    address = kube.apply(service, cache.namespace)["spec"]["clusterIP"]
+    old, new = (server.address for server in app.servers.values())
+    proxy = f"table ip proxy {{ chain out {{ type nat hook output priority 0; ip daddr {address} dnat to {new}; }}; }}"
+    pod.run("nft", proxy)  # what kube-proxy does
+    kube.apply(endpoint_slice("vip", [{"addresses": [old]}], [{"port": 8000}]), cache.namespace)
+    cache.update({"backends": [{"name": "app", "serviceRef": {"name": "vip"}}]})
+    assert in_use(pod) == {"0"}
+    os.kill(pod.processes["varnish"].pid, signal.SIGSTOP)
+    try:
+        kube.apply(endpoint_slice("vip", [{"addresses": [new]}], [{"port": 8000}]), cache.namespace)
+        wait_until(lambda: (found := in_use(pod)) == {"1"} or ("r" in found and pytest.fail("a request was dropped")))
+    finally:
+        os.kill(pod.processes["varnish"].pid, signal.SIGCONT)
+
+
 def test_a_dead_server_costs_a_retry(cache, app):
     next(iter(app.servers.values())).stop()
     assert in_use(cache.pods[0]) == {"1"}

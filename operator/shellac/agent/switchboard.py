@@ -90,8 +90,7 @@ class Switchboard:
             names = {server.name for server in compiled.servers}
             on = {server.name for server in pool.servers if server.on}
             if on and not on & names and pool.backend:
-                # The only ready servers are still being compiled in. Until then, terminating ones beat a 503.
-                on = {server.name for server in pool.servers if server.leaving} - loaded.off
+                on = {server.name for server in pool.servers if server.stopgap}
             yield from names - on
 
     async def _mark_gone(self, active: Loaded) -> None:

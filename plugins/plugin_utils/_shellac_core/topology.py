@@ -29,6 +29,7 @@ class BackendGroup:
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
     problem: str = ""  # why there is no endpoint, for the status
+    cluster_address: Endpoint | None = None  # the Service's own, unless it is headless
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,16 @@ from _shellac_core.vcl import ports
 
 from ..settings import Settings
 from .client import Object
-from .endpoints import SERVICE_LABEL, Listed, NoEndpoints, as_slices, listed, of_one_family, service_endpoints
+from .endpoints import (
+    SERVICE_LABEL,
+    Listed,
+    NoEndpoints,
+    as_slices,
+    cluster_address,
+    listed,
+    of_one_family,
+    service_endpoints,
+)
 from .sources import Sources
 
 CONSENT = "shellac.varnish/allowed-namespaces"
@@ -85,7 +94,8 @@ class Discovery:
         except NoEndpoints as error:
             problem = str(error)
         labels, annotations = (service["metadata"].get(part, {}) for part in ("labels", "annotations"))
-        return BackendGroup(name, backend["name"], endpoints, labels, annotations, problem)
+        address = cluster_address(service, backend.get("port"))
+        return BackendGroup(name, backend["name"], endpoints, labels, annotations, problem, address)
 
 
 def _without(group: BackendGroup, out: Collection[str]) -> BackendGroup:

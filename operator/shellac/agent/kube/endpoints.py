@@ -55,15 +55,25 @@ def of_one_family(entries: Iterable[Listed], own_address: str) -> list[Listed]:
     return [entry for entry in entries if (":" in entry.endpoint.address) == (":" in own_address)] or entries
 
 
+def _chosen_port(service: Object, wanted: int | str | None) -> Object | None:
+    """`wanted` is the number or name of a port of the Service, or the number of the port behind it."""
+    ports = [port for port in service["spec"].get("ports") or [] if port.get("protocol", "TCP") == "TCP"]
+    matches = [port for port in ports if wanted in (None, port["port"], port.get("name"))]
+    matches = matches or [port for port in ports if port.get("targetPort") == wanted]
+    return next((port for port in matches if port.get("name") == "http"), matches[0] if matches else None)
+
+
+def cluster_address(service: Object, wanted: int | str | None) -> Endpoint | None:
+    addresses, port = _canonical(service["spec"].get("clusterIP", "")), _chosen_port(service, wanted)
+    return (
+        Endpoint(f"service-{service['metadata']['name']}", addresses[0], port["port"]) if addresses and port else None
+    )
+
+
 def service_endpoints(
     service: Object, slices: Iterable[Object], wanted: int | str | None, resolve: Resolve, own_address: str
 ) -> tuple[Endpoint, ...]:
-    """`wanted` is the number or name of a port of the Service, or the number of the port behind it."""
-    spec = service["spec"]
-    ports = [port for port in spec.get("ports") or [] if port.get("protocol", "TCP") == "TCP"]
-    matches = [port for port in ports if wanted in (None, port["port"], port.get("name"))]
-    matches = matches or [port for port in ports if port.get("targetPort") == wanted]
-    chosen = next((port for port in matches if port.get("name") == "http"), matches[0] if matches else None)
+    spec, chosen = service["spec"], _chosen_port(service, wanted)
     if not chosen and not isinstance(wanted, int) and (wanted or spec.get("type") != "ExternalName"):
         raise NoEndpoints(f"the Service has no TCP port{f' named {wanted}' if wanted else ''}")
     number = wanted if isinstance(wanted, int) else chosen["port"] if chosen else 80

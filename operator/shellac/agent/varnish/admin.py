@@ -16,6 +16,7 @@ from ..settings import VARNISH_DIR
 
 _TIMEOUT = 120
 _AUTHENTICATE = 107
+_CHILD_SILENT = 400
 
 
 class VarnishAway(Exception):
@@ -56,6 +57,8 @@ class Admin:
                 if isinstance(error, OSError | EOFError | ValueError):
                     raise VarnishAway(f"varnishd does not answer: {error}") from None
                 raise
+        if status == _CHILD_SILENT:
+            raise VarnishAway(f"varnishd's child does not answer: {text.strip()}")
         if status not in (200, 201):
             raise CommandFailed(text)
         return text

@@ -27,7 +27,7 @@ class Server:
     weight: float = 1.0
     probed: bool = False
     on: bool = field(default=True, compare=False)
-    leaving: bool = field(default=False, compare=False)
+    stopgap: bool = field(default=False, compare=False)  # may serve while the only ready ones are being compiled in
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,10 @@ def switched_off(pools: list[Pool]) -> frozenset[str]:
 
 
 def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology: Topology) -> Pool:
+    groups = [group for group in topology.groups if group.backend == backend["name"]]
     found: dict[tuple[str, int], Endpoint] = {}
-    for group in topology.groups:
-        for endpoint in group.endpoints if group.backend == backend["name"] else ():
+    for group in groups:
+        for endpoint in group.endpoints:
             if endpoint.ready or (endpoint.address, endpoint.port) not in found:
                 found[endpoint.address, endpoint.port] = endpoint
     endpoints = sorted(found.values(), key=lambda endpoint: (endpoint.name, endpoint.address, endpoint.port))
@@ -76,7 +77,13 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
         probed = "probe" in backend and endpoint.ready
         on = endpoint.ready and (weight > 0 or not any(weights))
         scaled = round(max(weight / lightest, 1.0), 3)  # the shard director has no weights under 1
-        servers.append(Server(name, identity, endpoint.address, endpoint.port, scaled, probed, on, endpoint.leaving))
+        stopgap = endpoint.leaving and not any(group.cluster_address for group in groups)
+        servers.append(Server(name, identity, endpoint.address, endpoint.port, scaled, probed, on, stopgap))
+    for group in groups:
+        # kube-proxy knows a new address without a compile.
+        if (own := group.cluster_address) and (own.address, own.port) not in found:
+            name, usable = _name(backend["name"], own.address, own.port), any(each.ready for each in group.endpoints)
+            servers.append(Server(name, own.name, own.address, own.port, on=False, stopgap=usable))
     director = backend.get("director") or spec["director"]
     kind = director["type"]
     if kind == "round_robin" and spec["zoneRouting"]["type"] != "disabled":

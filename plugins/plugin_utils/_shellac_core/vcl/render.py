@@ -58,6 +58,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
         "shared_word": f'"{_SHARED_WORD}"',
+        "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
         "ring": None,
         "rewrites": True,
@@ -67,7 +68,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         context |= generated_context(spec, topology)
         lines = _render("main.vcl.j2", context | {"snippet": functools.partial(_snippet, context)})
         stores = ("hot",) if context["ring"] else ()
-        rendered = RenderedVCL("", (), stores, secrets=lambda: keys)
+        rendered = RenderedVCL("", (), stores)
     elif override := spec["vcl"].get("fullOverride"):
         lines = [
             (text, "spec.vcl.fullOverride", number) for number, text in enumerate(override.rstrip().split("\n"), 1)
@@ -84,6 +85,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     return replace(
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
+        secrets=lambda: (*keys, *rendered.secrets()),
         origins=tuple((field, number) for _, field, number in lines),
         stores=tuple({*rendered.stores, *(store["name"] for store in spec["storage"])}),
     )
