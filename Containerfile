@@ -3,7 +3,8 @@ ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
 COPY . /source
-RUN python3 -m venv /opt/shellac && /opt/shellac/bin/pip install --no-cache-dir /source
+RUN python3 -m venv /opt/shellac \
+ && /opt/shellac/bin/pip install --no-cache-dir --constraint /source/.ci/versions.txt /source
 
 FROM ${BASE}
 COPY --from=build /opt/shellac /opt/shellac

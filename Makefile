@@ -5,7 +5,7 @@ PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 
 .NOTPARALLEL:
-.PHONY: help demo test lint test-local test-cluster test-install bench up down image setup setup-cluster
+.PHONY: help demo test lint test-local test-cluster test-install bench up down image setup setup-cluster versions
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 20
@@ -20,7 +20,7 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ruff check
 	ruff format --check
 	MYPYPATH=operator:plugins/plugin_utils:molecule mypy -p shellac -p _shellac_core -p providers
-	MYPYPATH=$(ANSIBLE_COLLECTIONS_PATH) mypy --cache-dir .mypy_cache/plugins -p ansible_collections.shellac.varnish.plugins
+	MYPYPATH=.cache/collections mypy --cache-dir .mypy_cache/plugins -p ansible_collections.shellac.varnish.plugins
 	lint-imports --no-logo
 	ansible-lint </dev/null
 	actionlint
@@ -41,13 +41,17 @@ up: setup-cluster ## Start the local cluster, or bring its images up to date wit
 	@$(PROVIDERS) up
 
 down: ## Stop the local cluster, and check that it left nothing behind
-	@if [ -e .venv/installed ]; then $(PROVIDERS) down; fi
+	@if [ -e .venv/installed-cluster ]; then $(PROVIDERS) down; fi
 
 image: setup-cluster ## Build the image of the operator and the agent
 	@$(PROVIDERS) image
 
 setup: ## Install everything that the tests need
 	@.ci/setup all
+
+versions: setup-cluster ## Move .ci/versions.txt to the newest releases of the Python packages
+	uv pip compile --quiet --system-certs --upgrade --universal --python-version 3.11.2 --all-extras --no-annotate \
+		--custom-compile-command 'make versions' --output-file .ci/versions.txt pyproject.toml
 
 setup-cluster:
 	@.ci/setup cluster
