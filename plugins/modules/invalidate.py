@@ -72,8 +72,8 @@ pods:
     ok:
       description: Whether it is sure not to serve the old objects.
       type: bool
-    error:
-      description: Why not.
+    note:
+      description: Why not; or that the pod did not answer, and passes to the origin until it has caught up.
       type: str
 persistence:
   description: What will undo this, in words.

@@ -82,7 +82,7 @@ def report(args: argparse.Namespace, outcome: Outcome, details: str = "") -> int
         print_json(outcome.result())
     else:
         for change in outcome.diff if args.check else ():
-            texts = (change[side].splitlines() for side in ("before", "after"))
-            say("\n".join(difflib.unified_diff(*texts, change["before_header"], change["after_header"], lineterm="")))
+            before, after, title = change["before"].splitlines(), change["after"].splitlines(), change["after_header"]
+            say("\n".join(difflib.unified_diff(before, after, title, title, lineterm="")))
         say("\n".join(filter(None, [details, outcome.message, outcome.persistence * outcome.changed])))
     return EXIT_REFUSED if outcome.failed else 0

@@ -33,5 +33,5 @@ def run(args: argparse.Namespace) -> int:
         outcome = invalidate(
             cache, urls=urls, tags=args.tag, bans=args.ban, everything=args.all, soft=args.soft, check_mode=args.check
         )
-    rows = [(pod["name"], pod["error"] or "ok") for pod in outcome.facts.get("pods", [])]
+    rows = [(pod["name"], "ok" if pod["ok"] else "failed", pod["note"]) for pod in outcome.facts.get("pods", [])]
     return online.report(args, outcome, online.table(rows))

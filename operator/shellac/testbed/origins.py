@@ -48,7 +48,8 @@ class Origins(contextlib.ExitStack):
         if not fetch.headers.keys() & {"x-varnish", "x-forwarded-for"}:  # a probe
             return DEFAULT_ORIGIN | {"status": self.probe_statuses.get(backend, 200)}
         self.fetches.append(fetch)
-        return self.pages.get(fetch.url, self.response) if len(self.fetches) > 1 else self.response
+        is_fragment = any(f'src="{fetch.url}"' in page["body"] for page in self.pages.values())
+        return self.pages.get(fetch.url, DEFAULT_ORIGIN) if is_fragment else self.response
 
     def _handler(self, backend: str) -> type[BaseHTTPRequestHandler]:
         respond = self._respond

@@ -21,11 +21,12 @@ _STORED_BY_DEFAULT = (200, 203, 204, 300, 301, 304, 404, 410, 414)
 _STORED_IF_TOLD = (302, 307)
 _GIVEN_A_RULES_TTL = (200, 203, 204, 300, 301, 308, 404, 410)
 _SLACK_SECONDS = 2
+_ANY_VCL = "the VCL"
 
 
 def duration(seconds: float) -> str:
     """In its two largest units, as a manifest would have it: 1h5m."""
-    left, parts = round(abs(seconds)), []
+    left, parts = round(abs(seconds)), list[str]()
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         count, left = divmod(left, size)
         if count or parts:
@@ -33,11 +34,16 @@ def duration(seconds: float) -> str:
     return "-" * (seconds <= -0.5) + ("".join(parts[:2]) or "0s")
 
 
+def is_looked_up(answer: Answer) -> bool:
+    """Whether the request leaves it to the response to be stored or not."""
+    return not _passing_rule(answer) and (answer["outcome"] in ("hit", "miss") or answer["markedUncacheable"])
+
+
 def conclude(
     answers: Sequence[Answer], spec: Mapping[str, Any], sent_headers: Sequence[str], now: float
 ) -> dict[str, Any]:
     """`verdict` is fresh, stale, absent, uncacheable or answered; `reasons` are whole sentences."""
-    holders = [answer for answer in answers if answer["object"]]
+    holders = [answer for answer in answers if answer["object"] and is_looked_up(answer)]
     main = max(holders, key=lambda answer: answer["object"]["age"]) if holders else _best_informed(answers)
     origin = next((answer["origin"] for answer in answers if answer["origin"]), None)
     reasons = []
@@ -78,6 +84,11 @@ def _best_informed(answers: Sequence[Answer]) -> Answer:
     return max(answers, key=lambda answer: (answer["caching"], answer["pod"] == answer["owner"]))
 
 
+def _passing_rule(answer: Answer) -> Answer | None:
+    passing = (rule for rule in answer["rules"] if rule.get("pass"))
+    return next((rule for rule in passing if not rule.get("match", {}).get("contentType")), None)
+
+
 def _rule(rule: Mapping[str, Any]) -> str:
     return f'the rule "{rule["name"]}" ({rule["field"]})' if rule.get("name") else f"the rule {rule['field']}"
 
@@ -89,26 +100,27 @@ def _own_vcl(spec: Mapping[str, Any], word: str, *hooks: str) -> str:
     snippets = effective_spec(spec)["snippets"]
     written = (part for hook in ("header", *hooks) for part in snippets.get(hook, ()))
     fields = dict.fromkeys(field for field, code in written if re.search(rf"\b(?:{word})\b", without_comments(code)))
-    return " or ".join(fields) or "the VCL"
+    return " or ".join(fields) or _ANY_VCL
 
 
 def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[str]) -> str:
     if answer["outcome"] == "pipe":
         return f"{_own_vcl(spec, 'pipe', 'vclRecv')} pipes this request to the origin"
-    if answer["outcome"] != "pass" or answer["markedUncacheable"]:
+    if rule := _passing_rule(answer):
+        return f"{_rule(rule)} passes this request to the origin"
+    if is_looked_up(answer):
         return ""
-    for rule in answer["rules"]:
-        if rule.get("pass") and not rule.get("match", {}).get("contentType"):
-            return f"{_rule(rule)} passes this request to the origin"
     if "authorization" in map(str.lower, sent_headers):
         return "the request has an Authorization header"
     if not answer["caching"]:
         return "no pod is sure that it has seen every invalidation"
-    if answer["cookies"] and not spec.get("preset"):  # a preset drops the cookies that its rules do not name
+    suspect = _own_vcl(spec, "pass", "vclRecv", "vclHit", "vclMiss")
+    # Most presets drop the cookies that their rules do not name, but only after they have had their own say.
+    if answer["cookies"] and not (spec.get("preset") and suspect != _ANY_VCL):
         return (
             f"the request has cookies ({', '.join(answer['cookies'])}); ignoreCookies in spec.rules drops harmless ones"
         )
-    return f"{_own_vcl(spec, 'pass', 'vclRecv', 'vclHit', 'vclMiss')} passes this request to the origin"
+    return f"{suspect} passes this request to the origin"
 
 
 def _why_not_stored(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) -> str:
@@ -175,7 +187,7 @@ def _why_held(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) ->
             reasons.append(f"It lives for {duration(lifetime)} because {source}.")
         else:
             suspect = _own_vcl(spec, "ttl", "vclBackendResponse")
-            other = "an earlier header or rule, or a soft purge" + (f", or {suspect}" * (suspect != "the VCL"))
+            other = "an earlier header or rule, or a soft purge" + (f", or {suspect}" * (suspect != _ANY_VCL))
             reasons.append(f"It lives for {duration(lifetime)}, although {source}. That comes from {other}.")
     if held["ttl"] <= 0:
         rules = [rule for rule in (_response_rules(answer, origin) if origin else answer["rules"]) if "grace" in rule]

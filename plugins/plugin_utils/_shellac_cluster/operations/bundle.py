@@ -63,7 +63,7 @@ class _Collector:
     def collect(self) -> dict[str, str]:
         cache, files = self.cache, {}
         parts: dict[str, Callable[[], Any]] = {
-            "status.json": partial(inspect_cache, cache),
+            "status.json": self._status,
             "configs.json": self._configs,
             "objects.yaml": self._objects,
             "events.yaml": self._events,
@@ -98,6 +98,10 @@ class _Collector:
                 if container["restartCount"]:
                     parts[f"{name}.previous.log"] = partial(self._log, pod, name, previous="true")
         return parts
+
+    def _status(self) -> Body:
+        status = inspect_cache(self.cache)
+        return status | {"problems": [masked(problem) for problem in status["problems"]]}
 
     def _configs(self) -> Body:
         published = publication.Publication.read(self.cache.config_map())
@@ -152,4 +156,4 @@ class _Collector:
         for secret in sorted(self._secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***").replace(json.dumps(secret)[1:-1], "***")
-        return masked(text) if name.endswith(".log") else text  # a panic prints the request's headers
+        return masked(text) if name.endswith((".log", ".yaml")) else text  # a panic prints the request's headers

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ..connection import Api, Body
@@ -9,6 +10,8 @@ from ..core import errors, pods, publication, status
 from ..reconciliation import in_parallel
 from .backends import taken_out
 from .running import RunningCache, find_cache, list_caches
+
+_STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
 
 
 def inspect_caches(api: Api, name: str | None, all_namespaces: bool) -> list[Body]:
@@ -68,7 +71,7 @@ def _pod(pod: pods.Pod, answer: Body | None) -> Body:
 
 
 def _storage(counters: Mapping[str, int]) -> list[Body]:
-    stores = (name.removesuffix(".g_bytes") for name in counters if name.endswith(".g_bytes"))
+    stores = (name.removesuffix(".g_bytes") for name in counters if _STORE_SIZE.fullmatch(name))
     return [
         {"name": store.partition(".")[2], "used": (used := counters[f"{store}.g_bytes"])}
         | {"size": used + counters.get(f"{store}.g_space", 0)}

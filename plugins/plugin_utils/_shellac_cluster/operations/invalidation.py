@@ -33,15 +33,18 @@ def invalidate(
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
-    errors: dict[str, str] = {}
+    worst: dict[str, Body] = {}  # of each pod's results
     warning, complete = "", True
     for batch in _batches(given, everything):
         reply = cache.ask_any(serving, "POST", "/v1/invalidate", batch | {"soft": soft})
         complete, warning = complete and reply["status"] == "ok", reply.get("warning", warning)
         for result in reply["results"]:
-            errors[result["pod"]] = errors.get(result["pod"]) or result.get("error", "")
-    results = [{"name": pod, "ok": not error, "error": error} for pod, error in sorted(errors.items())]
-    succeeded = sum(not error for error in errors.values())
+            worst[result["pod"]] = worst.get(result["pod"], {}) | result
+    results = [
+        {"name": pod, "ok": "error" not in result, "note": result.get("error") or result.get("note", "")}
+        for pod, result in sorted(worst.items())
+    ]
+    succeeded = sum(result["ok"] for result in results)
     message = f"Invalidated {what} on {succeeded} of {len(results)} pods of {cache}. {warning}".strip()
     return Outcome(message, changed=True, failed=not complete, facts={"pods": results}, persistence=persistence)
 

@@ -22,11 +22,7 @@ def explain_url(cache: RunningCache, url: str, headers: Mapping[str, str], ask_o
     if not answers:
         raise errors.ClusterError(f"no agent of {cache} answers; `shellac status` says why")
     # A request that is passed may be one that does something, so it is never sent.
-    looked_up = [
-        pod
-        for pod in serving
-        if (answer := answers.get(pod.name)) and (answer["outcome"] in ("hit", "miss") or answer["markedUncacheable"])
-    ]
+    looked_up = [pod for pod in serving if pod.name in answers and explanation.is_looked_up(answers[pod.name])]
     if ask_origin and looked_up:
         sampled = cache.ask_any(looked_up, "GET", f"/v1/explain?{query}&origin=true")
         answers[sampled["pod"]] = sampled

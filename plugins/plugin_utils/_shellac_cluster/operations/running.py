@@ -13,6 +13,7 @@ from ..applier import controller_of
 from ..connection import Api, Body
 from ..core import errors, names, pods, publication
 
+Pod = pods.Pod  # RunningCache.pods hides the module
 Progress = Callable[[str], None]
 
 _POLL_SECONDS = 0.5
@@ -53,15 +54,15 @@ class RunningCache:
     def agents(self) -> Agents:
         return Agents.of(self.api, self.namespace, self.name)
 
-    def pods(self) -> list[pods.Pod]:
+    def pods(self) -> list[Pod]:
         return list_pods(self.api, self.namespace, self.name)
 
-    def serving(self) -> list[pods.Pod]:
+    def serving(self) -> list[Pod]:
         if not (ready := [pod for pod in self.pods() if pod.ready]):
             raise errors.ClusterError(f"{self} has no ready pod; `shellac status` says why")
         return ready
 
-    def ask(self, pod: pods.Pod, method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
+    def ask(self, pod: Pod, method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
         """An agent's answer. What it refuses is the caller's input."""
         code, answer = self.agents.request(pod, method, target, body, timeout)
         if code in (400, 409, 413):
@@ -70,7 +71,7 @@ class RunningCache:
             raise AgentError(f"the agent of {pod.name} answers {code}: {str(answer)[:200]}", code)
         return answer
 
-    def ask_any(self, asked: list[pods.Pod], method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
+    def ask_any(self, asked: list[Pod], method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
         for pod in asked[:-1]:
             try:
                 return self.ask(pod, method, target, body, timeout)
