@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import signal
 import socket
 
@@ -91,6 +92,19 @@ def test_an_agent_that_restarts_replays_what_it_missed(cache, site, changed):
     pod.start("agent")
     cache.settle()
     assert pod.get(changed).text == "new" and holds(pod, site)
+
+
+def test_a_new_agent_acknowledges_nothing_before_it_can_apply_it(cache, changed):
+    pod = cache.pods[1]
+    os.kill(pod.processes["varnish"].pid, signal.SIGSTOP)  # the child serves on, but no VCL can be loaded
+    try:
+        pod.kill("agent")
+        pod.start("agent")
+        pod.wait_for(lambda status: sum(peer["connected"] for peer in status["peers"]) == 3, "its peers")
+        assert 202 in statuses(cache.invalidate("PURGE", changed))
+        assert pod.get(changed).text == "new"
+    finally:
+        os.kill(pod.processes["varnish"].pid, signal.SIGCONT)
 
 
 def test_a_pod_that_missed_more_than_its_peers_keep_empties_its_cache(cache, changed):

@@ -43,7 +43,7 @@ class History:
         self.cache, self.origin_address = cache, origin.addresses()[0]
         self.acknowledged = collections.defaultdict(int)
         self.replies, self.reads, self.stale = collections.Counter(), collections.Counter(), []
-        self.addresses = cache.addresses()
+        self.addresses, self.harm = cache.addresses(), "unharmed"
         self._end = time.monotonic() + LONGEST
         self._threads = [threading.Thread(target=self._write, args=(number,)) for number in range(WRITERS)]
         self._threads += [threading.Thread(target=self._read, args=(number,)) for number in range(READERS)]
@@ -100,7 +100,7 @@ class History:
             if floor and (response := _send(connections, address, 8080, 20, "GET", path)) and response.status == 200:
                 self.reads["hit" if response.hit else "miss"] += 1
                 if int(response.text.removeprefix("<p>")) < floor:
-                    self.stale.append((address, path, response.text, floor))
+                    self.stale.append(f"{self.harm}: {address} gave {response.text} of {path} after {floor}")
             time.sleep(0.002)
 
 
@@ -153,7 +153,9 @@ class Harm:
         for name in draw.sample(names, len(names)):
             self.history.go_on(300)
             self.cache.wait_for_pods(self.replicas)
-            getattr(self, name)(draw.choice(self.cache.pods()))
+            pod = draw.choice(self.cache.pods())
+            self.history.harm = f"{name} of {pod['status']['podIP']}"
+            getattr(self, name)(pod)
         self.history.go_on(300)
 
 
@@ -188,7 +190,7 @@ def test_no_read_is_stale_after_a_200(kube, namespace):
             ]
         )
         history.go_on(INVALIDATIONS - history.replies[200])
-    assert history.stale == []
+    assert not history.stale, "\n".join(history.stale)
     assert history.reads["hit"] > 1000, "a cache that keeps nothing would pass too"
 
 

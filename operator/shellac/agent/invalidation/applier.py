@@ -61,7 +61,7 @@ class Applier:
         job = _Job(done)
         self._jobs.append(job)
         if self.hooked is None:
-            self.owes_flush |= bool(batch)
+            job.ok = False  # varnishd may still be serving under the lease of the agent before this one
         elif self.hooked:
             self._send_parts(batch, job)
         elif bans := [EVERYTHING] * self.owes_flush + list(_plain_bans(batch)):

@@ -49,7 +49,7 @@ class Lease:
         self._missed: Vector = {}  # what the fence showed that this pod lacks
         self._ahead: dict[Member, Vector] = {}
         self._first_try: float | None = None
-        self._resumed = self._given_up = self._reading_fence = False
+        self._given_up = self._reading_fence = False
 
     @property
     def held(self) -> bool:
@@ -61,12 +61,12 @@ class Lease:
     async def run(self) -> None:
         was_held = False
         while not self._given_up:
-            if not self._resumed and self._applier.hooked is not None:
+            if not self._mesh.resumed and self._applier.hooked is not None:
                 with contextlib.suppress(VarnishAway):
                     self._resume(await self._applier.read_state())
             self._members.refresh()
             self._journal.advance()
-            if self._resumed and self._members.listed_once:
+            if self._mesh.resumed and self._members.listed_once:
                 self._start_round()
             if was_held != (was_held := self.held):
                 log.log(logging.INFO if was_held else logging.WARNING, "caching is %s", "on" if was_held else "off")
@@ -78,12 +78,11 @@ class Lease:
 
     def _resume(self, text: str) -> None:
         """varnishd keeps the state of the agent before this one, whose cache this one has inherited."""
-        self._resumed = True
+        self._mesh.resumed = True
         with contextlib.suppress(ValueError, KeyError, TypeError):
             state = json.loads(text)
             self._until, self._indexed_as, self._last_members = state["until"], state["index"], state["members"]
-            if not self._journal.vector:  # else batches came in before the VCL did, and could not be applied
-                self._journal.vector, self._mesh.joined = state["vector"], True
+            self._journal.vector, self._mesh.joined = state["vector"] | self._journal.vector, True
 
     def _start_round(self) -> None:
         current = _Round()

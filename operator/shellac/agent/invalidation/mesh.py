@@ -29,6 +29,7 @@ from .members import Member, Members
 
 class Mesh:
     def __init__(self, origin: str, members: Members, journal: Journal, applier: Applier, tokens: Tokens) -> None:
+        self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
         self.on_ack: Callable[[Member, Frame], None] = lambda *_: None
         self.on_batch: Callable[[Batch], None] = lambda _: None
@@ -155,9 +156,8 @@ class Mesh:
 
     def _greet(self, channel: Channel, frame: Frame) -> None:
         shown = str(frame["key"]).encode()
-        if frame["to"] != self._members.own_key or not any(
-            hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh")
-        ):
+        known = any(hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh"))
+        if not known or frame["to"] != self._members.own_key or not self.resumed:
             channel.close()
             return
         channel.peer = frame["from"]
