@@ -26,7 +26,8 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	actionlint
 
 test-local: setup ## The tests that need no cluster
-	pytest --ignore tests/cluster --ignore tests/install
+	pytest --ignore tests/agent --ignore tests/cluster --ignore tests/install
+	pytest tests/agent
 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
 	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null

@@ -1,5 +1,6 @@
 """A real Prometheus scrapes a cache as its ServiceMonitor says, and answers the dashboard's and the alerts' queries."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -28,11 +29,15 @@ def cache(deploy, spec):
 
 @pytest.fixture(scope="module")
 def rendered(cache, spec):
-    """The cluster has no prometheus-operator, so its two objects come from `shellac render`."""
-    monitoring = {"serviceMonitor": {"enabled": True, "interval": "1s"}, "prometheusRules": {"enabled": True}}
+    """The cluster has no prometheus-operator, so its two objects come from `shellac render`, chosen by label."""
+    wanted = {"enabled": True, "labels": {"release": "ours"}}
+    monitoring = {"serviceMonitor": {**wanted, "interval": "1s"}, "prometheusRules": wanted}
     manifest = cache_manifest(cache.name, cache.namespace, {**spec, "monitoring": monitoring})
     text = subprocess.check_output(["shellac", "render", "-"], input=json.dumps(manifest), text=True)
-    return {each["kind"]: each.get("spec") for each in yaml.safe_load_all(text) if each}
+    selected = (
+        each for each in yaml.safe_load_all(text) if each and each["metadata"]["labels"].get("release") == "ours"
+    )
+    return {each["kind"]: each["spec"] for each in selected}
 
 
 def job_of(monitor):
@@ -141,3 +146,15 @@ def test_a_scrape_agrees_with_varnishstat_in_the_pod(kube, cache):
         return True
 
     wait_until(agree, interval=0.5)
+
+
+def test_the_backend_alerts_hold_once_the_origin_is_gone(prometheus, rendered, cache, origin):
+    rules = {rule["alert"]: rule["expr"] for rule in rendered["PrometheusRule"]["groups"][0]["rules"]}
+    traffic, pages = cache.traffic_url(), itertools.count()
+    origin.scale(0)
+
+    def both_hold():
+        assert http("GET", f"{traffic}/gone/{next(pages)}").status_code == 503
+        return prometheus(rules["VinylCacheBackendUnhealthy"]) and prometheus(rules["VinylCacheFetchesFailing"])
+
+    wait_until(both_hold, interval=0.2)
