@@ -1,7 +1,7 @@
 """Acknowledged purges a second over three pods, beside a plain fan-out proxy in Go; and memory over 100,000 purges.
 
 wrk purges a new URL with each request. The Go proxy sends it to three bare varnishd that answer `return (purge)`.
-With rules or snippets that may change the URL, Shellac first runs each URL through the VCL, so that is measured too.
+With a snippet that changes the URL, Shellac first runs each URL through the VCL, so that is measured too.
 """
 
 import os
@@ -52,5 +52,5 @@ def main() -> None:
                 sent += purge(pod, 64).requests
             for name, earlier in zip(("agent", "varnish"), before, strict=True):
                 print(f"{name}: {earlier:.1f} MB before and {resident_mb(pod, name):.1f} MB after {sent} more purges")
-            cache.update(spec | {"rules": [{"ignoreQueryParameters": ["utm_*"]}]})
+            cache.update(spec | {"vcl": {"snippets": {"vclRecv": "set req.url = std.querysort(req.url);"}}})
             compare("URLs rewritten", proxy, pod)

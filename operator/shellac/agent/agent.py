@@ -168,7 +168,7 @@ class Agent:
         self.applier.owes_flush |= cache_is_new  # which also starts the log that fetches are checked against
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
         self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"
-        self.dispatcher.configure(active.choice)
+        self.dispatcher.configure(active)
         self.lease.renew_soon()
 
     async def _become_ready(self) -> None:

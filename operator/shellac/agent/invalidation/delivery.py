@@ -98,7 +98,7 @@ class Delivery:
     def full(self) -> bool:
         return self.pending >= MOST_PENDING or self._bytes > _MOST_PENDING_BYTES
 
-    def submit(self, keys: list[str], soft: bool, extras: Batch | None, is_ban: bool, reply: Reply) -> None:
+    def submit(self, keys: list[str], soft: bool, extras: Batch, is_ban: bool, reply: Reply) -> None:
         """`extras` are a batch's bans, relayed or purged."""
         if extras:
             self._send_open()  # on its own, since the user's VCL may refuse it
@@ -112,7 +112,7 @@ class Delivery:
         sending.size += sum(map(len, keys))
         self.pending += 1
         if extras or sending.size > _BATCH_BYTES:
-            sending.extras = extras or {}
+            sending.extras = extras
             self._send_open()
 
     def _send_open(self) -> None:

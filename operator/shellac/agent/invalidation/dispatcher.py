@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,15 +10,15 @@ from pathlib import Path
 
 from _shellac_core.invalidation.dialects import Dialects, Request
 from _shellac_core.invalidation.order import Order, Refusal, bare_host, url_key
-from _shellac_core.vcl.context import effective_spec, rewrites_urls
+from _shellac_core.vcl.context import changes_urls, effective_spec, rules_change_queries, snippet_code
 from _shellac_core.vcl.pools import is_generated
 
-from ..configs import Choice
 from ..metrics import Metrics
 from ..settings import Settings
+from ..switchboard import Loaded
 from ..tasks import spawn
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
-from ..varnish.control import Control
+from ..varnish.control import BROKEN, Answer, Control, instruction
 from ..varnish.relay import fetch
 from .access import Access
 from .applier import Applier, Batch
@@ -43,15 +42,17 @@ class Dispatcher:
         self._lookups = lookups
         self._admin = admin
         self._metrics = metrics
-        self._rewrites = self._has_purge_hook = False
+        self._changes_urls = self._changes_queries = self._has_purge_hook = False
         self._preparing = 0
 
-    def configure(self, choice: Choice) -> None:
-        spec = effective_spec(choice.spec)
+    def configure(self, active: Loaded) -> None:
+        spec = effective_spec(active.choice.spec)
         self.access.settings = spec["invalidation"]
         self.dialects = Dialects(spec["invalidation"], self._settings.cache, self._settings.namespace)
         self._has_purge_hook = is_generated(spec) and "vclPurge" in spec["snippets"]
-        self._rewrites = not is_generated(spec) or rewrites_urls(spec)
+        self._changes_queries = is_generated(spec) and rules_change_queries(spec)
+        users_code = snippet_code(spec) if is_generated(spec) else active.rendered.text
+        self._changes_urls = bool(self._applier.hooked) and changes_urls(users_code)
 
     def handle(self, request: Request, source: str, reply: Reply, *, via_traffic: bool = False) -> None:
         try:
@@ -72,10 +73,11 @@ class Dispatcher:
     def carry_out(self, order: Order, reply: Reply) -> None:
         if self._delivery.full or self._preparing >= MOST_PENDING:
             reply(Refusal(503, "too many invalidations are waiting"))
-        elif order.bans or order.relayed or (order.urls and (self._rewrites or self._has_purge_hook)):
-            spawn(self._prepare(order, reply))
+        elif order.bans:
+            self._preparing += 1
+            spawn(self._try_bans(order, reply))
         else:
-            self._submit(order, [url_key(host, url) for host, url in order.urls], None, reply)
+            self._resolve(order, reply, [])
 
     def _with_broadcast(self, dialects: Dialects, request: Request, source: str, via_traffic: bool) -> Order:
         """Every request goes to the user's VCL. What Shellac understands of it is applied too, for the guarantee."""
@@ -92,24 +94,17 @@ class Dispatcher:
             order = Order("broadcast")
         return replace(order, relayed=relayed) if self._applier.hooked else Order("broadcast", relayed=relayed)
 
-    async def _prepare(self, order: Order, reply: Reply) -> None:
-        self._preparing += 1
+    async def _try_bans(self, order: Order, reply: Reply) -> None:
+        """On this pod alone, so that a malformed one goes no further."""
         try:
             for ban in order.bans:
                 await self._try_ban(ban)
-            stored = await asyncio.gather(*(self._stored_as(host, url) for host, url in order.urls))
         except (Refusal, VarnishAway) as error:
             reply(error if isinstance(error, Refusal) else Refusal(503, str(error)))
-            return
+        else:
+            self._resolve(order, reply, [])
         finally:
             self._preparing -= 1
-        keys = list(dict.fromkeys(url_key(host, url) for host, url in (*order.urls, *stored)))
-        extras: Batch = {"bans": order.bans} if order.bans else {}
-        if order.relayed:
-            extras["relayed"] = order.relayed
-        if self._has_purge_hook and stored and not order.soft:
-            extras["purged"] = [(host or self._settings.cache, url) for host, url in stored]
-        self._submit(order, keys, extras, reply)
 
     async def _try_ban(self, ban: str) -> None:
         if self._applier.hooked:
@@ -122,17 +117,36 @@ class Dispatcher:
             except CommandFailed as failure:
                 raise Refusal(400, f"Varnish refuses the ban: {failure}") from None
 
-    async def _stored_as(self, host: str, url: str) -> tuple[str, str]:
-        """The URL after the rules and the user's vcl_recv."""
-        if not self._applier.hooked:
-            return host, url
-        headers = {"Host": host or self._settings.cache, "X-Forwarded-Proto": "https"}
-        answer = await self._lookups.ask("resolve", headers, url)
-        return host and bare_host(answer.header("shellac-host")), answer.header("shellac-url") or url
+    def _resolve(self, order: Order, reply: Reply, stored: list[tuple[str, str]]) -> None:
+        """Adds to `stored` what the rules and the user's vcl_recv make of each URL, and then submits."""
+        for host, url in order.urls[len(stored) :]:
+            if self._changes_urls or (self._changes_queries and "?" in url):
+                headers = {"Host": host or self._settings.cache, "X-Forwarded-Proto": "https"}
+                self._preparing += 1
+                self._lookups.send(instruction("resolve", headers, url), partial(self._resolved, order, reply, stored))
+                return
+            stored.append((host, url))
+        self._submit(order, stored, reply)
 
-    def _submit(self, order: Order, url_keys: list[str], extras: Batch | None, reply: Reply) -> None:
+    def _resolved(self, order: Order, reply: Reply, stored: list[tuple[str, str]], answer: Answer) -> None:
+        self._preparing -= 1
+        if answer.status <= BROKEN:
+            reply(Refusal(503, "this pod's varnishd does not answer"))
+            return
+        host, url = order.urls[len(stored)]
+        stored.append((host and bare_host(answer.header("shellac-host")), answer.header("shellac-url") or url))
+        self._resolve(order, reply, stored)
+
+    def _submit(self, order: Order, stored: list[tuple[str, str]], reply: Reply) -> None:
+        urls = order.urls if stored == order.urls else dict.fromkeys(order.urls + stored)
+        extras: Batch = {"bans": order.bans} if order.bans else {}
+        if order.relayed:
+            extras["relayed"] = order.relayed
+        if self._has_purge_hook and stored and not order.soft:
+            extras["purged"] = [(host or self._settings.cache, url) for host, url in stored]
+        keys = [url_key(host, url) for host, url in urls] + order.keys
         answered = partial(self._answered, order, time.monotonic(), reply)
-        self._delivery.submit(url_keys + order.keys, order.soft, extras, order.kind == "ban", answered)
+        self._delivery.submit(keys, order.soft, extras, order.kind == "ban", answered)
 
     def _answered(self, order: Order, started: float, reply: Reply, outcome: Outcome) -> None:
         if self._applier.hooked is False and not order.relayed:

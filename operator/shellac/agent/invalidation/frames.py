@@ -50,7 +50,11 @@ class Channel(asyncio.Protocol):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNACKNOWLEDGED_MS)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 10)
-        asyncio.get_running_loop().call_later(10, lambda: self.peer or self.close())
+        asyncio.get_running_loop().call_later(10, self._close_if_unknown)
+
+    def _close_if_unknown(self) -> None:
+        if not self.peer:
+            self.close()
 
     def data_received(self, data: bytes) -> None:
         *lines, self._received = (self._received + data).split(b"\n")

@@ -29,6 +29,11 @@ class Answer(NamedTuple):
 Callback = Callable[[Answer], None]
 
 
+def instruction(action: str, headers: Mapping[str, str], url: str = "/", method: str = "HEAD") -> bytes:
+    lines = "".join([f"{name}: {value}\r\n" for name, value in {"Host": "shellac", **headers}.items()])
+    return f"{method} {url} HTTP/1.1\r\nshellac-do: {action}\r\n{lines}\r\n".encode("latin-1")
+
+
 class Control(asyncio.Protocol):
     def __init__(self, *, timeout: float = 10, on_lost: Callable[[], None] = lambda: None) -> None:
         self._timeout = timeout
@@ -52,10 +57,8 @@ class Control(asyncio.Protocol):
             spawn(self._connect())
 
     async def ask(self, action: str, headers: Mapping[str, str], url: str = "/", method: str = "HEAD") -> Answer:
-        lines = "".join(f"{name}: {value}\r\n" for name, value in ({"Host": "shellac"} | dict(headers)).items())
         future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        request = f"{method} {url} HTTP/1.1\r\nshellac-do: {action}\r\n{lines}\r\n"
-        self.send(request.encode("latin-1"), partial(settle, future))
+        self.send(instruction(action, headers, url, method), partial(settle, future))
         answer = await future
         if answer.status <= BROKEN:
             raise VarnishAway("varnishd does not answer on its control port")

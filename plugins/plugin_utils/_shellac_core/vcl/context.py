@@ -41,10 +41,18 @@ def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
     return {**spec, "rules": rules, "snippets": snippets, "invalidation": invalidation, "esi": {"enabled": esi}}
 
 
-def rewrites_urls(spec: Mapping[str, Any]) -> bool:
-    """Whether generated VCL may store a page under another URL than the client asked for."""
-    in_rules = any(rule.get("ignoreQueryParameters") for _, rule in spec["rules"])
-    return in_rules or any(hook in spec["snippets"] for hook in ("header", "vclRecv", "vclHash"))
+def rules_change_queries(spec: Mapping[str, Any]) -> bool:
+    return any(rule.get("ignoreQueryParameters") for _, rule in spec["rules"])
+
+
+def snippet_code(spec: Mapping[str, Any]) -> str:
+    return "\n".join(code for parts in spec["snippets"].values() for _, code in parts)
+
+
+def changes_urls(code: str) -> bool:
+    """Whether this VCL may store a page under another URL or host than the client asked for."""
+    pairs = itertools.pairwise(word.lower() for word in quoting.words(code))
+    return any(verb in ("set", "unset") and subject in ("req.url", "req.http.host") for verb, subject in pairs)
 
 
 def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, Any]:
@@ -61,7 +69,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
     own = [server.name for server in ring.servers if server.identity == topology.pod] if ring else []
     return {
         "generated": True,
-        "rewrites": rewrites_urls(spec),
+        "rewrites": rules_change_queries(spec) or changes_urls(snippet_code(spec)),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "off": switched_off(pools),
@@ -77,7 +85,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
         "ring": ring,
         "ring_points": _RING_POINTS,
         "own_server": own[0] if own else "shellac_none",
-        "routes": _routes(origins, spec["snippets"]) if ring else [],
+        "routes": _routes(origins, snippet_code(spec)) if ring else [],
         "hop_timeout": 3 * connect_timeout + max(first_byte_timeouts) + 5,
         "hot_size": spec["cluster"]["hotCopies"]["size"],
         "largest_buffered": _LARGEST_BUFFERED_COPY,
@@ -90,9 +98,9 @@ def _shares(choices: Sequence[T], weights: Sequence[float]) -> list[tuple[T, flo
     return list(zip(choices, bounds, strict=True))
 
 
-def _routes(origins: list[Pool], snippets: Mapping[str, list[tuple[str, str]]]) -> list[tuple[str, str]]:
+def _routes(origins: list[Pool], snippets: str) -> list[tuple[str, str]]:
     """How an owner finds the backend that another pod's vcl_recv chose, by its name."""
-    code = quoting.without_comments("\n".join(code for parts in snippets.values() for _, code in parts))
+    code = quoting.without_comments(snippets)
     words = set(quoting.words(code))
     directors = [(pool.name, pool.director) for pool in origins] + _OWN_DIRECTOR.findall(code)
     routes = [

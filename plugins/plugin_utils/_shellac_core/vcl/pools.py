@@ -16,6 +16,7 @@ from ..zones import zone_weights
 from . import ports
 
 RING = "shellac_ring"
+_MOST_UNREADY = 200  # for each backend; their names have to fit into one header
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
             if endpoint.ready or (endpoint.address, endpoint.port) not in found:
                 found[endpoint.address, endpoint.port] = endpoint
     endpoints = sorted(found.values(), key=lambda endpoint: (endpoint.name, endpoint.address, endpoint.port))
+    surplus = set([endpoint for endpoint in endpoints if not endpoint.ready][_MOST_UNREADY:])
+    endpoints = [endpoint for endpoint in endpoints if endpoint not in surplus]
     weights = zone_weights(spec["zoneRouting"], topology.zone, endpoints)
     lightest = min((weight for weight in weights if weight > 0), default=1.0)
     servers = []

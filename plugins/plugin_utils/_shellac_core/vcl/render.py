@@ -18,7 +18,7 @@ import jinja2
 from ..invalidation.profiles import tag_headers
 from ..topology import Topology
 from . import ports, quoting
-from .context import effective_spec, generated_context
+from .context import changes_urls, effective_spec, generated_context
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .pools import is_generated
 
@@ -61,7 +61,6 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
         "ring": None,
-        "rewrites": True,
     }
     keys = state.hop_keys if running else ()
     if is_generated(spec):
@@ -139,7 +138,7 @@ def _with_own_part(lines: list[Line], context: Mapping[str, Any]) -> list[Line]:
     before = lines[first if include else last][0][: cut - code.rfind("\n", 0, cut) - 1]
     after = lines[last][0][place.end() - code.rfind("\n", 0, place.end()) - 1 :]
     head = lines[: first if include else last]
-    own = _render("shellac.vcl.j2", context)
+    own = _render("shellac.vcl.j2", {**context, "rewrites": changes_urls(code)})
     return [*head, (before, *lines[first][1:]), *own, (after, *lines[last][1:]), *lines[last + 1 :]]
 
 
