@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .exposition import Histogram, Sample, family
-from .varnishstat import VarnishMetrics, counters_of
+from .varnishstat import VarnishMetrics
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 RESULTS = {True: "success", False: "error"}
@@ -54,7 +54,7 @@ class Metrics:
         probed: Collection[str] = (),
     ) -> bytes:
         """`stats` is None while varnishd is away; `status` is /v1/status; `probed` names the backends with a probe."""
-        counters = counters_of(stats or {})
+        counters = stats.get("counters", {}) if stats else {}
         parts = [
             self._varnish.render(counters, active_vcl),
             family("varnish_up", "gauge", "Whether Varnish's counters were read", [({}, int(bool(counters)))]),
@@ -64,7 +64,7 @@ class Metrics:
         if self._version:
             parts.append(family("varnish_version", "gauge", "The version of Varnish", [(self._version, 1)]))
         if status:
-            parts += self._from_status(status, _probe_results(counters, active_vcl), probed)
+            parts += self._from_status(status, self._varnish.probe_results(counters), probed)
         return "".join(parts).encode()
 
     def _family(self, name: str, meaning: str, samples: list[Sample] | float) -> str:
@@ -109,15 +109,6 @@ class Metrics:
         yield self._family("vcl_error", "Whether the wanted VCL failed to load", int(bool(status["vcl"]["error"])))
         yield self._family("peers_unreachable", "Ready pods that this pod has no connection to", unreachable)
         yield self._family("invalidations_pending", "Invalidations still owed", status["invalidations"]["pending"])
-
-
-def _probe_results(counters: Mapping[str, Any], active_vcl: str) -> dict[str, int]:
-    start = f"VBE.{active_vcl}."
-    return {
-        key[len(start) : -len(".happy")]: counter["value"] & 1
-        for key, counter in counters.items()
-        if key.endswith(".happy") and key.startswith(start)
-    }
 
 
 def _is_healthy(backend: Mapping[str, Any], probes: Mapping[str, int]) -> bool:

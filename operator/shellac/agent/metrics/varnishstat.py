@@ -1,8 +1,8 @@
 """Turn the output of `varnishstat -j` into metrics with the names and labels of prometheus_varnish_exporter.
 
 A counter is named GROUP.FIELD or GROUP.INSTANCE.FIELD. Backends' counters also carry their VCL's name. Only the active
-VCL's are exported, without that name, so a reload adds no series. Naming is most of the work, so each scrape reuses
-the names of the one before.
+VCL's are exported, without that name, so a reload adds no series. The text around the values is laid out only when
+the set of counters changes, and then reuses the names that it already has.
 """
 
 import re
@@ -33,36 +33,45 @@ class Name(NamedTuple):
     series: str
 
 
-def counters_of(stats: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Varnish 6.5 moved the counters under a key."""
-    counters: Mapping[str, Any] = stats.get("counters", stats)
-    return counters
-
-
 class VarnishMetrics:
     def __init__(self) -> None:
         self._names: dict[str, Name] = {}
         self._headings: dict[str, str] = {"varnish_backend_up": BACKEND_UP}
+        self._laid_out_for: tuple[str, int] | None = None
+        self._template = ""
+        self._keys: list[str] = []
+        self._probe_keys: list[str] = []
 
-    def render(self, stats: Mapping[str, Any], active_vcl: str) -> str:
+    def render(self, counters: Mapping[str, Any], active_vcl: str) -> str:
+        shape = active_vcl, hash(tuple(counters))
+        if shape != self._laid_out_for:
+            self._lay_out(counters, active_vcl)
+            self._laid_out_for = shape
+        values = [counters[key]["value"] for key in self._keys]
+        return self._template % (*values, *self.probe_results(counters).values())
+
+    def probe_results(self, counters: Mapping[str, Any]) -> dict[str, int]:
+        """By server, 1 if its latest probe was good. For the counters that were rendered last."""
+        return {key.split(".", 2)[2].removesuffix(".happy"): counters[key]["value"] & 1 for key in self._probe_keys}
+
+    def _lay_out(self, counters: Mapping[str, Any], active_vcl: str) -> None:
         active = f"VBE.{active_vcl}."
         known, self._names = self._names, {}
-        families: dict[str, dict[str, int]] = {}
-        for key, counter in counters_of(stats).items():
-            if key.startswith(active):
-                key = "VBE." + key[len(active) :]
-            elif key.startswith("VBE.") or not isinstance(counter, dict):
+        families: dict[str, dict[str, str]] = {}
+        for key, counter in counters.items():
+            if key.startswith("VBE.") and not key.startswith(active):
                 continue
-            name = self._names[key] = known.get(key) or self._name(key, counter)
+            lasting = key.replace(active, "VBE.", 1)
+            name = self._names[lasting] = known.get(lasting) or self._name(lasting, counter)
             # Instances whose names differ only in case become one series, which must be written once.
-            families.setdefault(name.metric, {})[name.series] = counter["value"]
-        if happy := families.get("varnish_backend_happy"):
-            families["varnish_backend_up"] = {
-                line.replace("_happy", "_up", 1): probes & 1 for line, probes in happy.items()
-            }
-        return "".join(
-            self._headings[metric] + "".join([f"{line}{value}\n" for line, value in samples.items()])
-            for metric, samples in families.items()
+            families.setdefault(name.metric, {})[name.series] = key
+        self._keys = [key for lines in families.values() for key in lines.values()]
+        happy = families.get("varnish_backend_happy", {})
+        self._probe_keys = list(happy.values())
+        families["varnish_backend_up"] = {line.replace("_happy", "_up", 1): key for line, key in happy.items()}
+        self._template = "".join(
+            self._headings[metric].replace("%", "%%") + "".join([line.replace("%", "%%") + "%d\n" for line in lines])
+            for metric, lines in families.items()
         )
 
     def _name(self, key: str, counter: Mapping[str, Any]) -> Name:
