@@ -175,6 +175,7 @@ def recorded(kube, namespace, agent_command=None):
     print(f"seed {SEED}: replies {dict(history.replies)}, reads {dict(history.reads)}, stale {len(history.stale)}")
 
 
+@pytest.mark.xdist_group("outages")
 @pytest.mark.timeout(LONGEST)
 def test_no_read_is_stale_after_a_200(kube, namespace):
     with recorded(kube, namespace) as (history, harm):
@@ -194,6 +195,7 @@ def test_no_read_is_stale_after_a_200(kube, namespace):
     assert history.reads["hit"] > 1000, "a cache that keeps nothing would pass too"
 
 
+@pytest.mark.xdist_group("rollouts")
 def test_the_checker_fails_when_recovery_is_turned_off(kube, namespace):
     with recorded(kube, namespace, ["python3", "-c", FORGETFUL]) as (history, harm):
         for _ in range(3):

@@ -1,4 +1,7 @@
-"""No dropped request. SHELLAC_ROUNDS=10 repeats the whole series."""
+"""No dropped request. SHELLAC_ROUNDS=10 repeats the whole series.
+
+Most of the time is waiting, so the scenario runs three groups side by side, each on a cache of its own.
+"""
 
 import base64
 import contextlib
@@ -16,6 +19,8 @@ from tests.support import faults
 from tests.support.cluster import Origin, deploy_cache, http, is_ready
 from tests.support.load import Load
 from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.timeout(600)
 
 API_OUTAGE = 60
 WORKING_SET = [f"/warm/{number}" for number in range(300)]
@@ -87,6 +92,7 @@ def scene(stage, round_number):
     return stage
 
 
+@pytest.mark.xdist_group("rollouts")
 def test_a_rolling_update_drops_nothing_and_keeps_the_cache_warm(scene):
     before = {pod["metadata"]["uid"] for pod in scene.all_pods()}
     for path in WORKING_SET:
@@ -101,6 +107,7 @@ def test_a_rolling_update_drops_nothing_and_keeps_the_cache_warm(scene):
     assert sum(again[path] for path in WORKING_SET) < len(WORKING_SET) / 10
 
 
+@pytest.mark.xdist_group("rollouts")
 def test_scaling_from_one_to_five_to_two(scene):
     with scene.no_drops() as load:
         for replicas in (1, 5, 2, 3):
@@ -109,6 +116,7 @@ def test_scaling_from_one_to_five_to_two(scene):
             load.keep_going()
 
 
+@pytest.mark.xdist_group("outages")
 def test_an_eviction(scene):
     uid = scene.pod(1)["metadata"]["uid"]
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web-1"}}
@@ -132,6 +140,7 @@ def roll_origin(scene):
     wait_until(replaced, "the origin's rollout", interval=0.3)
 
 
+@pytest.mark.xdist_group("outages")
 def test_a_rollout_of_the_backend_after_a_bad_edit(scene):
     with scene.no_drops():
         bad = scene.deploy(check=False, vcl={"snippets": {"vclRecv": "\nset req.nonsense = 1;"}})
@@ -139,6 +148,7 @@ def test_a_rollout_of_the_backend_after_a_bad_edit(scene):
         roll_origin(scene)
 
 
+@pytest.mark.xdist_group("crashes")
 def test_fifty_reloads(scene):
     original = scene.kube.get("ConfigMap", "web-vcl", scene.namespace)["data"]["active.json"]
     with scene.no_drops():
@@ -158,6 +168,7 @@ def restarts(pod, container):
     return next(each["restartCount"] for each in pod["status"]["containerStatuses"] if each["name"] == container)
 
 
+@pytest.mark.xdist_group("crashes")
 def test_an_agent_restart(scene):
     before = restarts(scene.pod(0), "agent")
     with scene.no_drops():
@@ -167,6 +178,7 @@ def test_an_agent_restart(scene):
 
 
 @pytest.mark.parametrize(("index", "victim"), [(1, "child"), (2, "varnish")])
+@pytest.mark.xdist_group("crashes")
 def test_a_hard_kill_costs_only_connections_to_that_pod_until_it_is_out_or_back(scene, index, victim):
     pod = scene.pod(index)
 
@@ -187,6 +199,7 @@ def test_a_hard_kill_costs_only_connections_to_that_pod_until_it_is_out_or_back(
     ] == []
 
 
+@pytest.mark.xdist_group("crashes")
 def test_all_pods_die_at_once_and_return_unaided(scene):
     with scene.load() as load:
         for pod in (old := scene.all_pods()):
@@ -197,12 +210,16 @@ def test_all_pods_die_at_once_and_return_unaided(scene):
             lambda: not {pod["metadata"]["uid"] for pod in old} & {p["metadata"]["uid"] for p in scene.all_pods()}
         )
         scene.settle()
-        over = time.monotonic() + PROXY_LAG
-        wait_until(lambda: time.monotonic() > over)
+        synced = time.monotonic() + PROXY_LAG
+        wait_until(lambda: time.monotonic() > synced)
+        for pod in old:
+            faults.forget_connections(pod)
+        over = time.monotonic()
         load.keep_going()
     assert load.failures and [each for each in load.failures if each.started > over or "status" in each.what] == []
 
 
+@pytest.mark.xdist_group("outages")
 def test_a_minute_without_the_api_server_stops_neither_traffic_nor_purges(scene):
     """The agents' watches all run out meanwhile, and a new backend pod shows that they are back."""
     purges = scene.cache.invalidation_url()

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import signal
+import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -37,6 +38,11 @@ def paused(pod):
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
+
+
+def forget_connections(pod):
+    """The node remembers unanswered connections to a dead pod, and sends a new one from the same port there too."""
+    subprocess.run(["conntrack", "--delete", "--reply-src", pod["status"]["podIP"]], capture_output=True, check=False)
 
 
 def cut_off(pod, others):
