@@ -7,7 +7,7 @@ from tests.support.cluster import Cache, Origin, container_pid, local_cluster
 from tests.support.overfill import MIXED, overfill
 
 NEEDS_CLUSTER = True
-CASES = [(256, "12 to 300 KB", MIXED), (256, "4 KB", [4_000]), (1024, "12 to 300 KB", MIXED)]
+CASES = [(256, "12 to 300 KB", MIXED), (256, "4 to 8 KB", [4_000, 6_000, 8_000]), (512, "12 to 300 KB", MIXED)]
 
 
 def unreclaimable(statistics: Path) -> int:

@@ -59,8 +59,8 @@ def test_the_three_update_strategies(kube, module_namespace, origin):
     assert change("a") == ["a", "a"]
     assert change("b", type="OnDelete") == ["a", "a"]
     assert change("b", type="RollingUpdate", rollingUpdate={"partition": 1}) == ["a", "b"]
-    assert change("c", type="DelayedRollingUpdate", delayedRollingUpdate={"delaySeconds": 8}) == ["c", "c"]
+    assert change("c", type="DelayedRollingUpdate", delayedRollingUpdate={"delaySeconds": 6}) == ["c", "c"]
     last, first = cache.pods()
     (ready,) = (each["lastTransitionTime"] for each in first["status"]["conditions"] if each["type"] == "Ready")
-    assert moment(last["metadata"]["creationTimestamp"]) - moment(ready) >= 8
+    assert moment(last["metadata"]["creationTimestamp"]) - moment(ready) >= 6
     remove_directly(kube.kubeconfig, manifest("staged", module_namespace))

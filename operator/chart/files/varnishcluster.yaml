@@ -455,6 +455,10 @@ spec:
                       datasourceName:
                         description: The name of Grafana's Prometheus data source.
                         type: string
+              haproxySidecar:
+                description: 'HAProxy for TLS to the origin. Has no effect: add one to a VinylCache''s pod.sidecars.'
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               logLevel:
                 description: The agent's level.
                 type: string

@@ -186,6 +186,10 @@ def _parse(text: str, source: str, keep_spelling: bool) -> list[Document]:
         raise _refusal(source, line, "holds a control character, which YAML does not allow") from None
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Builder:
     def __init__(self, text: str, source: str, keep_spelling: bool) -> None:
         self.parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
@@ -206,10 +210,10 @@ class _Builder:
         return documents
 
     def refuse(self, event: Any, cause: str, path: str = "") -> InputError:
-        return InputError([Problem(path, cause, self.source, event.start_mark.line + 1)])
+        return InputError([Problem(path, cause, self.source, _line(event))])
 
     def node(self, event: Any, path: str, depth: int) -> Any:
-        self.lines.setdefault(path, event.start_mark.line + 1)
+        self.lines.setdefault(path, _line(event))
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event, depth)
         size, deepest = self.size, self.deepest
@@ -257,7 +261,7 @@ class _Builder:
             inner = f"{path}.{key.value}" if path else key.value
             if key.value in own:
                 raise self.refuse(key, f"duplicate key, first given on line {self.lines[inner]}", inner)
-            self.lines[inner] = key.start_mark.line + 1
+            self.lines[inner] = _line(key)
             self.size += len(key.value)
             value = self.node(self.parser.get_event(), inner, depth + 1)
             if key.value != "<<" or not key.implicit[0]:

@@ -83,7 +83,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     if not seen.agents:
         conditions[3] |= {"status": "Unknown", "reason": "NoPods", "message": "no agent is running"}
     degraded = bool(sick) or bool(ready_pods and waiting and waiting.reason == "PodFailing")
-    status = {
+    status: dict[str, Any] = {
         "phase": "Error" if failed else "Degraded" if degraded else "Pending" if waiting else "Ready",
         "message": waiting.message if waiting else sick,
         "replicas": len(pods),

@@ -43,7 +43,9 @@ def fit_memory(spec: dict[str, Any], findings: Findings) -> None:
     fixed = _fixed_bytes(spec, findings)
     budget = max(0.0, memory * (1 - _THREADS_SHARE) - fixed) / _OBJECT_OVERHEAD
 
-    transient = next((storage for storage in storages if storage["name"] == TRANSIENT), {"type": "malloc"})
+    transient: dict[str, Any] = next(
+        (storage for storage in storages if storage["name"] == TRANSIENT), {"type": "malloc"}
+    )
     in_memory = [storage for storage in storages if storage["type"] == "malloc" and storage is not transient]
     given = sum(storage.get("size", 0) for storage in in_memory)
     spare = max(_TRANSIENT_FLOOR, budget - given - hot.get("size", _whole(given / 10)))

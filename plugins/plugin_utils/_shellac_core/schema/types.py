@@ -114,7 +114,7 @@ class Text(Field):
     multiline: bool = False
 
     label = "text"
-    json_types = ("string",)
+    json_types: ClassVar[tuple[str, ...]] = ("string",)
 
     def convert(self, value: Any, path: str, findings: Findings) -> str:
         text = scalar_text(value)

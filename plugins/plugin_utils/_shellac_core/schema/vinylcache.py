@@ -50,7 +50,7 @@ def labels(doc: str, **options: Any) -> Map:
     return Map(doc, value, key=_LABEL_KEY, **options)
 
 
-def annotations(doc: str) -> Map:
+def _annotations(doc: str) -> Map:
     return Map(doc, Scalar(multiline=True, max_length=65536), key=_LABEL_KEY)
 
 
@@ -299,7 +299,7 @@ _CONTAINER: dict[str, Field] = {
 _POD = Object(
     "Passed on to the pods. A change restarts them, one at a time.",
     {
-        "annotations": annotations("As in a pod."),
+        "annotations": _annotations("As in a pod."),
         "labels": labels("As in a pod."),
         "nodeSelector": labels("As in a pod."),
         "tolerations": List("As in a pod.", Raw()),
@@ -475,7 +475,7 @@ SPEC = Object(
             "The Service `NAME-traffic`.",
             {
                 "type": Text("Its type.", choices=("ClusterIP", "NodePort", "LoadBalancer"), default="ClusterIP"),
-                "annotations": annotations("Its annotations."),
+                "annotations": _annotations("Its annotations."),
                 "port": port("Its port for HTTP.", default=8080),
                 "nodePort": port("The node port for that."),
                 "metricsPort": port("Also offer the metrics, on this port."),
@@ -487,7 +487,7 @@ SPEC = Object(
             {
                 "enabled": _switch("Create it."),
                 "className": object_name("Its `ingressClassName`."),
-                "annotations": annotations("Its annotations."),
+                "annotations": _annotations("Its annotations."),
                 "hosts": List("Its hosts. Empty means any.", Text(pattern=rf"(\*\.)?{_HOST}", hint="a host")),
                 "tls": List("As in an Ingress.", Raw()),
             },
