@@ -2,5 +2,5 @@
 verifier:
   options:
     m: traffic
-    numprocesses: 3
+    numprocesses: "3"
     dist: loadgroup
