@@ -64,14 +64,17 @@ def cache(kube, module_namespace, origin, release):
 
 
 @pytest.fixture
-def count_writes(kube, release):
+def count_writes(kube, release, module_namespace):
     """The API server counts every write that the operator attempts, through a policy that only audits."""
     header = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": release.name}}
     everything = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*/*"], "operations": ["*"]}
     user = f"system:serviceaccount:{release.namespace}:{release.name}-operator"
+    # Others may be using the cluster, and their caches are not at rest.
+    scopes = json.dumps(["", release.namespace, module_namespace])
+    elsewhere = f"has(request.namespace) && !(request.namespace in {scopes})"
     policy = {
         "matchConstraints": {"resourceRules": [everything]},
-        "validations": [{"expression": f"request.userInfo.username != '{user}'"}],
+        "validations": [{"expression": f"request.userInfo.username != '{user}' || ({elsewhere})"}],
     }
     binding = {"policyName": release.name, "validationActions": ["Audit"]}
     kube.apply({**header, "kind": "ValidatingAdmissionPolicy", "spec": policy})
