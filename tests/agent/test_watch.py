@@ -5,6 +5,7 @@ from _shellac_core.crds import crd
 from shellac.agent.kube import client
 from shellac.agent.settings import Settings
 from shellac.agent.tasks import until
+
 from tests.support.cluster import cache_manifest
 
 
