@@ -73,7 +73,7 @@ class Scene:
         with self.load() as load:
             yield load
             load.keep_going()
-        assert load.failures == []
+        assert not load.failures, load.failures[:20]
 
 
 @pytest.fixture(scope="module")

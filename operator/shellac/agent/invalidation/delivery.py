@@ -29,6 +29,7 @@ from .mesh import Mesh
 MOST_PENDING = 10_000
 _MOST_PENDING_BYTES = 8 << 20
 _BATCH_BYTES = 256 << 10
+_GATHER_SECONDS = 0.005
 _WAITED_OUT = "it did not answer; it passes to the origin until it has caught up"
 _UNREACHED = "it did not answer, and may go on serving from its cache"
 
@@ -64,6 +65,7 @@ class _Sending:
     keys: list[str] = field(default_factory=list)
     soft: list[str] = field(default_factory=list)
     extras: Batch = field(default_factory=dict)
+    timer: asyncio.TimerHandle | None = None
     ban_requests: int = 0
     size: int = 0
     seq: int = 0
@@ -104,14 +106,14 @@ class Delivery:
             self._send_open()  # on its own, since the user's VCL may refuse it
         if not (sending := self._open):
             sending = self._open = _Sending()
-            # While another batch is under way, waiting a moment gathers more.
-            self._loop.call_later(0.002, self._send_open) if self._sent else self._loop.call_soon(self._send_open)
+            if self._sent:  # requests gather while another batch is under way, but do not wait for a slow one
+                sending.timer = self._loop.call_later(_GATHER_SECONDS, self._send_open)
         (sending.soft if soft else sending.keys).extend(keys)
         sending.replies.append(reply)
         sending.ban_requests += is_ban
         sending.size += sum(map(len, keys))
         self.pending += 1
-        if extras or sending.size > _BATCH_BYTES:
+        if extras or not self._sent or sending.size > _BATCH_BYTES:
             sending.extras = extras
             self._send_open()
 
@@ -119,6 +121,8 @@ class Delivery:
         sending, self._open = self._open, None
         if not sending:
             return
+        if sending.timer:
+            sending.timer.cancel()
         sending.seq = self._seq = self._seq + 1
         sending.sent, self._announced = time.monotonic(), self._committed
         batch = {
@@ -160,6 +164,8 @@ class Delivery:
             if missing and (self._members.is_majority(len(missing)) or not all(each.fenced for each in missing)):
                 return
             self._answer(safe=True)
+        if not self._sent:
+            self._send_open()
 
     async def _watch(self) -> None:
         while self._sent:
@@ -226,12 +232,12 @@ class Delivery:
 
     def _outcome(self, sending: _Sending, safe: bool) -> Outcome:
         required = self._members.required
+        all_well = sending.applied_here and not sending.refusals and not self._missing(sending)
+        if all_well and self._all_well and self._all_well[0] is required:
+            return self._all_well[1]
         applied = {self._pod: bool(sending.applied_here)}
         for member in required:  # a pod and the one that replaces it have the same name
             applied[member.name] = applied.get(member.name, True) and member.acked >= sending.seq
-        all_well = all(applied.values()) and not sending.refusals
-        if all_well and self._all_well and self._all_well[0] is required:
-            return self._all_well[1]
         results: list[dict[str, Any]] = []
         for pod, done in sorted(applied.items()):
             if pod in sending.refusals or not (done or safe):

@@ -18,7 +18,8 @@ _LARGEST_GREETING = 1024
 _MOST_UNSENT = 24 << 20
 _UNACKNOWLEDGED_MS = 4000
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
 
 
 def encode(frame: Frame) -> bytes:
@@ -61,7 +62,7 @@ class Channel(asyncio.Protocol):
         try:
             for line in lines:
                 if self._transport and not self._transport.is_closing():
-                    self._on_frame(self, json.loads(line), line)
+                    self._on_frame(self, _decode(line.decode())[0], line)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             log.debug("closing a mesh connection: %r", error)
             self.close()

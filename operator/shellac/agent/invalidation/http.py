@@ -6,6 +6,7 @@ also rewrite the target, which has to reach Varnish byte for byte.
 
 from __future__ import annotations
 
+import functools
 import re
 
 from _shellac_core.invalidation.dialects import Request
@@ -60,15 +61,11 @@ class Parser:
             return None
         head, self._searched = buffer[: end.start() + 1].decode("latin-1"), 0
         del buffer[: end.end()]
-        if not (first := _REQUEST_LINE.match(head)) or not _HEADER_LINES.fullmatch(head, first.end()):
+        if not (first := _REQUEST_LINE.match(head)):
             raise Refusal(400, "this is not an HTTP/1 request")
         if len(first[2]) > MAX_TARGET_BYTES:
             raise Refusal(414, f"the URL is longer than {MAX_TARGET_BYTES} bytes")
-        headers: dict[str, str] = {}
-        for line in head[first.end() :].split("\n")[:-1]:
-            name, _, value = line.partition(":")
-            name, value = name.lower(), value.strip(" \t\r")
-            headers[name] = f"{headers[name]},{value}" if name in headers else value
+        headers = dict(_headers(head[first.end() :]))
         connection = headers.get("connection", "").lower()
         self.keep_alive = "close" not in connection and first[3] == "1"
         self._length = _body_length(headers)
@@ -98,6 +95,18 @@ class Parser:
                 request.body, self._chunks = bytes(self._chunks), bytearray()
                 return True
         return False
+
+
+@functools.lru_cache(maxsize=8)  # a client that purges URLs sends the same ones each time
+def _headers(lines: str) -> dict[str, str]:
+    if not _HEADER_LINES.fullmatch(lines):
+        raise Refusal(400, "a header is malformed")
+    headers: dict[str, str] = {}
+    for line in lines.split("\n")[:-1]:
+        name, _, value = line.partition(":")
+        name, value = name.lower(), value.strip(" \t\r")
+        headers[name] = f"{headers[name]},{value}" if name in headers else value
+    return headers
 
 
 def _body_length(headers: dict[str, str]) -> int:
