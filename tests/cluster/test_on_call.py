@@ -335,7 +335,8 @@ def test_restart_replaces_one_pod_at_a_time_and_drops_no_request(cache, shellac)
 def test_under_the_operator_a_rollback_needs_a_pause_and_says_that_git_undoes_it(cache, shellac):
     kube, namespace = cache.kube, cache.namespace
     with installation(kube, namespace) as operator:
-        operator.start(env={name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")})
+        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
+        operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})  # as from a pod
         kube.apply(manifest("web", namespace, **BASE, vcl=marking(3)))
         wait_until(lambda: versions(cache) == ["3", "3"] and "healthy (run by the operator)" in shellac("status").out)
         assert "Git would undo a rollback within seconds" in shellac("rollback", status=1).err

@@ -105,10 +105,11 @@ class Observed:
 
 
 def is_cache_test(data: Any) -> bool:
-    """Also with one of its two first lines misspelt, so that no test is skipped in silence."""
+    """Also with one of its first two lines misspelt or missing, so that no test is skipped in silence."""
     if not isinstance(data, Mapping):
         return False
-    return str(data.get("kind")).lower() == KIND.lower() or ("tests" in data and "spec" not in data and "kind" in data)
+    has_its_shape = "tests" in data and "spec" not in data and bool(data.keys() & {"kind", "apiVersion"})
+    return has_its_shape or str(data.get("kind")).lower() == KIND.lower()
 
 
 def read_cache_test(document: Document) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .errors import InputError, Problem
 MAX_URL_LENGTH = 8000
 _URL = re.compile(r"https?://[^/?#\s@]+(?:[/?#].*)?|/(?!/).*", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-_SECOND_COLUMN = re.compile(r"\t|[\s,;]https?://", re.IGNORECASE)
+_SECOND_COLUMN = re.compile(r"[,;]https?://|^[^/]*[,;]", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _HEADINGS = ("url", "urls", "loc", "address")
 _MOST_PROBLEMS = 10

@@ -121,6 +121,7 @@ def test_a_template_gets_the_tests_values(run):
         ({}, [step("news", status=200)], {}, "tests[0].steps[0].url: 'news' is neither a URL"),
         ({}, [step()], {}, "tests[0]: expects nothing"),
         ({}, [step(status=200)], {"kind": "CacheTests"}, "did you mean CacheTest?"),
+        ({}, [step(status=200)], {"kind": None}, "kind: is required"),
         ({}, [step(status=200)], {"cache": "other"}, "cache: must name exactly one of the caches given: web"),
         ({}, [step(status=200)], {"values": {"x": 1}}, "values: must give exactly the entries"),
         ({"vcl": {"snippets": {"vclRecv": "oops;"}}}, [step(status=200)], {}, "spec.vcl.snippets.vclRecv: line 1"),

@@ -48,6 +48,7 @@ def test_comments_a_heading_and_a_spreadsheets_quotes_are_no_urls():
     [
         (b"/a\nwww.example.com/b\n", "file:2: 'www.example.com/b' is neither a URL"),
         (b"/a\n/b\t200\n", "file:2: holds more than one URL or column"),
+        (b"url,remarks\n/a,b\n", "file:1: holds more than one URL or column"),
         (b"https://a.example/,https://b.example/", "file:1: holds more than one URL"),
         (b"\n<urlset>\n<url><loc>/a?b&c</loc></url></urlset>", "file:3: is not valid XML: not well-formed"),
         (b"<html><body>Not found</body></html>", "file:1: is not a sitemap"),
