@@ -3,6 +3,8 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 export PYTHONWARNINGS := ignore:DSA is deprecated
 PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
+# Most of a test's time is waiting.
+SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
 
 .NOTPARALLEL:
 .PHONY: help demo test lint test-local test-cluster test-install bench up down image setup setup-cluster versions
@@ -26,14 +28,14 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	actionlint
 
 test-local: setup ## The tests that need no cluster
-	pytest --ignore tests/agent --ignore tests/cluster --ignore tests/install
-	pytest tests/agent
+	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/cluster --ignore tests/install
+	pytest $(SIDE_BY_SIDE) tests/agent
 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
 	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null
 
 test-install: setup up ## Install the collection and the package outside the checkout, and run the demo with each
-	pytest tests/install
+	pytest --numprocesses 2 tests/install
 
 bench: setup ## Run every benchmark, or those named in BENCH="hits scrape"
 	@python -m bench $(BENCH)

@@ -2,3 +2,5 @@
 verifier:
   options:
     m: not traffic
+    numprocesses: "3"
+    dist: loadgroup
