@@ -95,5 +95,4 @@ def _measure(fleet: Fleet, replicas: list[Any], name: str, disturb: Callable[[],
     columns = {"reconciles": reconciles, "objects": objects, "CPU s": cpu}
     shares = "; ".join(f"{title} {' '.join(f'{each:.4g}' for each in values)}" for title, values in columns.items())
     print(f"{name}: {shares}; {len(times)} changes, median {percentile(times, 0.5):.2f} s, worst {max(times):.2f} s")
-    print(f"  shards: {' '.join(replica.shard for replica in replicas)}")
     return _Scenario(name, latencies, reconciles, objects)
