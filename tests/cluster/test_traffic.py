@@ -65,12 +65,12 @@ class Scene:
 
         wait_until(settled, f"{count} pods that know each other", 180, 0.3, ignore=(OSError,))
 
-    def load(self):
-        return Load(urlsplit(self.traffic).hostname, 8080)
+    def load(self, **options):
+        return Load(urlsplit(self.traffic).hostname, 8080, **options)
 
     @contextlib.contextmanager
-    def no_drops(self):
-        with self.load() as load:
+    def no_drops(self, **options):
+        with self.load(**options) as load:
             yield load
             load.keep_going()
         assert not load.failures, load.failures[:20]
@@ -98,7 +98,7 @@ def test_a_rolling_update_drops_nothing_and_keeps_the_cache_warm(scene):
     for path in WORKING_SET:
         http("GET", scene.traffic + path)
     fetched = scene.origin.fetches()
-    with scene.no_drops():
+    with scene.no_drops(misses=0.2):  # pages asked for once would push the working set out of what is recent
         scene.deploy(pod={"annotations": {"round": secrets.token_hex(4)}})
         scene.settle()
     assert not before & {pod["metadata"]["uid"] for pod in scene.all_pods()}

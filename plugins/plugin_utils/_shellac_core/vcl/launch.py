@@ -23,7 +23,10 @@ DRAINED_FILE = "drained"
 # What a lookup may depend on besides the URL. Credentials are left out: they must not travel to other pods.
 RECENT_HEADERS = ("Host", "X-Forwarded-Proto", "Accept", "Accept-Language", "shellac-hash")
 _RECENT_FORMAT = "\\t".join(["%U%q", *(f"%{{{header}}}i" for header in RECENT_HEADERS)])
-_RECENT_QUERY = '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 and not RespStatus == 421'
+# 421 is a refused hop, and 204 an offered object that another pod owns.
+_RECENT_QUERY = (
+    '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 and not (RespStatus == 421 or RespStatus == 204)'
+)
 
 PRE_STOP = [
     "/bin/sh",
