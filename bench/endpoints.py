@@ -77,7 +77,8 @@ def main() -> None:
             report("a new address starts loading", loading, "(target: 100)")
             report("a new address serves, three compiles on these cores", serving, "(target: 1000)")
 
-            start_bare(bare, "vcl 4.1;\n" + "".join(backend(f"b{n}", "10.98.0.1", PORT + n) for n in range(3)))
+            vcl_text = "vcl 4.1;\n" + "".join(backend(f"b{n}", "10.98.0.1", PORT + n) for n in range(3))
+            start_bare(bare, vcl_text, "-p", "vcc_err_unref=off")
             loads = []
             for number in range(7):
                 started = time.monotonic()

@@ -10,7 +10,7 @@ from tests.support.sites import PORT, Page
 
 from ._pods import FULL_SIZE, backend, cpu_seconds, empty_pods, resident_mb, stage, start_bare, wrk
 
-TURNS = 15
+TURNS = 30
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
             for turn in range(TURNS + 1):
                 for index in (0, 1) if turn % 2 else (1, 0):
                     before = cpu_seconds([pods[index]])
-                    run = wrk(f"http://{pods[index].address}:8080/page", 64, 2)
+                    run = wrk(f"http://{pods[index].address}:8080/page", 64, 1)
                     if turn:  # the first warms up
                         rates[index].append(run.rate)
                         costs[index].append((cpu_seconds([pods[index]]) - before) / run.requests * 1e6)
