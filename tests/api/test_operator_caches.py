@@ -210,3 +210,10 @@ def test_access_to_another_namespace_follows_consent_and_goes_with_the_cache(kub
         assert len(granted()) == 2
         kube.delete("VinylCache", "reaching", namespace)
         wait_until(lambda: not granted(), "the access to go")
+
+
+def test_the_status_says_when_a_full_override_lacks_the_include(operator):
+    for name, line, expected in (("bare", "# ", "False"), ("whole", "", "True")):
+        override = f'vcl 4.1;\n{line}include "shellac.vcl";\nbackend default none;\n'
+        conditions = create(operator, name, vcl={"fullOverride": override})["status"]["conditions"]
+        assert [each["status"] for each in conditions if each["type"] == "InvalidationGuaranteed"] == [expected]

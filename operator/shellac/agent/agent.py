@@ -164,7 +164,7 @@ class Agent:
     def _vcl_changed(self, active: Loaded, cache_is_new: bool) -> None:
         spec = effective_spec(active.choice.spec)
         logs.configure(spec["logging"]["level"], spec["logging"]["format"] == "json")
-        self.applier.hooked = supports_invalidation(active.choice.config)
+        self.applier.hooked = supports_invalidation(spec)
         self.applier.owes_flush |= cache_is_new  # which also starts the log that fetches are checked against
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
         self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"

@@ -73,7 +73,7 @@ class LocalCache(contextlib.ExitStack):
         self.callback(process.wait)
         self.callback(process.terminate)
         self._await_start(process, folder / "output", rendered)
-        if supports_invalidation(self._config):
+        if supports_invalidation(self._config["spec"]):
             self._instruct("apply", {"shellac-keep": "#none", "shellac-stamp": "#1", "shellac-stable": "#1"})
             self._instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
         self._await_probes()

@@ -14,6 +14,7 @@ from .errors import Problem
 from .names import pod_selector
 from .pods import Pod
 from .resource import Checked
+from .vcl import NO_GUARANTEE, supports_invalidation
 
 FAILURES = ("InvalidSpec", "VCLRefused", "CanaryFailed", "ApplyFailed")
 PENDING = ("Canary", "ReplacingStatefulSet")
@@ -72,6 +73,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     failed = obstacle is not None and obstacle.reason in (*FAILURES, "CompileFailed")
     loading = Hold("Loading", f"waiting for the VCL on {', '.join(behind)}") if behind else None
     sick = "; ".join(f"{each['name']}: {each['message']}" for each in backends if not each["healthy"])
+    unhooked = None if supports_invalidation(cache.spec) else Hold("NoInclude", f"spec.vcl.fullOverride {NO_GUARANTEE}")
 
     conditions = [
         _condition("Ready", waiting, "Serving", f"{len(pods)} of {len(pods)} pods run the wanted VCL"),
@@ -79,6 +81,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
         _condition("VCLConsistent", Hold("Mixed", "pods differ") if len(hashes) > 1 else None, "Same", "pods agree"),
         _condition("BackendsAvailable", Hold("NoEndpoints", sick) if sick else None, "Available", "all have endpoints"),
         _progressing(None if failed or (hold and hold.reason == PAUSED) else waiting),
+        _condition("InvalidationGuaranteed", unhooked, "Included", "the VCL has Shellac's part"),
     ]
     if not seen.agents:
         conditions[3] |= {"status": "Unknown", "reason": "NoPods", "message": "no agent is running"}

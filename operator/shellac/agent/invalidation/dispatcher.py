@@ -10,6 +10,7 @@ from pathlib import Path
 
 from _shellac_core.invalidation.dialects import Dialects, Request
 from _shellac_core.invalidation.order import Order, Refusal, bare_host, url_key
+from _shellac_core.vcl import NO_GUARANTEE
 from _shellac_core.vcl.context import changes_urls, effective_spec, rules_change_queries, snippet_code
 from _shellac_core.vcl.pools import is_generated
 
@@ -26,7 +27,6 @@ from .delivery import MOST_PENDING, Delivery, Outcome
 
 Reply = Callable[[Outcome | Refusal], None]
 
-_NO_GUARANTEE = 'spec.vcl.fullOverride lacks `include "shellac.vcl";`, so this was applied as a ban, with no guarantee'
 _NOT_RELAYED = ("connection", "content-length", "transfer-encoding", "expect", "upgrade")
 
 
@@ -150,7 +150,7 @@ class Dispatcher:
 
     def _answered(self, order: Order, started: float, reply: Reply, outcome: Outcome) -> None:
         if self._applier.hooked is False and not order.relayed:
-            outcome = Outcome(outcome.results, _NO_GUARANTEE)
+            outcome = Outcome(outcome.results, f"spec.vcl.fullOverride {NO_GUARANTEE}")
         self._metrics.invalidation(order.kind, outcome.reply["status"], time.monotonic() - started)
         if order.refresh:
             spawn(self._refresh(order, partial(reply, outcome)))

@@ -11,6 +11,7 @@ from typing import Any
 from ..schema.types import Findings
 from ..schema.units import MIB, mebibytes, size, varnish_size
 from ..vcl.parameters import DEFAULT_PARAMETERS
+from ..vcl.pools import is_generated
 
 TRANSIENT = "Transient"
 _PROCESSES_AND_COMPILER = 72 * MIB
@@ -23,16 +24,12 @@ _SMALLEST = 8 * MIB
 _WITHOUT_A_LIMIT = 256 * MIB  # for the main storage, and for Transient
 
 
-def generates_vcl(spec: dict[str, Any]) -> bool:
-    return not any(source in spec["vcl"] for source in ("fullOverride", "template", "configMap"))
-
-
 def fit_memory(spec: dict[str, Any], findings: Findings) -> None:
     """Give every storage a size, and add `transientSize` and `cluster.hotCopies.size`."""
     storages, hot = spec["storage"], spec["cluster"]["hotCopies"]
     if all(storage["name"] == TRANSIENT for storage in storages):
         storages.insert(0, {"name": "main", "type": "malloc"})
-    if not (spec["cluster"]["enabled"] and generates_vcl(spec)):
+    if not (spec["cluster"]["enabled"] and is_generated(spec)):
         hot["size"] = 0
     elif 0 < hot.get("size", 0) < MIB:
         findings.refuse("spec.cluster.hotCopies.size", "must be 0 or at least 1Mi")

@@ -6,7 +6,8 @@ from typing import Any
 
 from ..names import backend_service
 from ..schema.types import Findings, suggestion
-from .memory import generates_vcl
+from ..vcl import NO_GUARANTEE, supports_invalidation
+from ..vcl.pools import is_generated
 from .pod import covering_mount
 
 _VCL_WORDS = """
@@ -19,7 +20,7 @@ _REQUEST_ACTIONS = ("backend", "ignoreCookies", "keepCookies", "ignoreQueryParam
 
 
 def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Findings) -> None:
-    if not spec["backends"] and generates_vcl(spec):
+    if not spec["backends"] and is_generated(spec):
         findings.refuse("spec.backends", "needs at least one backend")
     services = set()
     for index, backend in enumerate(spec["backends"]):
@@ -55,9 +56,9 @@ def _one_of(value: dict[str, Any], keys: tuple[str, ...], path: str, findings: F
 
 def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], findings: Findings) -> None:
     name = backend["name"]
-    if generates_vcl(spec) and (name in _VCL_WORDS.split() or name.startswith(("shellac", "vcl_"))):
+    if is_generated(spec) and (name in _VCL_WORDS.split() or name.startswith(("shellac", "vcl_"))):
         findings.refuse(f"{path}.name", f"{name} is reserved in VCL; choose another name")
-    if generates_vcl(spec) and "-" in name:
+    if is_generated(spec) and "-" in name:
         findings.refuse(f"{path}.name", f"{name!r} must be a letter followed by letters, digits and _")
     _one_of(backend, ("serviceRef", "serviceSelector", "podSelector"), path, findings)
     for selector in ("serviceSelector", "podSelector"):
@@ -90,6 +91,8 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
         unused = {"vcl.snippets": vcl["snippets"], "rules": spec["rules"], "preset": spec.get("preset")}
         for field in (field for field, value in unused.items() if value):
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
+    if not supports_invalidation(spec):
+        findings.warn("spec.vcl.fullOverride", NO_GUARANTEE)
     if not vcl.keys() & {"template", "configMap"}:
         for field in (field for field in ("syntax", "dialect", "delimiters", "values") if vcl.get(field)):
             findings.warn(f"spec.vcl.{field}", "has no effect without vcl.template or vcl.configMap")

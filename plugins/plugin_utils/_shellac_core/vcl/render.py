@@ -22,6 +22,8 @@ from .context import changes_urls, effective_spec, generated_context
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .pools import is_generated
 
+NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
+
 _INCLUDE = re.compile(r'\binclude\s+"shellac\.vcl"\s*;')
 _VERSION = re.compile(r"\bvcl\s+4\.\d\s*;")
 _SUBROUTINE = re.compile(r"\bsub\s+vcl_")
@@ -43,8 +45,8 @@ class PodState:
     ports: Any = ports  # `shellac test` runs varnishd on others
 
 
-def supports_invalidation(config: Mapping[str, Any]) -> bool:
-    override = config["spec"]["vcl"].get("fullOverride")
+def supports_invalidation(spec: Mapping[str, Any]) -> bool:
+    override = spec.get("vcl", {}).get("fullOverride")
     return not override or bool(_INCLUDE.search(quoting.without_comments(override)))
 
 
@@ -72,14 +74,14 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         lines = [
             (text, "spec.vcl.fullOverride", number) for number, text in enumerate(override.rstrip().split("\n"), 1)
         ]
-        if supports_invalidation(config):
+        if supports_invalidation(spec):
             lines = _with_own_part(lines, context)
         rendered = RenderedVCL("", ())
     else:
         lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
         # With no endpoints a template may declare no backend, which Varnish refuses.
         lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
-    if context["via_traffic"] and supports_invalidation(config):
+    if context["via_traffic"] and supports_invalidation(spec):
         lines += _render("agent_backend.vcl.j2", context)
     return replace(
         rendered,
