@@ -59,10 +59,21 @@ def test_a_pod_that_is_cut_off_passes_and_then_replays(cache, site, changed):
         assert (reply.status, statuses(reply)) == (200, [200, 200, 202])
         assert cache.bodies(changed) == {"new"}
         assert not lost.status()["caching"] and not holds(lost, site)
-        assert statuses(first.invalidate("PURGE", "/more")) == [200, 200, 202]
     cache.settle()
     assert cache.bodies(changed) == {"new"}
     assert holds(lost, site)
+
+
+def test_a_pod_that_is_cut_off_again_just_after_it_caught_up_is_waited_for(cache, site):
+    first, second, lost = cache.pods
+    for number in range(2):
+        site.pages[path := f"/again/{number}"] = Page("old")
+        wait_until(lambda path=path: lost.get(path).hit and lost.status()["caching"], interval=0.005)
+        site.pages[path] = Page("new")
+        with lost.cut_off(first.address, second.address):
+            for _ in range(2 - number):  # after two waits the others stop waiting for it
+                assert first.invalidate("PURGE", path).status == 200
+            assert lost.get(path).text == "new"
 
 
 def test_the_purge_outlives_the_pod_that_answered_it_and_the_client(cache, site, changed):

@@ -187,8 +187,8 @@ class Delivery:
     def _answer_overdue(self, sending: _Sending, now: float) -> bool:
         if now >= sending.safe_at:
             for member in self._missing(sending):
-                member.fenced = True
-            self._members.refresh()  # undoes that for one that still asks some pod for leases
+                # If it has asked nobody since this was sent, no peer has cleared it of this entry in the fence.
+                member.fenced = member.leased < sending.sent
             self._answer(safe=True)
         elif now > sending.sent + (timing.GIVE_UP if sending.safe_at < float("inf") else timing.WAIT_OUT):
             self._answer(safe=False)

@@ -20,7 +20,7 @@ from ..varnish.admin import VarnishAway
 from . import timing
 from .applier import Applier
 from .fence import Fence
-from .journal import COMMITTED, Journal, Vector
+from .journal import COMMITTED, SEQ, Journal, Vector
 from .members import Member, Members
 from .mesh import Mesh
 
@@ -47,6 +47,7 @@ class Lease:
         self._indexed_as = ""
         self._last_members: list[str] = []
         self._missed: Vector = {}  # what the fence showed that this pod lacks
+        self._cleared: list[Vector] = []  # the peers' positions when a majority last answered
         self._ahead: dict[Member, Vector] = {}
         self._first_try: float | None = None
         self._given_up = self._reading_fence = False
@@ -126,7 +127,7 @@ class Lease:
             self._journal.flush("it missed invalidations that no peer has", self._missed)
         elif not self.held and not self._same_company([member.key for member in answered]):
             self._journal.flush("the pods that knew what it missed are gone")
-        current.granted, self._missed = True, {}
+        current.granted, self._missed, self._cleared = True, {}, list(answered.values())
         self._last_members = [member.key for member in required]
         spawn(self._grant(current.started))
 
@@ -147,8 +148,16 @@ class Lease:
             self._reading_fence = False
         if record is not None and self._journal.behind(record):
             self._missed = record
-        elif record is not None and started - self._until < timing.ADVERTISED / 2:
+        elif record is not None and self._is_cleared(record) and started - self._until < timing.ADVERTISED / 2:
             await self._grant(started)
+
+    def _is_cleared(self, record: Vector) -> bool:
+        """Having caught up is not enough: whoever raised the fence may have stopped waiting for this pod."""
+        return all(
+            origin == self._mesh.origin
+            or any(origin in vector and vector[origin][SEQ] >= position[SEQ] for vector in self._cleared)
+            for origin, position in record.items()
+        )
 
     async def _grant(self, since: float) -> None:
         if self._indexed_as != self.index:

@@ -26,11 +26,12 @@ class Member:
     listed_until: float = _NEVER
     has_served: bool = False  # one that is only starting has no lease, and cannot get its first without us
     heard: float = _NEVER  # when it last asked us for a lease
+    leased: float = _NEVER  # when it was last known to have asked any pod for one
     answered: float = _NEVER
     connected: bool = False
     draining: bool = False
     left: bool = False
-    fenced: bool = False  # its lease has been waited out, and it has not asked anyone for a new one
+    fenced: bool = False  # its lease has been waited out, and it cannot get a new one unnoticed
     acked: float = 0
     vouches_for: frozenset[str] = field(default_factory=frozenset)
 
@@ -87,7 +88,7 @@ class Members:
         leased = self.heard_lately.union(*(member.vouches_for for member in self.known.values())) - {self.own_key}
         for key in leased:
             member = self.get(key)
-            member.has_served, member.fenced = True, False
+            member.has_served, member.fenced, member.leased = True, False, now
         self.known = {key: member for key, member in self.known.items() if key in leased or member.listed_until > now}
         self.required = [member for member in self.known.values() if member.has_served and not member.left]
         summary = (self.heard_lately, self.required, {key: self.takes_requests(key) for key in self.known})

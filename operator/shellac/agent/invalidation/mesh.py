@@ -34,7 +34,7 @@ class Mesh:
         self.on_ack: Callable[[Member, Frame], None] = lambda *_: None
         self.on_batch: Callable[[Batch], None] = lambda _: None
         self.services: dict[str, Callable[[Member, Frame, Callable[[Frame], None]], None]] = {}
-        self._origin = origin
+        self.origin = origin
         self._members = members
         self._journal = journal
         self._applier = applier
@@ -129,10 +129,10 @@ class Mesh:
         member.connected, member.answered, member.draining = True, time.monotonic(), frame["leaving"]
         position = frame["vector"]
         if position is None:  # it will empty its cache before it gets a lease
-            member.acked = self._journal.seq(self._origin)
+            member.acked = self._journal.seq(self.origin)
         else:
-            member.acked = position[self._origin][SEQ] if self._origin in position else 0
-            channel.send(b"".join(e.frame for e in self._journal.missed_by(position) if e.origin == self._origin))
+            member.acked = position[self.origin][SEQ] if self.origin in position else 0
+            channel.send(b"".join(e.frame for e in self._journal.missed_by(position) if e.origin == self.origin))
         self._members.refresh()
         self.on_ack(member, {})
 
