@@ -187,8 +187,7 @@ def test_a_thousand_bans_drain_with_no_traffic(cache):
         )
         assert {reply.status for reply in replies} == {200}
     for pod in cache.pods:
-        # Between rounds the lurker sleeps for up to 50 s.
-        wait_until(lambda pod=pod: pod.counters()["MAIN.bans"] <= 2, "the ban list to drain", 200, 0.5)
+        wait_until(lambda pod=pod: pod.counters()["MAIN.bans"] <= 2, "the ban list to drain", interval=0.5)
         assert pod.counters()["MAIN.bans_req"] == 0
         assert pod.get("/bystander").hit
 

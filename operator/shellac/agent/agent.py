@@ -102,6 +102,7 @@ class Agent:
             self._follow(),
             self._become_ready(),
             self.lease.run(),
+            self.applier.wake_lurker(),
             self.proxy.sweep(),
             self.sources.keep_house(self._touch_sources),
         )

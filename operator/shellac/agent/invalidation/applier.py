@@ -8,6 +8,7 @@ which is made good before the next invalidation and before the lease is renewed.
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import re
 import secrets
@@ -19,7 +20,7 @@ from typing import Any
 
 from _shellac_core.invalidation.order import EVERYTHING, as_plain_bans
 
-from ..tasks import settle, spawn
+from ..tasks import settle, spawn, woken
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
 from ..varnish.control import REFUSED, Answer, Control
 from ..varnish.relay import relay
@@ -31,6 +32,7 @@ Done = Callable[[bool, str], None]  # whether the cache is right now, and what t
 _LOG_BYTES = 12_000
 _CHUNK = re.compile(r"[^ ].{0,7000}(?= |$)|[^ ]+", re.DOTALL)
 _RELAY_TIMEOUT = 3.0
+_BANS_ARE_OLD_ENOUGH = 3.0  # past the default ban_lurker_age
 
 
 @dataclass(slots=True)
@@ -54,6 +56,7 @@ class Applier:
         self._prefix = f"#{secrets.token_hex(3)}-"
         self._log: deque[tuple[int, int]] = deque()  # stamp, and the bytes logged up to it
         self._logged = 0
+        self._new_bans = asyncio.Event()
         self._sent_stable = -1
         self._stable_timer: asyncio.TimerHandle | None = None
 
@@ -86,6 +89,13 @@ class Applier:
         if not self._stable_timer:  # under load the next invalidation carries it
             self._stable_timer = asyncio.get_running_loop().call_later(0.005, self._send_stable)
 
+    async def wake_lurker(self) -> None:
+        """Varnish 7.1's ban lurker can sleep on after a burst, with the last bans left. Listing them wakes it."""
+        while await woken(self._new_bans, None):
+            await asyncio.sleep(_BANS_ARE_OLD_ENOUGH)
+            with contextlib.suppress(CommandFailed, VarnishAway):
+                await self._admin.run("ban.list")
+
     async def write_lease(self, until: float, state: str) -> bool:
         if not await self.caught_up():
             return False
@@ -108,6 +118,7 @@ class Applier:
         # "*" in the log stands for keys that cannot be told.
         for ban in batch.get("bans", ()):
             self._send(job, f"shellac-ban: {ban}\r\n", "* ")
+            self._new_bans.set()
         if "relayed" in batch:
             self._send(job, "", "* ")
         for host, url in batch.get("purged", ()):
