@@ -13,7 +13,8 @@ provisioner:
     cleanup: ../site/cleanup.yml
     destroy: ../site/destroy.yml
 scenario:
-  test_sequence: [create, converge, idempotence, cleanup, verify, destroy]
+  # It starts with destroy because molecule remembers a run that was killed, and would skip create.
+  test_sequence: [destroy, create, converge, idempotence, cleanup, verify, destroy]
 verifier:
   name: testinfra  # it only starts pytest
   directory: ../../tests/cluster
