@@ -44,7 +44,7 @@ class History:
         self.acknowledged = collections.defaultdict(int)
         self.replies, self.reads, self.stale = collections.Counter(), collections.Counter(), []
         self.addresses, self.harm = cache.addresses(), "unharmed"
-        self._end = time.monotonic() + LONGEST
+        self._end, self.writing = time.monotonic() + LONGEST, True
         self._threads = [threading.Thread(target=self._write, args=(number,)) for number in range(WRITERS)]
         self._threads += [threading.Thread(target=self._read, args=(number,)) for number in range(READERS)]
         self._threads.append(threading.Thread(target=self._follow_pods))
@@ -78,6 +78,9 @@ class History:
         origin = http.client.HTTPConnection(self.origin_address, 8080, timeout=30)
         version = 0
         while self._running():
+            if not self.writing:
+                time.sleep(0.03)
+                continue
             path, version = f"/page/{number}/{draw.randrange(PAGES_EACH)}", version + 1
             page = {"path": path, "body": f"<p>{version}", "headers": {"xkey": f"tag{path}"}}
             page["headers"] |= draw.choice([{}, {"Surrogate-Control": 'content="ESI/1.0"'}])
@@ -96,12 +99,20 @@ class History:
         draw, connections = random.Random(f"{SEED} reader {number}"), {}
         while self._running():
             path = f"/page/{draw.randrange(WRITERS)}/{draw.randrange(PAGES_EACH)}"
-            address, floor = self.addresses[number % len(self.addresses)], self.acknowledged[path]
-            if floor and (response := _send(connections, address, 8080, 20, "GET", path)) and response.status == 200:
-                self.reads["hit" if response.hit else "miss"] += 1
-                if int(response.text.removeprefix("<p>")) < floor:
-                    self.stale.append(f"{self.harm}: {address} gave {response.text} of {path} after {floor}")
+            self._check(connections, self.addresses[number % len(self.addresses)], path)
             time.sleep(0.002)
+
+    def read_all_of(self, address):
+        connections = {}
+        for path in list(self.acknowledged):
+            self._check(connections, address, path)
+
+    def _check(self, connections, address, path):
+        floor = self.acknowledged[path]
+        if floor and (response := _send(connections, address, 8080, 20, "GET", path)) and response.status == 200:
+            self.reads["hit" if response.hit else "miss"] += 1
+            if int(response.text.removeprefix("<p>")) < floor:
+                self.stale.append(f"{self.harm}: {address} gave {response.text} of {path} after {floor}")
 
 
 def _send(connections, address, port, timeout, *request):
@@ -198,7 +209,13 @@ def test_no_read_is_stale_after_a_200(kube, namespace):
 @pytest.mark.xdist_group("rollouts")
 def test_the_checker_fails_when_recovery_is_turned_off(kube, namespace):
     with recorded(kube, namespace, ["python3", "-c", FORGETFUL]) as (history, harm):
-        for _ in range(3):
-            if not history.stale:
-                harm.run(["cut_off_from_peers"])
-    assert history.stale
+        pod, *others = harm.cache.pods()
+        history.go_on(400)
+        # The writers rest while the pod is read, or they would soon purge again what it has missed.
+        history.writing = False
+        history.read_all_of(address := pod["status"]["podIP"])
+        with faults.cut_off(pod, others):
+            history.writing = True
+            history.go_on(200)
+            history.writing = False
+        wait_until(lambda: history.read_all_of(address) or history.stale, "a stale read")
