@@ -70,13 +70,17 @@ def test_bad_resources_hold_up_no_other(chores):
     assert chores.attempts(good[0])[0]["text"] == "{{ 7*7 }}"
 
     # The only worker's place is free again while the hung run goes on.
-    wait_until(lambda: is_running(chores.attempts("a-hang")[-1]["pid"]), "the hung chore to run alone")
+    def hangs_alone():  # a run that it shares is ended
+        attempts = chores.attempts("a-hang")
+        return attempts and attempts[-1]["batch"] == 1 and is_running(attempts[-1]["pid"])
+
+    wait_until(hangs_alone)
     chores.add("late")
     wait_until(lambda: chores.is_done("late"), "a chore that came later")
     assert is_running(chores.attempts("a-hang")[-1]["pid"])
 
     assert "the chore blew up" in wait_until(lambda: chores.events("a-crash"))[0]
-    assert replica.metric("vinyl_reconcile_failing") == 2
+    wait_until(lambda: replica.metric("vinyl_reconcile_failing") == 2, "both failures to be counted")
     assert replica.metric("vinyl_reconcile_total", cache="late", result="success") == 1
     chores.let_go()
 
