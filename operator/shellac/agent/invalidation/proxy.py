@@ -30,7 +30,6 @@ class Proxy:
         self.dispatcher = dispatcher
         self.draining = False
         self.connections: set[Connection] = set()
-        self.last_request = 0.0
 
     def accept(self, *, via_traffic: bool = False) -> Connection:
         if len(self.connections) >= MOST_CONNECTIONS:
@@ -121,7 +120,7 @@ class Connection(asyncio.Protocol):
                 self.parser.wants_continue = False
                 self._write(b"HTTP/1.1 100 Continue\r\n\r\n")
             return False
-        self.busy, self._bodiless, self._proxy.last_request = True, request.method == "HEAD", self.since
+        self.busy, self._bodiless = True, request.method == "HEAD"
         # Only this pod's VCL reaches the listener for traffic, and it sets the header itself.
         source = request.headers.get("shellac-client", "") if self._via_traffic else self._source
         self._proxy.dispatcher.handle(request, source, self._reply, via_traffic=self._via_traffic)

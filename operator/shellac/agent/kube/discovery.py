@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from _shellac_core.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service
 from _shellac_core.topology import BackendGroup, Endpoint
 from _shellac_core.vcl import ports
 
@@ -23,8 +24,6 @@ from .endpoints import (
     service_endpoints,
 )
 from .sources import Sources
-
-CONSENT = "shellac.varnish/allowed-namespaces"
 
 
 def cache_pods(slices: Iterable[Object], settings: Settings) -> list[Listed]:
@@ -53,7 +52,7 @@ class Discovery:
                 found = [self._group(backend, key, services[key], slices[key]) for key in self._select(backend)]
                 groups += found or [BackendGroup(name, name, problem="no Service has these labels")]
             elif "podSelector" in backend:
-                helper = f"{self._settings.cache}-backend-{name.lower().replace('_', '-')}"
+                helper = backend_service(self._settings.cache, name)
                 groups.append(self._group({"name": name}, name, services.get(helper), slices[helper]))
             elif backend["serviceRef"].get("namespace", self._settings.namespace) != self._settings.namespace:
                 groups.append(self._foreign_group(backend))
@@ -67,7 +66,7 @@ class Discovery:
             name
             for name, service in self._sources.watch("services").items.items()
             if backend["serviceSelector"].items() <= (labels := service["metadata"].get("labels", {})).items()
-            and labels.get("shellac.varnish/cache") != self._settings.cache  # a cache in front of itself would loop
+            and labels.get(CACHE_LABEL) != self._settings.cache  # a cache in front of itself would loop
         )
 
     def _foreign_group(self, backend: Mapping[str, Any]) -> BackendGroup:
@@ -75,9 +74,10 @@ class Discovery:
         watch = self._sources.watch("services", name, namespace)
         endpoints = self._sources.named("endpoints", name, namespace)
         service = None if watch.error and watch.error.status == 403 else watch.items.get(name)
-        allowed = service["metadata"].get("annotations", {}).get(CONSENT, "") if service else ""
+        allowed = service["metadata"].get("annotations", {}).get(CONSENT_ANNOTATION, "") if service else ""
         if self._settings.namespace not in (entry.strip() for entry in allowed.split(",")):
-            problem = f"no Service {namespace}/{name} lists {self._settings.namespace} in its annotation {CONSENT}"
+            own = self._settings.namespace
+            problem = f"no Service {namespace}/{name} lists {own} in its annotation {CONSENT_ANNOTATION}"
             return BackendGroup(backend["name"], backend["name"], problem=problem)
         return self._group(backend, backend["name"], service, as_slices(endpoints or {}))
 
