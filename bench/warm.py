@@ -7,7 +7,7 @@ from tests.support.sites import Page
 
 from ._pods import FULL_SIZE, stage
 
-PATHS = [f"/page/{number}" for number in range(3000)]
+PATHS = [f"/page/{number}" for number in range(10_000)]
 
 
 def main() -> None:

@@ -224,3 +224,32 @@ def test_replacing_every_pod_refetches_nothing_but_what_was_purged(cache, site):
         assert cache.bodies(paths[0]) == {pod.name}
     assert {cache.get(path).status for path in paths} == {200}
     assert [path for path in paths[1:] if len(site.fetches("/long" + path)) != 1] == []
+
+
+def test_a_handoff_that_overwrites_the_log_loses_nothing_of_the_next(cache, site):
+    """Each pod's log holds its own share of these, but not the handoffs before its own as well."""
+    paths = [f"/short/many/{number}" for number in range(1500)]
+    for path, pod in zip(paths, itertools.cycle(cache.pods)):
+        pod.get(path)
+    for pod in list(cache.pods):
+        cache.remove_pod(pod)
+        cache.add_pods(pod.name)
+    fetched = len(site.requests)
+    assert {cache.get(path).status for path in paths} == {200}
+    assert len(site.requests) - fetched < len(paths) / 50
+
+
+def test_lookups_are_remembered_after_other_traffic_has_overwritten_the_log(kube, namespace):
+    with Site(kube, namespace) as site:
+        spec = {"backends": [site.backend()], "cluster": {"enabled": True}, "logging": {"level": "debug"}}
+        with PodCache(kube, namespace, spec) as cache:
+            paths, (pod,) = [f"/early/{number}" for number in range(100)], cache.pods
+            for path in paths + ["/popular"] * 2000:
+                pod.get(path)
+            wait_until(lambda: "remembers 101 lookups" in pod.log())
+            for _ in range(8000):
+                pod.get("/popular")
+            assert "/early/" not in pod.run("varnishncsa", "-n", "/var/lib/varnish/shellac", "-d", "-F", "%U")
+            cache.add_pods("web-1")
+            assert cache.pods[1].get("/popular").status == 200
+            assert [path for path in paths if cache.get(path) and len(site.fetches(path)) != 1] == []

@@ -104,6 +104,7 @@ class Agent:
             self.lease.run(),
             self.applier.wake_lurker(),
             self.proxy.sweep(),
+            self.warming.keep_track(),
             self.sources.keep_house(self._touch_sources),
         )
 

@@ -22,6 +22,7 @@ from .invalidation.applier import Applier
 from .invalidation.frames import Frame
 from .invalidation.members import Member, Members
 from .invalidation.mesh import Mesh
+from .recent import Recent
 from .settings import Settings
 from .switchboard import Switchboard
 from .tasks import spawn, until
@@ -33,7 +34,6 @@ from .varnish.tools import Tools
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 4
-_MOST_BYTES = 2 << 20
 
 
 class Warming:
@@ -43,22 +43,23 @@ class Warming:
         self._settings = settings
         self._members = members
         self._mesh = mesh
-        self._tools = tools
+        self._recent = Recent(tools)
         self._switchboard = switchboard
         self._applier = applier
         mesh.services["recent"] = lambda _, frame, answer: _answer_with(self._tell_recent(), answer)
         mesh.services["handoff"] = lambda member, frame, answer: _answer_with(self._take_over(member, frame), answer)
 
+    async def keep_track(self) -> None:
+        await self._recent.follow(self._sharded)
+
     async def warm_up(self, spec: dict[str, Any]) -> None:
         """Before this pod is Ready."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(spec["warmup"]["timeout"]):
+            async with asyncio.timeout(spec["warmup"]["timeout"]) as deadline:
                 if spec["warmup"]["fromPeers"] and self._sharded():
                     stamps = self._applier.stamps  # copies are only kept once the flush on joining is committed
                     await until(lambda: self._applier.stable_stamps >= stamps, 2)
-                    for member in self._donors():
-                        answer = await self._mesh.call(member, {"type": "recent"}, 15)
-                        await self._copy(member, answer["lookups"] if answer else [])
+                    await self._copy_from_all(deadline.when() or 0)
                 await self.fetch_all(spec["warmup"]["urls"])
 
     async def hand_off(self, timeout: float) -> None:
@@ -85,12 +86,16 @@ class Warming:
         return [member for member in self._members.required if self._members.takes_requests(member.key)]
 
     async def _tell_recent(self) -> Frame:
-        lookups, size = [], 0
-        for lookup in await self._tools.recent():
-            if (size := size + len(lookup)) > _MOST_BYTES:
-                break
-            lookups.append(lookup)
-        return {"lookups": lookups}
+        return {"lookups": await self._recent.read()}
+
+    async def _copy_from_all(self, deadline: float) -> None:
+        """Each gets its share of the time, so that a slow start costs the coldest objects and not one donor's all."""
+        donors, clock = self._donors(), asyncio.get_running_loop().time
+        for done, member in enumerate(donors):
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout((deadline - clock()) / (len(donors) - done)):
+                    answer = await self._mesh.call(member, {"type": "recent"}, 15)
+                    await self._copy(member, answer["lookups"] if answer else [])
 
     async def _take_over(self, giver: Member, frame: Frame) -> Frame:
         with contextlib.suppress(TimeoutError):
@@ -101,16 +106,19 @@ class Warming:
                     and (active := self._switchboard.active)
                     and active.choice.spec["warmup"]["fromPeers"]
                 ):
+                    await self._recent.read()
                     await self._copy(giver, frame["lookups"])
         return {}
 
     async def _copy(self, giver: Member, lookups: Iterable[str]) -> None:
-        queue = iter(lookups)
-        copied = sum(await asyncio.gather(*(self._copy_some(giver, queue) for _ in range(_AT_ONCE))))
-        log.info("copied %d objects from %s", copied, giver.name)
+        queue, held = iter(lookups), list[str]()
+        try:
+            await asyncio.gather(*(self._copy_some(giver, queue, held) for _ in range(_AT_ONCE)))
+        finally:
+            self._recent.add(held)
+            log.info("holds %d of the objects that %s offered", len(held), giver.name)
 
-    async def _copy_some(self, giver: Member, queue: Iterator[str]) -> int:
-        copied = 0
+    async def _copy_some(self, giver: Member, queue: Iterator[str], held: list[str]) -> None:
         with contextlib.closing(Control()) as control, contextlib.suppress(VarnishAway):
             for lookup in queue:
                 url, *values = lookup.split("\t")
@@ -123,8 +131,8 @@ class Warming:
                 answer = await control.ask("warm", headers, url)
                 if " storage.hot " in answer.header("shellac-answer"):  # a copy would not last in the small store
                     answer = await control.ask("warm", headers | {"shellac-replace": "true"}, url)
-                copied += bool(answer.header("X-HashTwo"))
-        return copied
+                if answer.header("X-HashTwo") or answer.header("shellac-answer").startswith("hit "):
+                    held.append(lookup)
 
 
 def _answer_with(work: Awaitable[Frame], answer: Callable[[Frame], None]) -> None:

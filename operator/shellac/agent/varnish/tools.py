@@ -13,8 +13,6 @@ from _shellac_core.vcl import launch
 from ..settings import VARNISH_DIR
 from ..tasks import settle
 
-MOST_RECENT = 20_000
-
 
 class Tools:
     def __init__(self) -> None:
@@ -33,8 +31,8 @@ class Tools:
         stats = await self.stats() or {}
         return {name: counter["value"] for name, counter in stats.get("counters", {}).items()}
 
-    async def recent(self) -> list[str]:
-        """The lookups in Varnish's log, the latest first: a URL and RECENT_HEADERS, set apart by tabs."""
+    async def lookups(self) -> list[str]:
+        """Those in Varnish's log, the latest first: a URL and RECENT_HEADERS, set apart by tabs."""
         seen: dict[bytes, None] = {}
         rest = b""
 
@@ -46,7 +44,7 @@ class Tools:
                 seen[line] = None
 
         await self._read(launch.RECENT_PIPE, collect, 10)
-        return [line.decode("latin-1") for line in list(seen)[: -MOST_RECENT - 1 : -1]]
+        return [line.decode("latin-1") for line in reversed(seen)]
 
     async def _read(self, name: str, collect: Callable[[bytes], None], timeout: float) -> None:
         loop = asyncio.get_running_loop()

@@ -14,7 +14,11 @@ from .parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
 
 VARNISH_DIR = "/var/lib/varnish"
 AGENT_DIR = "/run/vinyl"
+TOKEN_DIR = "/run/secrets/shellac"
+INVALIDATION_TOKEN_DIR = "/run/secrets/shellac-invalidation"
+API_ACCESS_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
 INSTANCE = "shellac"
+INSTANCE_DIR = f"{VARNISH_DIR}/{INSTANCE}"
 COUNTERS_PIPE = "counters"
 RECENT_PIPE = "recent"
 STOPPING_FILE = "stopping"
@@ -23,9 +27,10 @@ DRAINED_FILE = "drained"
 # What a lookup may depend on besides the URL. Credentials are left out: they must not travel to other pods.
 RECENT_HEADERS = ("Host", "X-Forwarded-Proto", "Accept", "Accept-Language", "shellac-hash")
 _RECENT_FORMAT = "\\t".join(["%U%q", *(f"%{{{header}}}i" for header in RECENT_HEADERS)])
-# 421 is a refused hop, and 204 an offered object that another pod owns.
+# Without the agent's own requests, the copies that other pods take for a handoff, and refused hops (421).
 _RECENT_QUERY = (
-    '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 and not (RespStatus == 421 or RespStatus == 204)'
+    '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 '
+    "and not (RespStatus == 421 or ReqHeader:shellac-do or ReqHeader:shellac-cached-only)"
 )
 
 PRE_STOP = [

@@ -17,7 +17,7 @@ DEFAULT_PARAMETERS = {
     "thread_pool_min": "50",
     # Longer than the 60 s for which load balancers keep connections, so that they close first.
     "timeout_idle": "75",
-    # The log is where a draining pod finds its recently requested URLs.
+    # The log is where the agent finds the URLs that are worth handing on.
     "vsl_reclen": "2048",
     "vsl_space": "32M",
 }
