@@ -73,8 +73,8 @@ def _processes(pods: list[Pod], container: str | None) -> Iterator[list[str]]:
                 yield fields
 
 
-def cpu_seconds(pods: list[Pod]) -> float:
-    return sum(int(fields[11]) + int(fields[12]) for fields in _processes(pods, None)) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds(pods: list[Pod], container: str | None = None) -> float:
+    return sum(int(fields[11]) + int(fields[12]) for fields in _processes(pods, container)) / os.sysconf("SC_CLK_TCK")
 
 
 def resident_mb(pod: Pod, container: str) -> float:

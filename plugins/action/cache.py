@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 from typing import Any, ClassVar
 
-from ansible.errors import AnsibleError
-
 from ..plugin_utils._shellac_action import ClusterAction
 from ..plugin_utils._shellac_cluster import reconciliation
 from ..plugin_utils._shellac_cluster.deployment import Images
@@ -15,7 +13,8 @@ from ..plugin_utils._shellac_cluster.reconciliation import Job
 from ..plugin_utils._shellac_cluster.removal import remove
 from ..plugin_utils._shellac_core.documents import Document, read_manifests
 from ..plugin_utils._shellac_core.errors import InputError, Problem
-from ..plugin_utils._shellac_core.resource import API_VERSIONS, check, check_all
+from ..plugin_utils._shellac_core.manifests import find_manifests
+from ..plugin_utils._shellac_core.resource import API_VERSIONS, check, is_cache
 from ..plugin_utils._shellac_run import OperatorRun
 
 
@@ -49,8 +48,9 @@ class ActionModule(ClusterAction):
 
         removing, check_mode = arguments["state"] == "absent", bool(self._task.check_mode)
         wait_seconds = arguments["wait_timeout"] if arguments["wait"] else None
+        documents = [each for each in documents if is_cache(each.data) or not removing]
         with self.connect(arguments) as api:
-            jobs = [Job(document, cache) for document, cache in check_all(documents, given, api.namespace)]
+            jobs = [Job(**vars(manifest)) for manifest in find_manifests(documents, given, api.namespace)]
             # A cache can be removed whatever is wrong with its spec.
             if problems := [p for job in jobs for p in job.cache.problems if not (removing and p.field[:4] == "spec")]:
                 raise InputError(problems)
@@ -70,24 +70,12 @@ class ActionModule(ClusterAction):
             cause = "give one of: a file (-e manifest=FILE), a list of definitions, or a name with a spec"
             raise InputError([Problem("", cause)])
         if paths := arguments["manifest"]:
-            paths = [self._find(str(path)) for path in (paths if isinstance(paths, list) else [paths])]
+            paths = [self.find_file(str(path), "manifest") for path in (paths if isinstance(paths, list) else [paths])]
             return read_manifests(paths), ", ".join(paths)
         if definitions := arguments["definitions"]:
             return [Document(each, f"definitions[{index}]") for index, each in enumerate(definitions)], "definitions"
         header = {"apiVersion": API_VERSIONS["VinylCache"], "kind": "VinylCache"}
         return [Document(header | {"metadata": {"name": arguments["name"]}, "spec": arguments["spec"]})], "spec"
-
-    def _find(self, path: str) -> str:
-        """Relative to where the command ran, or else to the playbook or role, as for any file."""
-        if path == "-":
-            raise InputError([Problem("", "a playbook cannot read standard input; give a file", "manifest")])
-        if os.path.exists(os.path.expanduser(path)):
-            return path
-        try:
-            return str(self._find_needle("files", path))
-        except AnsibleError:
-            hint = """; write a path with spaces as -e '{"manifest": "my cache.yaml"}'""" * ("." not in path[-6:])
-            raise InputError([Problem("", f"no such file or folder{hint}", path)]) from None
 
     def _result(self, jobs: list[Job]) -> dict[str, Any]:
         caches, changes = [], []

@@ -24,7 +24,9 @@ attributes:
 options:
   manifest:
     description:
-      - A YAML or JSON file, a folder of them, or a list of such paths. Objects of other kinds are skipped.
+      - A YAML or JSON file, a folder of them, or a list of such paths.
+      - A ConfigMap in them that a cache's C(vcl) names is applied with it, and never removed.
+      - Other objects are skipped.
       - A relative path is tried from the current directory, and then from the playbook or role.
       - The content is data. Ansible does not template it.
     type: raw

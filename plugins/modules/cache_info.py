@@ -76,6 +76,10 @@ caches:
       description: What M(shellac.varnish.backend) has taken out.
       type: list
       elements: str
+    edits_not_deployed:
+      description: With C(vcl.canary), the ConfigMaps whose last edit the pods do not run.
+      type: list
+      elements: str
     pods:
       description: Each pod. One whose agent does not answer has only the first three fields.
       type: list

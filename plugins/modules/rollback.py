@@ -8,7 +8,7 @@ author: The Shellac project
 description:
   - Goes back to one of the last five configurations, with its rules, snippets and backends. No pod restarts, and what
     is cached stays. One pod compiles it first.
-  - With C(vcl.configMap), the files in that ConfigMap are put back too.
+  - With C(vcl.configMap), the files in that ConfigMap are put back too, unless the cache has a canary.
   - The next deploy undoes it. Under the operator it is refused unless the resource is paused.
 extends_documentation_fragment:
   - shellac.varnish.connection

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, ClassVar
-
-from ansible.errors import AnsibleError
 
 from ._shellac_action import ClusterAction
 from ._shellac_cluster.operations.running import Outcome, RunningCache, find_cache, refusal
@@ -40,14 +37,6 @@ class OperationAction(ClusterAction):
 
     def urls(self, arguments: dict[str, Any]) -> list[str]:
         """From the options `urls` and `sources`."""
-        return gather_urls(self.texts(arguments, "urls"), list(map(self._find, self.texts(arguments, "sources"))))
-
-    def _find(self, source: str) -> str:
-        if source == "-":
-            raise refusal("a playbook cannot read standard input; give a file", "sources")
-        if is_on_the_web(source) or os.path.exists(os.path.expanduser(source)):
-            return source
-        try:
-            return str(self._find_needle("files", source))
-        except AnsibleError:
-            return source  # reading it says that it is missing
+        sources = self.texts(arguments, "sources")
+        found = [source if is_on_the_web(source) else self.find_file(source, "sources") for source in sources]
+        return gather_urls(self.texts(arguments, "urls"), found)

@@ -19,18 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# A server-side apply with this resourceVersion creates an object, but conflicts with one that exists.
-ONLY_IF_ABSENT = "1"
-
 
 class FencedError(Exception):
     """This replica's lease has run out, and another replica may be at work on the resource."""
-
-
-def dependency(kind: str, namespace: str, name: str, found: Mapping[str, Any] | None) -> dict[str, str]:
-    """Describe an object that a run read but does not own. `found` is the object as read, or None if absent."""
-    version = found["metadata"]["resourceVersion"] if found else ""
-    return {"kind": kind, "namespace": namespace, "name": name, "resourceVersion": version}
 
 
 @dataclass(frozen=True)
@@ -44,6 +35,12 @@ class OperatorRun:
     @classmethod
     def load(cls, path: str) -> OperatorRun:
         return cls(**json.loads(Path(path).read_text()))
+
+    @staticmethod
+    def dependency(kind: str, namespace: str, name: str, found: Mapping[str, Any] | None) -> dict[str, str]:
+        """Describe an object that a run read but does not own. `found` is the object as read, or None if absent."""
+        version = found["metadata"]["resourceVersion"] if found else ""
+        return {"kind": kind, "namespace": namespace, "name": name, "resourceVersion": version}
 
     def check_fence(self) -> None:
         """Raise FencedError unless this replica's lease still holds."""

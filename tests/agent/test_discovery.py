@@ -123,7 +123,7 @@ def test_a_template_outlives_the_loss_of_every_endpoint(cache, new_site):
 
 def test_a_varnishclusters_default_vcl_caches_and_reports_on_its_backends(cache, new_site):
     lone = new_site("default")
-    cache.update(spec_for(lone.backend(), **IBM), default_files("main.vcl"))
+    cache.update(spec_for(lone.backend(), **IBM), {"files": default_files("main.vcl")})
     outcomes = [cache.get("/default", headers).headers["X-Varnish-Cache"] for headers in (None, None, UNCACHED)]
     assert outcomes == ["MISS", "HIT", "MISS"]
     assert cache.get("/liveness").status == 200

@@ -1,4 +1,5 @@
 import contextlib
+import select
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -242,6 +243,17 @@ def test_slow_clients_hold_up_nobody(cache):
         for _ in range(300):
             stack.enter_context(socket.create_connection((cache.pods[0].address, 8090), 10)).sendall(b"PURGE /slo")
         assert cache.invalidate("PURGE", "/prompt").status == 200
+
+
+def test_past_a_thousand_connections_the_longest_idle_one_is_closed(cache):
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(socket.create_connection((cache.pods[0].address, 8090), 10)) for _ in range(1000)]
+        held[-1].sendall(b"PURGE /last HTTP/1.1\r\n\r\n")
+        assert held[-1].recv(100).startswith(b"HTTP/1.1 200")
+        assert cache.invalidate("PURGE", "/one-more").status == 200
+        assert select.select(held[:1], [], [], 30)[0]
+        held[500].sendall(b"PURGE /kept HTTP/1.1\r\n\r\n")
+        assert held[500].recv(100).startswith(b"HTTP/1.1 200")
 
 
 def test_the_traffic_port_refuses_invalidations_and_shows_no_tags(cache, site, path):

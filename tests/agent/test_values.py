@@ -126,3 +126,20 @@ def test_no_reply_log_or_config_map_shows_a_secret_in_any_form(cache, kube, modu
     shown += [pod.log(), pod.log("varnish"), json.dumps(kube.list("ConfigMap", module_namespace))]
     for text in shown:
         assert not [form for form in ("correct", "horse", encoded(SECRET)[:16].lower()) if form in text.lower()], text
+
+
+def test_a_push_that_is_published_does_not_keep_the_pod_from_following_its_files(kube, namespace):
+    def files(text):
+        return {"main.vcl.j2": f'vcl 4.1; backend b none; sub vcl_recv {{ return (synth(200, "{text}")); }}'}
+
+    def write(text):
+        kube.apply(
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "own"}, "data": files(text)}, namespace
+        )
+
+    write("first")
+    spec, first = {"vcl": {"configMap": {"name": "own", "entrypoint": "main.vcl"}}}, {"own": files("first")}
+    with PodCache(kube, namespace, spec, config_maps=first) as cache:
+        assert cache.pods[0].api("PUT", "/v1/config?hold=600", cache.config(spec, first)).status == 200
+        write("second")
+        wait_until(lambda: "second" in cache.get("/").text)

@@ -1,12 +1,16 @@
-"""One pod's life under a playbook, then the operator, then a playbook again, with no restart."""
+"""Caches under an operator that runs as a local process."""
+
+import os
 
 from tests.support.cluster import Cache, http
 from tests.support.manifests import change_cache, manifest
 from tests.support.operator import installation
+from tests.support.visitor import visitor
 from tests.support.waiting import wait_until
 
 
 def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace, origin):
+    """One pod's life under a playbook, then the operator, then a playbook again, with no restart."""
     namespace, cache = module_namespace, Cache(kube, module_namespace, "web")
     spec = {"backends": [origin.backend], "drain": {"delay": "0s"}}
 
@@ -77,3 +81,36 @@ def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace
         change_cache(cache, spec)
     assert "ownerReferences" not in kube.get("StatefulSet", "web", namespace)["metadata"]
     assert [each["metadata"]["uid"] for each in cache.pods()] == [pod["metadata"]["uid"]]
+
+
+def test_the_operator_takes_an_edit_of_a_config_map_through_the_canary(kube, namespace):
+    cache = Cache(kube, namespace, "web")
+    vcl = {
+        "template": "vcl 4.1; backend b none; sub vcl_recv { return (synth(<< values.tuning.status >>)); }",
+        "values": [{"name": "tuning", "configMap": "tuning"}],
+        "canary": {"enabled": True, "duration": "4s"},
+    }
+
+    def edit(status):
+        tuning = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "tuning"}, "data": {"status": status}}
+        kube.apply(tuning, namespace)
+
+    def statuses():
+        return [http("GET", f"http://{address}:8080").status_code for address in cache.addresses()]
+
+    def reason():
+        return kube.get("VinylCache", "web", namespace).get("status", {}).get("conditions", [{}])[0].get("reason")
+
+    with installation(kube, namespace) as operator:
+        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
+        operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
+        edit("200")
+        kube.apply(manifest(replicas=2, backends=[], vcl=vcl), namespace)
+        wait_until(lambda: reason() == "Serving", timeout=180)
+        first, last = (f"http://{address}:8080" for address in cache.addresses())
+        with visitor(first), visitor(last, expect_failures=True) as seen:
+            edit("503")
+            wait_until(lambda: reason() == "CanaryFailed")
+        assert (503 in seen, statuses()) == (True, [200, 200])
+        edit("202")
+        wait_until(lambda: statuses() == [202, 202] and reason() == "Serving")

@@ -88,7 +88,9 @@ def origins(kube, module_namespace, other):
 @pytest.fixture(scope="module")
 def deployed(kube, module_namespace, other, origins, tmp_path_factory):
     """One run of the playbook for all of the caches."""
-    kube.kubectl("annotate", "-n", other, "service/far", f"shellac.varnish/allowed-namespaces=else, {module_namespace}")
+    kube.kubectl(
+        "annotate", "-n", other, "service/far", f"shellac.varnish/allowed-namespaces=else,more {module_namespace}"
+    )
     kube.apply(plain("Service", "private", spec={"selector": {"app": "far"}, "ports": [{"port": 8080}]}), other)
     alias = {"type": "ExternalName", "externalName": f"shop-api.{module_namespace}.svc.cluster.local"}
     documents = [
@@ -101,10 +103,10 @@ def deployed(kube, module_namespace, other, origins, tmp_path_factory):
         BARE_CLUSTER,
     ]
     for document in documents:
-        if document["apiVersion"] == "v1":
+        if document["kind"] in ("Service", "Secret") or document["metadata"]["name"] == "site":
             kube.apply(document, module_namespace)
     manifest = tmp_path_factory.mktemp("own-vcl") / "caches.yaml"
-    manifest.write_text(yaml.safe_dump_all(item for item in documents if item["apiVersion"] != "v1"))
+    manifest.write_text(yaml.safe_dump_all(documents))
     variables = {"manifest": manifest, "shellac_namespace": module_namespace}
     return run_playbook("shellac.varnish.deploy", "--diff", "-vv", variables=variables)
 

@@ -64,3 +64,21 @@ def test_the_three_update_strategies(kube, module_namespace, origin):
     (ready,) = (each["lastTransitionTime"] for each in first["status"]["conditions"] if each["type"] == "Ready")
     assert moment(last["metadata"]["creationTimestamp"]) - moment(ready) >= 6
     remove_directly(kube.kubeconfig, manifest("staged", module_namespace))
+
+
+def test_one_pod_under_an_autoscaler_is_replaced_with_no_dropped_request(kube, module_namespace, origin):
+    cache = Cache(kube, module_namespace, "scaled")
+    base = {"backends": [origin.backend], "drain": {"delay": "3s"}, "resources": {"requests": {"cpu": "10m"}}}
+    base["autoscaling"] = {"enabled": True, "minReplicas": 1}
+
+    def minimum():
+        return kube.get("HorizontalPodAutoscaler", "scaled", module_namespace)["spec"]["minReplicas"]
+
+    change_cache(cache, base)
+    (before,) = identities(cache)
+    with visitor(cache.traffic_url()):
+        change_cache(cache, base, pod={"labels": {"version": "2"}}, wait=None)
+        assert minimum() == 2
+        change_cache(cache, base, pod={"labels": {"version": "2"}})
+    assert (before in identities(cache), minimum()) == (False, 1)
+    remove_directly(kube.kubeconfig, manifest("scaled", module_namespace))

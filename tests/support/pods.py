@@ -161,11 +161,11 @@ def partition(run, addresses, ports=None):
 class PodCache:
     """`with PodCache(kube, namespace, spec, pods=3) as cache`. `mounted` maps paths under a pod's folder to texts."""
 
-    def __init__(self, kube, namespace, spec, pods=1, name="web", files=None, zones=(), mounted=None):
+    def __init__(self, kube, namespace, spec, pods=1, name="web", config_maps=None, zones=(), mounted=None):
         self.kube, self.namespace, self.name, self.mounted = kube, namespace, name, mounted or {}
         self.pods = []
         self.set_token(secrets.token_hex(16))
-        self.update(spec, files)
+        self.update(spec, config_maps)
         try:
             self.add_pods(*(f"{name}-{index}" for index in range(pods)), zones=zones)
         except BaseException:
@@ -191,13 +191,13 @@ class PodCache:
         assert not checked.problems, [str(problem) for problem in checked.problems]
         return checked
 
-    def config(self, spec, files=None):
-        return build_config(self.checked(spec), files)
+    def config(self, spec, config_maps=None):
+        return build_config(self.checked(spec), config_maps)
 
-    def update(self, spec, files=None, wait=True):
+    def update(self, spec, config_maps=None, wait=True):
         """Publishes a spec as the active one, and waits until every pod runs it."""
-        config = self.config(spec, files)
-        for body in render_objects(self.checked(spec), Settings("agent", "varnish:7.7"), files):
+        config = self.config(spec, config_maps)
+        for body in render_objects(self.checked(spec), Settings("agent", "varnish:7.7"), config_maps):
             if body["kind"] == "StatefulSet":
                 pod = body["spec"]["template"]["spec"]
                 self.account, self.containers = pod["serviceAccountName"], {c["name"]: c for c in pod["containers"]}

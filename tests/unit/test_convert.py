@@ -40,8 +40,9 @@ def run(tmp_path, capsys):
 def compile_error(cache, files, topology=None):
     checked = resource.check(cache)
     assert not checked.problems
+    config_maps = files and {checked.spec["vcl"]["configMap"]["name"]: files}
     topology = topology or sample_topology(checked.name, checked.spec["backends"])
-    return compile_check(render_vcl(build_config(checked, files), topology))
+    return compile_check(render_vcl(build_config(checked, config_maps), topology))
 
 
 @pytest.mark.parametrize("peer", ["k8s-httpcache", "kube-httpcache", "varnishcluster"])

@@ -98,7 +98,7 @@ spec:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
                     port:
-                      description: The Service's port, or the pods' for a `podSelector`. Without it, the Service's first port.
+                      description: The Service's port, or the pods' for a `podSelector`. By default `http`, else the first.
                       x-kubernetes-preserve-unknown-fields: true
                     weight:
                       description: 'The first backend takes all traffic that no rule or snippet routes, unless several have
@@ -560,7 +560,7 @@ spec:
                           description: A ConfigMap. Each key's value is read as YAML.
                           type: string
                         secret:
-                          description: A Secret, likewise.
+                          description: A Secret. Each key's value is text, unless it is a JSON or YAML structure.
                           type: string
                         file:
                           description: A YAML file under one of `pod.volumeMounts`.
@@ -573,7 +573,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
                       enabled:
-                        description: Turns it on.
+                        description: Turns it on. Pods then take an edit of a ConfigMap only by way of the canary.
                         type: boolean
                       duration:
                         description: How long the pod is watched.
@@ -768,12 +768,12 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   maxAttempts:
-                    description: Attempts before the failure is reported.
+                    description: After this many, every pause is `backoffMax`.
                     type: integer
                     minimum: 1
                     maximum: 2147483647
                   backoffBase:
-                    description: The first pause.
+                    description: The first pause, which then doubles.
                     x-kubernetes-preserve-unknown-fields: true
                   backoffMax:
                     description: The longest pause.

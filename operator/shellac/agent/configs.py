@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from _shellac_core.documents import tidy
+from _shellac_core.documents import tidy_all
 from _shellac_core.vcl import VCLError
 
 from .kube.sources import Sources
@@ -66,7 +66,8 @@ class Configs:
         """The best first."""
         published = self._published()
         hashes = [config["hash"] for config in published]
-        if time.monotonic() > self._pushed_until or hashes != self._pushed_over:
+        is_published = self._pushed and [self._pushed["hash"]] == hashes[:1]
+        if is_published or time.monotonic() > self._pushed_until or hashes != self._pushed_over:
             self._pushed = None
         return [self._pushed, *published] if self._pushed else published
 
@@ -84,7 +85,7 @@ class Configs:
 
     def choose(self, config: Config) -> Choice | VCLError:
         try:
-            return Choice(config, *read_values(config["spec"], self._sources))
+            return Choice(config, *read_values(config["spec"], self._sources, config.get("pinned", {})))
         except VCLError as error:
             return error
 
@@ -95,9 +96,9 @@ class Configs:
 
     def _with_live_files(self, config: Config) -> Config:
         source = config["spec"]["vcl"].get("configMap")
-        if not source or not (found := self._sources.named("configmaps", source["name"])):
+        if not source or "pinned" in config or not (found := self._sources.named("configmaps", source["name"])):
             return config
-        return {**config, "files": {name: tidy(text) for name, text in (found.get("data") or {}).items()}}
+        return {**config, "files": tidy_all(found.get("data"))}
 
     def _data(self) -> dict[str, str]:
         return (self._sources.named("configmaps", self._name) or {}).get("data") or {}

@@ -105,6 +105,7 @@ class Loader:
             await self._run(choice)
             self._configs.push(config, hold)
             self.error = None
+            self.notice()  # its ConfigMaps may have changed since the pusher read them
             assert self._switchboard.active
             return self._switchboard.active
 

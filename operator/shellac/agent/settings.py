@@ -9,7 +9,9 @@ from _shellac_core.vcl import launch
 
 VARNISH_DIR = Path(launch.VARNISH_DIR)
 AGENT_DIR = Path(launch.AGENT_DIR)
-SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+SERVICE_ACCOUNT = Path(launch.API_ACCESS_DIR)
+TOKEN_FILE = Path(launch.TOKEN_DIR, "token")
+INVALIDATION_TOKEN_FILE = Path(launch.INVALIDATION_TOKEN_DIR, "token")
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ import contextlib
 import hashlib
 import hmac
 import time
-from pathlib import Path
 
 from .kube.sources import Sources
-from .settings import Settings
+from .settings import TOKEN_FILE, Settings
 
 _OVERLAP_SECONDS = 300
 
@@ -22,7 +21,7 @@ class Tokens:
         self._replaced: dict[bytes, float] = {}
         self._current = b""
         with contextlib.suppress(OSError):  # the mounted copy serves until the API server answers
-            self._current = Path("/run/secrets/shellac/token").read_bytes().strip()
+            self._current = TOKEN_FILE.read_bytes().strip()
 
     def refresh(self) -> None:
         secret = self._sources.named("secrets", self._secret) or {}

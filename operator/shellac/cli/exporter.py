@@ -24,7 +24,7 @@ class _Relay(BaseHTTPRequestHandler):
         if self.path.partition("?")[0] != "/metrics":
             return self.send_error(404)
         try:
-            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", ports.API, timeout=20)) as agent:
+            with contextlib.closing(http.client.HTTPConnection(ports.LOOPBACK, ports.API, timeout=20)) as agent:
                 agent.request("GET", "/metrics")
                 response = agent.getresponse()
                 body = response.read()

@@ -7,7 +7,7 @@ import os
 import sys
 
 from _shellac_core.documents import dump_yaml
-from _shellac_core.errors import InputError, Problem
+from _shellac_core.errors import InputError
 from _shellac_core.objects import Settings, render_objects
 
 from . import offline
@@ -39,15 +39,13 @@ def run(args: argparse.Namespace) -> int:
     for manifest in manifests:
         for warning in manifest.cache.warnings:
             print(f"warning: {warning}", file=sys.stderr)
-        if name := manifest.missing_config_map:
-            problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {name} is not among the files")
-            problem = manifest.document.locate(manifest.cache.in_own_terms(problem))
+        if problem := manifest.missing_vcl():
             if args.vcl:
                 raise InputError([problem])
             print(f"warning: {problem}", file=sys.stderr)
         if args.vcl:
-            parts.append(f"# {manifest.title}\n" * (len(manifests) > 1) + manifest.vcl().text)
+            parts.append(f"# {manifest.title}\n" * (len(manifests) > 1) + offline.sample_vcl(manifest).text)
         else:
-            parts.append("---\n" + dump_yaml(render_objects(manifest.cache, settings, manifest.files)))
+            parts.append("---\n" + dump_yaml(render_objects(manifest.cache, settings, manifest.contents)))
     sys.stdout.write("".join(parts))
     return 0

@@ -40,6 +40,7 @@ def _described(cache: dict[str, Any]) -> str:
     lines = [f"{cache['namespace']}/{cache['name']} is {cache['health']} (run by {runner})"]
     lines += [online.table([_HEADINGS, *map(_row, cache["pods"])])] * bool(cache["pods"])
     lines += [f"Taken out: {', '.join(cache['taken_out'])}"] * bool(cache["taken_out"])
+    lines += [f"Not deployed: the last edit of the ConfigMap {name}" for name in cache["edits_not_deployed"]]
     return "\n".join([*lines, *(f"Problem: {problem}" for problem in cache["problems"])])
 
 

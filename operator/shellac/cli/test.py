@@ -9,6 +9,7 @@ from _shellac_core import cache_tests
 from _shellac_core.config import build_config
 from _shellac_core.documents import Document, read_manifests
 from _shellac_core.errors import InputError, Problem
+from _shellac_core.manifests import Manifest
 from _shellac_core.vcl import VCLError
 
 from shellac.testbed.varnish import LocalCache, TestbedError
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if all(results) else EXIT_REFUSED
 
 
-def _subject(document: Document, suite: dict[str, Any], manifests: list[offline.Manifest]) -> offline.Manifest:
+def _subject(document: Document, suite: dict[str, Any], manifests: list[Manifest]) -> Manifest:
     matching = [each for each in manifests if suite.get("cache") in (None, each.cache.name)]
     if len(matching) != 1:
         known = ", ".join(f"{each.cache.name} in {each.document.source}" for each in manifests)
@@ -47,9 +48,8 @@ def _subject(document: Document, suite: dict[str, Any], manifests: list[offline.
     manifest = matching[0]
     if manifest.cache.problems:
         raise InputError(manifest.cache.problems)
-    if name := manifest.missing_config_map:
-        problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {name} is not among the files")
-        raise InputError([manifest.document.locate(manifest.cache.in_own_terms(problem))])
+    if problem := manifest.missing_vcl():
+        raise InputError([problem])
     wanted = {entry["name"] for entry in manifest.cache.spec["vcl"]["values"]}
     if wanted != suite["values"].keys():
         cause = f"must give exactly the entries of spec.vcl.values: {', '.join(sorted(wanted)) or 'none'}"
@@ -57,17 +57,18 @@ def _subject(document: Document, suite: dict[str, Any], manifests: list[offline.
     return manifest
 
 
-def _run_suite(document: Document, suite: dict[str, Any], manifest: offline.Manifest, keyword: str) -> list[bool]:
+def _run_suite(document: Document, suite: dict[str, Any], manifest: Manifest, keyword: str) -> list[bool]:
     if not (
         chosen := [(number, test) for number, test in enumerate(suite["tests"]) if keyword in test["name"].lower()]
     ):
         return []
     try:
-        with LocalCache(manifest.cache.spec, build_config(manifest.cache, manifest.files), suite["values"]) as cache:
+        config = build_config(manifest.cache, manifest.contents)
+        with LocalCache(manifest.cache.spec, config, suite["values"]) as cache:
             cache.start()
             return [_run_test(cache, document, f"tests[{number}]", test, suite["host"]) for number, test in chosen]
     except VCLError as error:
-        raise InputError([manifest.locate(error)]) from None
+        raise InputError([manifest.locate(vars(error))]) from None
     except FileNotFoundError:
         raise InputError([Problem("", "`shellac test` needs Varnish and varnish-modules on this machine")]) from None
     except TestbedError as error:

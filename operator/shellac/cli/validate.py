@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from _shellac_core.errors import InputError, Problem
+from _shellac_core.manifests import Manifest
 
 from shellac import varnishd
 
@@ -39,13 +40,13 @@ def run(args: argparse.Namespace) -> int:
     return EXIT_REFUSED if failed else 0
 
 
-def _verdict(manifest: offline.Manifest, compiling: bool) -> tuple[list[Problem], str]:
+def _verdict(manifest: Manifest, compiling: bool) -> tuple[list[Problem], str]:
     if manifest.cache.problems:
         return manifest.cache.problems, ""
-    if name := manifest.missing_config_map:
-        return [], f"its VCL was not compiled: the ConfigMap {name} is not among the files"
+    if missing := manifest.missing_vcl():
+        return [], f"its VCL was not compiled: {missing.cause}"
     try:
-        rendered = manifest.vcl()
+        rendered = offline.sample_vcl(manifest)
     except InputError as error:
         return error.problems, ""
     if not compiling:
@@ -56,4 +57,4 @@ def _verdict(manifest: offline.Manifest, compiling: bool) -> tuple[list[Problem]
         refusal = varnishd.compile_check(rendered)
     except FileNotFoundError:
         return [], "its VCL was not compiled: varnishd is not installed"
-    return ([manifest.locate(refusal)] if refusal else []), "its VCL compiles"
+    return ([manifest.locate(vars(refusal))] if refusal else []), "its VCL compiles"

@@ -22,6 +22,8 @@ from websocket import WebSocketException
 from .connection import Api, Body, path_of
 from .core import errors, names, pods, ports
 
+Pod = pods.Pod  # for modules in which `pods` is a variable
+
 COMPILE_SECONDS = 60.0
 _STATUS_SECONDS = 5.0
 

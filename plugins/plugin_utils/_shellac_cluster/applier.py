@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .connection import FIELD_MANAGER, Api, Body
+from .connection import FIELD_MANAGER, Api, Body, path_of
 from .core import config, errors, units
 
 DIGEST_ANNOTATION = "shellac.varnish/applied"
@@ -107,6 +107,16 @@ class Applier:
             self._found[key_of(live)] = self.api.patch(live, change)
         self.changes.append(Change("changed", live, _merged(live, change)))
 
+    def replace_data(self, live: Body, data: Mapping[str, str]) -> None:
+        self.patch(live, {"data": dict.fromkeys(live.get("data") or {}) | dict(data)})
+
+    def create(self, body: Body) -> None:
+        """As it is, with no label and no owner."""
+        if not self.check_mode:
+            self.fence()
+            self._found[key_of(body)] = self.api.request("POST", path_of(*key_of(body)[:3]), body)
+        self.changes.append(Change("created", None, body))
+
     def delete(self, live: Body, propagation: str = "Background") -> None:
         if not self.check_mode:
             self.fence()
@@ -188,9 +198,10 @@ def _with_edits_as_ours(live: Body) -> list[Body]:
 
 
 def _merged(base: Mapping[str, Any], change: Mapping[str, Any]) -> Body:
-    return dict(base) | {
+    merged = dict(base) | {
         key: _merged(base.get(key) or {}, value) if isinstance(value, dict) else value for key, value in change.items()
     }
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def retrying_conflicts(attempt: Callable[[], Any]) -> Any:

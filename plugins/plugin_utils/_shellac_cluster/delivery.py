@@ -27,13 +27,14 @@ class Delivery:
     agents: Agents
     applier: Applier
     state: State
+    new_values: Body  # the data of ConfigMaps that the agents cannot read yet, by name
     refusal: Body | None = None  # an agent's account of why the config does not compile
 
     def decide(self, published: publication.Publication) -> tuple[publication.Publication, status.Hold | None]:
         """What to publish now, and why that is not the config, if it is not."""
         if self.state.canary and self.state.canary.get("hash") != self.config["hash"]:
             self._end_canary()
-        if published.active == self.config:
+        if published.active == self.config and not self.new_values:
             return published.with_active(self.config), None
         if published.candidate == self.config:
             proven = is_proven(self.config["hash"], self.stateful_set, self.found, self.agents.statuses(self.found))
@@ -41,7 +42,8 @@ class Delivery:
         if hold := self._watch_canary():
             return published, hold
         passed_canary, self.state.canary = bool(self.state.canary), {}
-        with_canary = self.cache.spec["vcl"]["canary"]["enabled"] and bool(published.active) and not passed_canary
+        with_canary = self.cache.spec["vcl"]["canary"]["enabled"] and published.active not in (None, self.config)
+        with_canary &= not passed_canary
 
         pod, refusal = self._try_on_one_pod(with_canary)
         vouches = pod is not None and pod.has_runtime_of(self.stateful_set)
@@ -52,6 +54,7 @@ class Delivery:
             totals = self._totals(self.agents.statuses(self.found, counters=True))
             self.state.canary = {"hash": self.config["hash"], "pod": pod.name, "since": time.time(), "before": totals}
             return published, status.Hold("Canary", f"the new VCL runs on {pod.name} alone")
+        vouches |= published.active == self.config
         return (published.with_active if vouches else published.with_candidate)(self.config), None
 
     def push(self) -> None:
@@ -62,13 +65,16 @@ class Delivery:
 
     def _try_on_one_pod(self, with_canary: bool) -> tuple[pods.Pod | None, Body | None]:
         query = f"hold={self.cache.spec['vcl']['canary']['duration'] + _CANARY_MARGIN:.0f}" if with_canary else ""
+        trial = {"pinned": self.new_values} | self.config if self.new_values else self.config
+        if self.applier.check_mode or trial != self.config:
+            query = "dryRun=true"
         running = [pod for pod in self.found if pod.has_agent and not pod.terminating]
         running.sort(key=lambda pod: (not pod.has_runtime_of(self.stateful_set), not pod.ready, -pod.ordinal))
         away = None
         for pod in running[:_AGENTS_TRIED]:
             self.applier.fence()
             try:
-                return pod, self.agents.load(pod, self.config, "dryRun=true" if self.applier.check_mode else query)
+                return pod, self.agents.load(pod, trial, query)
             except AgentError as error:
                 away = error if pod.ready else away
         if away and with_canary:  # as a candidate it would reach every pod at once

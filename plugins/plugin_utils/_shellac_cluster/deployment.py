@@ -9,18 +9,20 @@ from __future__ import annotations
 
 import base64
 import secrets
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .agents import Agents, list_pods
+from .agents import Agents, Pod, list_pods
 from .applier import Applier, Key, annotation, key_of, title
+from .config_maps import ConfigMaps
 from .connection import Body
-from .core import config, errors, names, objects, publication, resource, status, varnishcluster
+from .core import config, errors, monitoring, names, objects, publication, resource, rollout, status
 from .delivery import Delivery
 from .state import State, belongs_to, check_may_change, own_key
 from .stateful_sets import apply_stateful_set
 
 _PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
-_OPTIONAL_GROUP = "monitoring.coreos.com/"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Deployment:
     cache: resource.Checked
     applier: Applier
     images: Images
+    given: dict[str, Body] = field(default_factory=dict)  # the manifest's ConfigMaps, by name
     warnings: list[str] = field(default_factory=list)
     depends_on: dict[Key, Body | None] = field(default_factory=dict)  # what was read but is not owned
     owned: list[Key] = field(default_factory=list)
@@ -47,8 +50,9 @@ class Deployment:
         state = State.read(applier.read(state_key))
         self.owned = [state_key, *state.keys]
         published = publication.Publication.read(applier.read(own_key(cache, "ConfigMap", "-vcl")))
-        files, default_vcl = self._read_files()
-        wanted = config.build_config(cache, files)
+        config_maps = ConfigMaps(cache, applier, self.given, self.depends_on)
+        config_maps.read()
+        wanted, new_values = config.build_config(cache, config_maps.contents), config_maps.unwritten_values
         consenting = self._consenting_services([*published.configs, wanted])
         agent_image = self._agent_image(state)
         fixed = objects.fixed_objects(cache, objects.Settings(agent_image, self.images.varnish))
@@ -68,7 +72,7 @@ class Deployment:
         # In check mode the agents have not been given access to what the new config reads.
         blind = applier.check_mode and any((change.after or {}).get("kind") == "Role" for change in applier.changes)
         agents = Agents(applier.api, cache.namespace, applier.read(own_key(cache, "Secret", "-token")))
-        delivery = Delivery(cache, wanted, stateful_set, [] if blind else pods, agents, applier, state)
+        delivery = Delivery(cache, wanted, stateful_set, [] if blind else pods, agents, applier, state, new_values)
         decided, hold = delivery.decide(published)
         self.refusal = delivery.refusal
 
@@ -81,35 +85,20 @@ class Deployment:
         else:
             state.agent_image = state.agent_image if "image" in cache.spec["agent"] else agent_image
             keep += map(key_of, fixed)
-            bodies += fixed
+            bodies += (self._for_rollout(body, stateful_set, pods) for body in fixed)
         self._record(state, state.keys + keep)
-        if default_vcl and not hold and not applier.check_mode:
-            applier.fence()
-            created = applier.api.request("POST", f"/api/v1/namespaces/{cache.namespace}/configmaps", default_vcl)
-            self.depends_on[key_of(default_vcl)] = created
+        if not hold:
+            config_maps.write()
         for body in bodies:
             if body is stateful_set:
                 hold = apply_stateful_set(applier, cache, body, pods, self.warnings) or hold
             else:
                 applier.apply(self._with_token(body) if body["kind"] == "Secret" else body)
         self._prune(state, keep)
-        if running and decided.active == wanted and published.wanted_hash != wanted["hash"] and not applier.check_mode:
+        is_new = published.wanted_hash != wanted["hash"] or (new_values and not hold)
+        if running and decided.active == wanted and is_new and not applier.check_mode:
             delivery.push()
         return hold
-
-    def _read_files(self) -> tuple[dict[str, str] | None, Body | None]:
-        """The files of `vcl.configMap`, and the ConfigMap to create if a VarnishCluster has none yet."""
-        if not (source := self.cache.spec["vcl"].get("configMap")):
-            return None, None
-        key = "v1", "ConfigMap", self.cache.namespace, source["name"]
-        if found := self.depends_on.setdefault(key, self.applier.read(key)):
-            return found.get("data") or {}, None
-        if self.cache.kind != "VarnishCluster":
-            raise self._invalid("spec.vcl.configMap.name", f"there is no ConfigMap {source['name']} in {key[2]}")
-        # It is the user's from then on: no label, no owner.
-        files = varnishcluster.default_files(source["entrypoint"])
-        metadata = {"name": source["name"], "namespace": self.cache.namespace}
-        return files, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files}
 
     def _consenting_services(self, configs: list[Body]) -> list[Body]:
         consenting = []
@@ -139,7 +128,7 @@ class Deployment:
 
     def _is_accepted(self, body: Body) -> bool:
         """Ask the API server about an object that holds the user's own words. False: the cluster has no such kind."""
-        live, optional = self.applier.read(key_of(body)), body["apiVersion"].startswith(_OPTIONAL_GROUP)
+        live, optional = self.applier.read(key_of(body)), body["apiVersion"] == monitoring.PROMETHEUS_API
         if (body["kind"] not in _PASSED_THROUGH and not optional) or self.applier.is_unchanged(body):
             return True
         trial = body
@@ -161,6 +150,12 @@ class Deployment:
     def _only_repairs(self, body: Body, known: list[Key]) -> bool:
         key = key_of(body)
         return self.applier.is_unchanged(body) or (key in known and not self.applier.read(key))
+
+    def _for_rollout(self, body: Body, stateful_set: Body, found: Sequence[Pod]) -> Body:
+        if body["kind"] != "HorizontalPodAutoscaler":
+            return body
+        fewest = rollout.fewest_pods(self.cache.spec, stateful_set, found, time.time())
+        return body | {"spec": body["spec"] | {"minReplicas": fewest}}
 
     def _with_token(self, secret: Body) -> Body:
         live, revision = self.applier.read(key_of(secret)), objects.TOKEN_REVISION_ANNOTATION

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .agents import Agents, list_pods
+from .agents import Agents, Pod, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
 from .core import errors, names, objects, publication, resource, rollout, status
@@ -50,14 +50,20 @@ def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> 
     rolling = False
     if live and cache.spec and not hold:
         step = rollout.next_step(cache.spec, live, live, pods, time.time())
-        rolling = step.again_after is not None or not step.is_taken(live)
-        if not step.is_taken(live) or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
+        is_taken = step.is_taken(live) and _autoscaler_agrees(reader, cache, live, pods)
+        rolling = step.again_after is not None or not is_taken
+        if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
     seen = status.Observation(live, pods, answers, published.wanted_hash, rolling)
     current = status.build_status(cache, seen, hold)
     if cache.kind == "VarnishCluster":
         current |= _ibm_status(reader, cache, seen)
     return Sighting(seen, current, run_after)
+
+
+def _autoscaler_agrees(reader: Applier, cache: resource.Checked, live: Body, pods: Sequence[Pod]) -> bool:
+    scaler = cache.spec["autoscaling"]["enabled"] and reader.read(own_key(cache, "HorizontalPodAutoscaler"))
+    return not scaler or scaler["spec"]["minReplicas"] == rollout.fewest_pods(cache.spec, live, pods, time.time())
 
 
 def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> Body:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .applier import Applier, Change, key_of, retrying_conflicts
 from .connection import MAX_CONNECTIONS, Api, Body
-from .core import documents, errors, resource, status
+from .core import errors, manifests, resource, status
 from .deployment import Deployment, Images
 from .observer import Sighting, look, observed_slices, write_status
 
@@ -28,11 +28,9 @@ class _DeletedError(Exception):
 
 
 @dataclass
-class Job:
+class Job(manifests.Manifest):
     """One cache, and what became of it."""
 
-    document: documents.Document
-    cache: resource.Checked
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     hold: status.Hold | None = None
@@ -49,7 +47,8 @@ def in_parallel(work: Callable[[Any], None], items: Sequence[Any]) -> None:
 
 def _pass(job: Job, images: Images, new_applier: Callable[[], Applier]) -> Deployment:
     """One pass, repeated from fresh reads if an object changes under it. Sets `job.hold`."""
-    deployment, attempts = Deployment(job.cache, new_applier(), images), itertools.count()
+    given = {name: document.data for name, document in job.config_maps.items()}
+    deployment, attempts = Deployment(job.cache, new_applier(), images, given), itertools.count()
 
     def attempt() -> status.Hold | None:
         if next(attempts):
@@ -85,7 +84,7 @@ def deploy(
     def step(job: Job) -> None:
         deployment = _pass(job, images, lambda: Applier(api, check_mode=check_mode))
         if deployment.refusal:
-            job.failure = _in_file(job, deployment.refusal)
+            job.failure = str(job.locate(deployment.refusal))
         elif job.hold and job.hold.reason in status.FAILURES:
             job.failure = job.hold.message
 
@@ -100,7 +99,7 @@ def deploy(
         if not job.sighting.ready and job.sighting.status["message"] not in ("", said):
             progress(f"{job.cache.namespace}/{job.cache.name}: {job.sighting.status['message']}")
         if not job.hold and (refusal := job.sighting.seen.vcl_error()):
-            job.failure = _in_file(job, refusal)
+            job.failure = str(job.locate(refusal))
         elif time.monotonic() > deadline and not job.sighting.ready:
             job.failure = f"not ready after {wait_seconds:g} s: {job.sighting.status['message']}"
         elif job.sighting.run_after is not None:
@@ -118,11 +117,6 @@ def deploy(
     while waiting := unfinished():
         time.sleep(_POLL_SECONDS)
         in_parallel(watch, waiting)
-
-
-def _in_file(job: Job, error: Any) -> str:
-    problem = job.cache.in_own_terms(status.vcl_problem(error))
-    return str(job.document.locate(problem, error.get("line") or 0))
 
 
 def reconcile(api: Api, jobs: Sequence[Job], images: Images, run: OperatorRun) -> None:
@@ -167,7 +161,7 @@ def _reconcile(api: Api, job: Job, images: Images, run: OperatorRun) -> Body:
         "error": job.failure,
         "retry": reason == "ApplyFailed",
         "objects": owned,
-        "depends_on": [_dependency(key, found) for key, found in deployment.depends_on.items()],
+        "depends_on": [run.dependency(*key[1:], found) for key, found in deployment.depends_on.items()],
         "observes": observed_slices(job.cache) if sighting.seen.pods or job.cache.spec.get("replicas") else [],
         "run_after": _retry_after(job.cache, reason) or sighting.run_after,
         "observe_after": sighting.observe_after,
@@ -177,8 +171,3 @@ def _reconcile(api: Api, job: Job, images: Images, run: OperatorRun) -> Body:
 def _retry_after(cache: resource.Checked, reason: str) -> float | None:
     """A template that was refused may work once its values change, and only the agents watch those."""
     return 60 if reason == "VCLRefused" and cache.spec["vcl"]["values"] else None
-
-
-def _dependency(key: tuple[str, str, str, str], found: Body | None) -> dict[str, str]:
-    version = found["metadata"]["resourceVersion"] if found else ""
-    return {"kind": key[1], "namespace": key[2], "name": key[3], "resourceVersion": version}

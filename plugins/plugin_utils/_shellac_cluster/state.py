@@ -9,7 +9,7 @@ from typing import Any
 
 from .applier import Key, controller_of, title
 from .connection import Body
-from .core import errors, names, objects, resource
+from .core import errors, monitoring, names, objects, resource
 
 
 @dataclass
@@ -42,7 +42,7 @@ class State:
 
 _OWN_KINDS = [
     *([version, kind] for kind, version in objects.common.API_VERSIONS.items()),
-    *(["monitoring.coreos.com/v1", kind] for kind in ("ServiceMonitor", "PrometheusRule")),
+    *([monitoring.PROMETHEUS_API, kind] for kind in ("ServiceMonitor", "PrometheusRule")),
 ]
 
 

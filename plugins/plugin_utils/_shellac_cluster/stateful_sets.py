@@ -26,8 +26,7 @@ def apply_stateful_set(
     if live and "deletionTimestamp" in live["metadata"]:
         return _REPLACING
     if live and _must_be_replaced(wanted, live):
-        surging = step.replicas > cache.spec["replicas"] and not cache.spec["autoscaling"]["enabled"]
-        if surging and sum(pod.ready for pod in found) < step.replicas and not applier.check_mode:
+        if step.surges and sum(pod.ready for pod in found) < step.replicas and not applier.check_mode:
             if live["spec"]["replicas"] != step.replicas:
                 applier.patch(live, {"spec": {"replicas": step.replicas}})
             return _REPLACING

@@ -87,10 +87,6 @@ def crd(kind: str) -> dict[str, Any]:
     }
 
 
-def crds() -> list[dict[str, Any]]:
-    return [crd(kind) for kind in API_VERSIONS]
-
-
 def json_schema(kind: str) -> dict[str, Any]:
     """For editors. It knows the fields and their types; `shellac validate` also knows the rules between them."""
     schema = document_schema(kind, spec_schema(kind)).schema(crd=False)

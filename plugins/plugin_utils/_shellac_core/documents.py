@@ -10,7 +10,7 @@ from __future__ import annotations
 import codecs
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,10 @@ def decode(content: bytes, source: str) -> str:
 def tidy(text: str) -> str:
     """Remove what an editor adds unseen: a byte-order mark, carriage returns and spaces at the ends of lines."""
     return "\n".join(line.rstrip(" \t\r") for line in text.removeprefix("\ufeff").split("\n"))
+
+
+def tidy_all(files: Mapping[str, str] | None) -> dict[str, str]:
+    return {name: tidy(text) for name, text in (files or {}).items()}
 
 
 def read_text(path: str | Path) -> str:

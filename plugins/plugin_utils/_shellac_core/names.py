@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 CACHE_LABEL = "shellac.varnish/cache"
 KIND_LABEL = "shellac.varnish/kind"
 SERVICE_LABEL = "shellac.varnish/service"
@@ -22,7 +25,14 @@ def backend_service(name: str, backend: str) -> str:
     return f"{name}-backend-{backend.lower().replace('_', '-')}"
 
 
-def consents(service: dict | None, namespace: str) -> bool:
+def config_map_fields(vcl: Mapping[str, Any]) -> dict[str, str]:
+    """The user's ConfigMaps that `spec.vcl` names, each with the field that does."""
+    entries = enumerate(vcl["values"])
+    named = {each["configMap"]: f"spec.vcl.values[{index}].configMap" for index, each in entries if "configMap" in each}
+    return named | ({vcl["configMap"]["name"]: "spec.vcl.configMap.name"} if "configMap" in vcl else {})
+
+
+def consents(service: Mapping[str, Any] | None, namespace: str) -> bool:
     """Whether a Service may be a backend of the caches in another namespace."""
     listed = (service["metadata"].get("annotations") or {}).get(CONSENT_ANNOTATION, "") if service else ""
     return namespace in listed.replace(",", " ").split()

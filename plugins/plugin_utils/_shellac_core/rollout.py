@@ -22,6 +22,7 @@ class Step:
     partition: int | None  # None for OnDelete
     evict: Pod | None = None
     again_after: float | None = None  # when the next step may be due; None if this is the last
+    surges: bool = False  # there has to be a second pod, which the spec does not ask for
 
     def is_taken(self, live: Mapping[str, Any]) -> bool:
         partition = live["spec"]["updateStrategy"].get("rollingUpdate", {}).get("partition")
@@ -39,9 +40,8 @@ def next_step(
         return Step(replicas, None)
     partition = strategy["rollingUpdate"].get("partition", 0)
     by_number = {pod.ordinal: pod for pod in pods if not pod.terminating}
-    again_after = None
-    if replicas == 1 and not partition and _can_surge(spec) and _needs_surge(wanted, by_number, now):
-        replicas, again_after = 2, _SOON
+    if surges := _surges(spec, wanted, pods, now):
+        replicas = max(replicas, 2)
     outdated = [number for number, pod in by_number.items() if number < replicas and not pod.has_template_of(wanted)]
     delay = strategy["delayedRollingUpdate"]["delaySeconds"] if strategy["type"] == "DelayedRollingUpdate" else 0
 
@@ -54,17 +54,25 @@ def next_step(
         others = [number for number in range(replicas) if number != stuck[0]]
         replaced = [number for number in others if number not in outdated]
         due = max(waits_for(others, MIN_READY_SECONDS), waits_for(replaced, delay)) <= 0
-        return Step(replicas, partition, by_number[stuck[0]] if due else None, _SOON)
+        return Step(replicas, partition, by_number[stuck[0]] if due else None, _SOON, surges)
     if delay and outdated:
         wait = waits_for(range(max(outdated) + 1, replicas), delay)
-        return Step(replicas, max(partition, max(outdated) + (wait > 0)), None, wait if wait > 0 else _SOON)
-    return Step(replicas, partition, None, again_after)
+        return Step(replicas, max(partition, max(outdated) + (wait > 0)), None, wait if wait > 0 else _SOON, surges)
+    return Step(replicas, partition, None, _SOON if surges else None, surges)
 
 
-def _can_surge(spec: Mapping[str, Any]) -> bool:
-    """Two pods must not meet on one claim, and an autoscaler would take the extra pod away."""
+def fewest_pods(spec: Mapping[str, Any], wanted: Mapping[str, Any], pods: Sequence[Pod], now: float) -> int:
+    """The autoscaler's minimum, which must keep it from taking the second pod of a rollout away."""
+    return 2 if _surges(spec, wanted, pods, now) else int(spec["autoscaling"]["minReplicas"])
+
+
+def _surges(spec: Mapping[str, Any], wanted: Mapping[str, Any], pods: Sequence[Pod], now: float) -> bool:
+    scaling, strategy = spec["autoscaling"], spec["updateStrategy"]
+    alone = scaling["minReplicas"] == 1 < scaling["maxReplicas"] if scaling["enabled"] else spec["replicas"] == 1
+    replaced = strategy["type"] != "OnDelete" and not strategy["rollingUpdate"].get("partition")
     shares_claim = any("persistentVolumeClaim" in volume for volume in spec["pod"]["volumes"])
-    return not shares_claim and not spec["autoscaling"]["enabled"]
+    by_number = {pod.ordinal: pod for pod in pods if not pod.terminating}
+    return alone and replaced and not shares_claim and _needs_surge(wanted, by_number, now)
 
 
 def _needs_surge(wanted: Mapping[str, Any], pods: Mapping[int, Pod], now: float) -> bool:

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .._shellac_core.schema import vinylcache
 from .page import render_page
 
 Body = dict[str, Any]
 
 WEBSITE_LABEL = "webhosting.timebertt.dev/website"
 PAGE_ANNOTATION = "webhosting.timebertt.dev/page"
-CACHE_API_VERSION = "vinyl.bluedynamics.eu/v1alpha1"
+CACHE_API_VERSION = vinylcache.API_VERSION
 _PORT = 8080
 
 _NGINX_CONF = f"""\

@@ -14,7 +14,7 @@ from .._shellac_cluster.agents import Agents, list_pods
 from .._shellac_cluster.applier import Applier, annotation, controller_of, key_of, retrying_conflicts, title
 from .._shellac_cluster.connection import Api, Body, connect
 from .._shellac_core.errors import ClusterError
-from .._shellac_run import OperatorRun, dependency
+from .._shellac_run import OperatorRun
 from .objects import CACHE_API_VERSION, PAGE_ANNOTATION, WEBSITE_LABEL, Settings, cache_name, has_cache, website_objects
 
 PROJECT_LABEL = "webhosting.timebertt.dev/project"
@@ -50,7 +50,7 @@ def _reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) ->
     home, theme_name = website["metadata"]["namespace"], website["spec"]["theme"]
     namespace = api.get("v1", "Namespace", None, home)
     theme = api.get(website["apiVersion"], "Theme", None, theme_name)
-    read = [dependency("Namespace", "", home, namespace), dependency("Theme", "", theme_name, theme)]
+    read = [run.dependency("Namespace", "", home, namespace), run.dependency("Theme", "", theme_name, theme)]
 
     def refuse(cause: str, retry: bool = False) -> Body:
         _set_status(api, website, run, "Error", cause)

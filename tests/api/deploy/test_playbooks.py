@@ -122,3 +122,23 @@ def test_ansible_doc_describes_every_option():
     (task,) = yaml.safe_load((CHECKOUT / "roles/deploy/tasks/main.yml").read_text())
     assert task["shellac.varnish.cache"].keys() <= options.keys()
     assert {f"shellac_{name}" for name in task["shellac.varnish.cache"] if name != "operator_run"} == variables.keys()
+
+
+def test_only_the_config_maps_that_a_cache_names_are_applied_and_they_stay_the_users(kube, namespace, run):
+    def config_map(name, **data):
+        return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": {"a": "b"}}, "data": data}
+
+    def stored(name):
+        return kube.get("ConfigMap", name, namespace)
+
+    cache = manifest(vcl={"template": "vcl 4.1;", "values": [{"name": "tuning", "configMap": "tuning"}]})
+    run(documents=[config_map("tuning", ttl=10, old=True), config_map("other"), cache])
+    assert (stored("tuning")["data"], stored("other")) == ({"ttl": "10", "old": "true"}, None)
+    run(documents=[config_map("tuning", ttl=20), cache])
+    run(name="remove", documents=[config_map("tuning", ttl=[]), cache])
+    assert (stored("tuning")["data"], stored("tuning")["metadata"]["labels"]) == ({"ttl": "20"}, {"a": "b"})
+
+    owner = {"apiVersion": "v1", "kind": "Pod", "name": "theirs", "uid": "1", "controller": True}
+    kube.patch("ConfigMap", "tuning", namespace, {"metadata": {"ownerReferences": [owner]}})
+    assert "belongs to the Pod theirs" in run(documents=[config_map("tuning", ttl=30), cache], check=False).output
+    assert stored("tuning")["data"] == {"ttl": "20"}

@@ -63,6 +63,28 @@ def test_validate_follows_a_config_map_among_the_files(tmp_path, capsys):
     assert capsys.readouterr().err.startswith(f"{files}:6: data.main.vcl: line 2: ")
 
 
+@pytest.mark.parametrize(
+    ("data", "more", "said"),
+    [
+        ("{main.vcl.tmpl: 'vcl 4.1;'}", "", "its VCL compiles"),
+        ("{other.vcl: 'vcl 4.1;'}", "", "has no key main.vcl; it has other.vcl"),
+        ("{main.vcl: [vcl]}", "", "files.yaml:3: data.main.vcl: must be a single value"),
+        ("[vcl]", "", "files.yaml:3: data: must be a mapping"),
+        (
+            "{main.vcl: a}",
+            "---\nkind: ConfigMap\nmetadata: {name: files}\n",
+            "files.yaml:6: metadata.name: the ConfigMap",
+        ),
+    ],
+)
+def test_validate_checks_that_config_map(tmp_path, capsys, data, more, said):
+    vcl = {"configMap": {"name": "files", "entrypoint": "main.vcl"}}
+    (tmp_path / "cache.json").write_text(json.dumps(manifest(vcl=vcl)))
+    (tmp_path / "files.yaml").write_text(f"kind: ConfigMap\nmetadata: {{name: files}}\ndata: {data}\n{more}")
+    assert main(["validate", str(tmp_path)]) == (0 if "compiles" in said else 1)
+    assert said in "".join(capsys.readouterr())
+
+
 def test_validate_says_when_there_is_no_varnishd():
     hidden = "import shutil, sys, shellac.cli; shutil.which = lambda *a, **k: None; sys.exit(shellac.cli.main())"
     done = subprocess.run([sys.executable, "-c", hidden, "validate", EXAMPLES[0]], capture_output=True, text=True)

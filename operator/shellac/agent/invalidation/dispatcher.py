@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from _shellac_core.invalidation.dialects import Dialects, Request
 from _shellac_core.invalidation.order import Order, Refusal, bare_host, url_key
@@ -15,7 +14,7 @@ from _shellac_core.vcl.context import changes_urls, effective_spec, rules_change
 from _shellac_core.vcl.pools import is_generated
 
 from ..metrics import Metrics
-from ..settings import Settings
+from ..settings import INVALIDATION_TOKEN_FILE, Settings
 from ..switchboard import Loaded
 from ..tasks import spawn
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
@@ -34,7 +33,7 @@ class Dispatcher:
     def __init__(
         self, settings: Settings, delivery: Delivery, applier: Applier, lookups: Control, admin: Admin, metrics: Metrics
     ) -> None:
-        self.access = Access(Path("/run/secrets/shellac-invalidation/token"))
+        self.access = Access(INVALIDATION_TOKEN_FILE)
         self.dialects: Dialects | None = None
         self._settings = settings
         self._delivery = delivery

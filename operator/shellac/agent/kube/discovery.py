@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from _shellac_core.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service
+from _shellac_core.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service, consents
 from _shellac_core.topology import BackendGroup, Endpoint
 from _shellac_core.vcl import ports
 
@@ -74,9 +74,7 @@ class Discovery:
         watch = self._sources.watch("services", name, namespace)
         endpoints = self._sources.named("endpoints", name, namespace)
         service = None if watch.error and watch.error.status == 403 else watch.items.get(name)
-        allowed = service["metadata"].get("annotations", {}).get(CONSENT_ANNOTATION, "") if service else ""
-        if self._settings.namespace not in (entry.strip() for entry in allowed.split(",")):
-            own = self._settings.namespace
+        if not consents(service, own := self._settings.namespace):
             problem = f"no Service {namespace}/{name} lists {own} in its annotation {CONSENT_ANNOTATION}"
             return BackendGroup(backend["name"], backend["name"], problem=problem)
         return self._group(backend, backend["name"], service, as_slices(endpoints or {}))

@@ -14,14 +14,19 @@ from _shellac_core.vcl import VCLError
 from .sources import Sources
 
 
-def read_values(spec: Mapping[str, Any], sources: Sources) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Values and secrets. Raises VCLError, but only after every source has been asked for."""
+def read_values(
+    spec: Mapping[str, Any], sources: Sources, pinned: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Values and secrets. Raises VCLError, but only after every source has been asked for.
+
+    `pinned` has the data of the ConfigMaps that are not to be followed, by name.
+    """
     values: dict[str, Any] = {}
     secrets: dict[str, Any] = {}
     problems = []
     for index, entry in enumerate(spec["vcl"].get("values", [])):
         try:
-            (secrets if "secret" in entry else values)[entry["name"]] = _read(entry, sources)
+            (secrets if "secret" in entry else values)[entry["name"]] = _read(entry, sources, pinned)
         except (LookupError, InputError) as error:
             problems.append(VCLError(f"spec.vcl.values[{index}]", 0, str(error)))
     if problems:
@@ -29,7 +34,7 @@ def read_values(spec: Mapping[str, Any], sources: Sources) -> tuple[dict[str, An
     return values, secrets
 
 
-def _read(entry: Mapping[str, str], sources: Sources) -> Any:
+def _read(entry: Mapping[str, str], sources: Sources, pinned: Mapping[str, Any]) -> Any:
     if "file" in entry:
         files = sources.files(entry["file"])
         if files.contents is None:
@@ -37,7 +42,8 @@ def _read(entry: Mapping[str, str], sources: Sources) -> Any:
         parsed = {name.rpartition(".")[0]: _parse(data, name) for name, data in files.contents.items()}
         return parsed if files.path.is_dir() else next(iter(parsed.values()))
     kind, name = ("Secret", entry["secret"]) if "secret" in entry else ("ConfigMap", entry["configMap"])
-    if (found := sources.named(f"{kind.lower()}s", name)) is None:
+    is_pinned = kind == "ConfigMap" and name in pinned
+    if (found := {"data": pinned[name]} if is_pinned else sources.named(f"{kind.lower()}s", name)) is None:
         raise LookupError(f"the {kind} {name} does not exist, or this cache may not read it")
     data = found.get("data") or {}
     if kind == "Secret":

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from _shellac_core.vcl.pools import server_name
+
 from .exposition import Histogram, Sample, family
 from .varnishstat import VarnishMetrics
 
@@ -113,7 +115,7 @@ class Metrics:
 
 def _is_healthy(backend: Mapping[str, Any], probes: Mapping[str, int]) -> bool:
     servers = (
-        re.sub(r"\W", "_", f"{backend['name']}_{endpoint['address']}_{endpoint['port']}")
+        server_name(backend["name"], endpoint["address"], endpoint["port"])
         for endpoint in backend["endpoints"]
         if endpoint["ready"]
     )

@@ -29,8 +29,7 @@ def run_tool(
     cache: RunningCache, pod: pods.Pod, tool: str, arguments: Sequence[str], stop: threading.Event
 ) -> Iterator[str]:
     """Its output in pieces, until it ends or `stop` is set. A tool that fails has refused its arguments."""
-    instance = f"{launch.VARNISH_DIR}/{launch.INSTANCE}"
-    command = ["/bin/sh", "-c", _UNTIL_INPUT_CLOSES, "sh", tool, "-n", instance, *arguments]
+    command = ["/bin/sh", "-c", _UNTIL_INPUT_CLOSES, "sh", tool, "-n", launch.INSTANCE_DIR, *arguments]
     query = [
         ("container", "varnish"),
         *((name, "true") for name in ("stdin", "stdout", "stderr")),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..connection import Api, Body
-from ..core import errors, pods, publication, status
+from ..core import documents, errors, pods, publication, status
 from ..reconciliation import in_parallel
 from .backends import taken_out
 from .running import RunningCache, find_cache, list_caches
@@ -46,8 +46,19 @@ def inspect_cache(cache: RunningCache) -> Body:
         "vcl_hash": published.wanted_hash,
         "earlier_vcl_hashes": [config["hash"] for config in published.history],
         "taken_out": out,
+        "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else {}),
         "pods": described,
     }
+
+
+def _edits_not_deployed(cache: RunningCache, config: Body) -> list[str]:
+    """The ConfigMaps that have changed since they were pinned for a canary."""
+    if "pinned" not in config:
+        return []
+    source = config["spec"]["vcl"].get("configMap")
+    deployed = config["pinned"] | ({source["name"]: config["files"]} if source else {})
+    found = {name: (cache.api.get("v1", "ConfigMap", cache.namespace, name) or {}).get("data") for name in deployed}
+    return sorted(name for name in deployed if documents.tidy_all(found[name]) != documents.tidy_all(deployed[name]))
 
 
 def _pod(pod: pods.Pod, answer: Body | None) -> Body:

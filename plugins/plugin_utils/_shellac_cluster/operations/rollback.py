@@ -81,18 +81,21 @@ def _choose(cache: RunningCache, published: publication.Publication, to: str | N
     return published.history[0]
 
 
+def _followed_files(config: Body) -> Body | None:
+    return None if "pinned" in config else config["spec"]["vcl"].get("configMap")
+
+
 def _edited_files(cache: RunningCache, config: Body) -> Body | None:
-    """The ConfigMap of `vcl.configMap`, if it no longer holds what the config was made from."""
-    source = config["spec"]["vcl"].get("configMap")
+    """The ConfigMap that agents take this config's files from, if it no longer holds them."""
+    source = _followed_files(config)
     live = cache.api.get("v1", "ConfigMap", cache.namespace, source["name"]) if source else None
-    files = {name: documents.tidy(text) for name, text in ((live or {}).get("data") or {}).items()}
-    return live if files != config["files"] else None
+    return live if live and documents.tidy_all(live.get("data")) != config["files"] else None
 
 
 def _persistence(cache: RunningCache, target: Body) -> str:
     if not cache.owner:
         return "The next deploy will undo this: correct the manifest first."
-    source = target["spec"]["vcl"].get("configMap")
+    source = _followed_files(target)
     files = f", or when the ConfigMap {source['name']} is synced" if source else ""
     return f"Git will undo this when spec.paused is false again{files}: revert the commit first."
 
@@ -124,7 +127,7 @@ def _publish(cache: RunningCache, applier: Applier, target: Body) -> None:
     if not (applier.check_mode and applier.changes):
         _compile_on_one_pod(cache, target)
     if edited := _edited_files(cache, target):
-        applier.patch(edited, {"data": dict.fromkeys(edited.get("data") or {}) | target["files"]})
+        applier.replace_data(edited, target["files"])
     applier.apply(objects.vcl_config_map(named, published.with_active(target)))
 
 

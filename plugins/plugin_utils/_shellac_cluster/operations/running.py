@@ -8,12 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..agents import AgentError, Agents, list_pods
+from ..agents import AgentError, Agents, Pod, list_pods
 from ..applier import controller_of
 from ..connection import Api, Body
-from ..core import errors, names, pods, publication
+from ..core import errors, names, publication
 
-Pod = pods.Pod  # RunningCache.pods hides the module
 Progress = Callable[[str], None]
 
 _POLL_SECONDS = 0.5

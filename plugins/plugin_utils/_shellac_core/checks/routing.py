@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..names import backend_service
+from ..names import backend_service, config_map_fields
 from ..schema.types import Findings, suggestion
 from ..vcl import NO_GUARANTEE, supports_invalidation
 from ..vcl.pools import is_generated
@@ -39,8 +39,9 @@ def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Fin
     for index, rule in enumerate(spec["rules"]):
         _check_rule(rule, f"spec.rules[{index}]", names, findings)
     _check_vcl(spec, findings)
-    if (source := spec["vcl"].get("configMap", {}).get("name")) in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
-        findings.refuse("spec.vcl.configMap.name", f"Shellac keeps a ConfigMap {source} itself; use another name")
+    for source, field in config_map_fields(spec["vcl"]).items():
+        if source in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
+            findings.refuse(field, f"Shellac keeps a ConfigMap {source} itself; use another name")
     if spec["zoneRouting"]["type"] == "thresholds" and not spec["zoneRouting"]["thresholds"]:
         findings.refuse("spec.zoneRouting.thresholds", "is required for the type thresholds")
     via_traffic = spec["invalidation"]["viaTraffic"]

@@ -27,7 +27,7 @@ def monitoring_objects(
 
     monitor, rules, board = (spec["monitoring"][key] for key in ("serviceMonitor", "prometheusRules", "dashboard"))
     objects: list[dict[str, Any]] = []
-    if monitor.get("enabled", spec["monitoring"]["enabled"]):
+    if monitor["enabled"]:
         objects.append(
             {
                 "apiVersion": PROMETHEUS_API,

@@ -47,9 +47,11 @@ def fixed_objects(cache: Checked, settings: Settings) -> list[Body]:
     ]
 
 
-def render_objects(cache: Checked, settings: Settings, files: Mapping[str, str] | None = None) -> list[Body]:
+def render_objects(
+    cache: Checked, settings: Settings, config_maps: Mapping[str, Mapping[str, str]] | None = None
+) -> list[Body]:
     """Every object of a cache as far as it can be known with no cluster."""
-    config = build_config(cache, files)
+    config = build_config(cache, config_maps)
     consenting = [{"namespace": namespace, "name": name} for namespace, name in access.foreign_services([config])]
     return [
         *access_objects(cache, [config], consenting),

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..names import SERVICE_LABEL, backend_service
+from ..names import SERVICE_LABEL, backend_service, config_map_fields
 from ..resource import Checked
 from .common import Body, new, present
 from .network import service_port
@@ -31,8 +31,7 @@ def _grant(cache: Checked, rules: list[Body], **metadata: object) -> list[Body]:
 def agent_permissions(cache: Checked, configs: Sequence[Body]) -> list[Body]:
     sources = [config["spec"]["vcl"] for config in configs]
     values = [entry for vcl in sources for entry in vcl["values"]]
-    config_maps = {f"{cache.name}-vcl", *(vcl["configMap"]["name"] for vcl in sources if "configMap" in vcl)}
-    config_maps |= {entry["configMap"] for entry in values if "configMap" in entry}
+    config_maps = {f"{cache.name}-vcl", *(name for vcl in sources for name in config_map_fields(vcl))}
     secrets = {f"{cache.name}-token", *(entry["secret"] for entry in values if "secret" in entry)}
     rules = [
         _rule(["endpointslices"], group="discovery.k8s.io"),

@@ -134,11 +134,11 @@ def _agent(cache: Checked, image: str) -> Body:
     mounts = [
         _mount("shellac-agent", launch.AGENT_DIR),
         _mount(WORKDIR_VOLUME, launch.VARNISH_DIR, read_only=True),
-        _mount("shellac-api", "/var/run/secrets/kubernetes.io/serviceaccount", read_only=True),
-        _mount("shellac-token", "/run/secrets/shellac", read_only=True),
+        _mount("shellac-api", launch.API_ACCESS_DIR, read_only=True),
+        _mount("shellac-token", launch.TOKEN_DIR, read_only=True),
     ]
     if "tokenSecretRef" in spec["invalidation"]:
-        mounts.append(_mount("shellac-invalidation", "/run/secrets/shellac-invalidation", read_only=True))
+        mounts.append(_mount("shellac-invalidation", launch.INVALIDATION_TOKEN_DIR, read_only=True))
     with_values = [covering_mount(spec, values["file"]) for values in spec["vcl"]["values"] if "file" in values]
     mounts += [mount | {"readOnly": True} for mount in spec["pod"]["volumeMounts"] if mount in with_values]
     variables = _own_variables(POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace", POD_IP="status.podIP")
@@ -179,7 +179,7 @@ def _exporter(spec: dict[str, Any], image: str) -> Body:
 
 
 def _access_log(spec: dict[str, Any], image: str) -> Body:
-    command = ["varnishncsa", "-n", f"{launch.VARNISH_DIR}/{launch.INSTANCE}", "-t", "off", "-q", _CLIENT_REQUESTS]
+    command = ["varnishncsa", "-n", launch.INSTANCE_DIR, "-t", "off", "-q", _CLIENT_REQUESTS]
     if layout := spec["logging"]["accessLog"].get("format"):
         command += ["-F", layout]
     return _container(

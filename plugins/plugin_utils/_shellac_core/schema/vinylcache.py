@@ -125,7 +125,7 @@ _BACKEND = Object(
         ),
         "serviceSelector": labels("Every Service in the namespace that has these labels.", optional=True),
         "podSelector": labels("Every pod in the namespace that has these labels. Needs `port`.", optional=True),
-        "port": Port("The Service's port, or the pods' for a `podSelector`. Without it, the Service's first port."),
+        "port": Port("The Service's port, or the pods' for a `podSelector`. By default `http`, else the first."),
         "weight": Integer(
             "The first backend takes all traffic that no rule or snippet routes, unless several have a weight above "
             "0: those share it. 0 means standby."
@@ -219,7 +219,7 @@ _VCL = Object(
                 fields={
                     "name": Text("Its name in templates.", required=True, pattern=r"[-\w.]+", hint="a plain name"),
                     "configMap": object_name("A ConfigMap. Each key's value is read as YAML."),
-                    "secret": object_name("A Secret, likewise."),
+                    "secret": object_name("A Secret. Each key's value is text, unless it is a JSON or YAML structure."),
                     "file": Text("A YAML file under one of `pod.volumeMounts`.", pattern="/.+", hint="a full path"),
                 }
             ),
@@ -227,7 +227,7 @@ _VCL = Object(
         "canary": Object(
             "Try a change on one pod first, and take it back if that pod's errors rise.",
             {
-                "enabled": _switch("Turns it on."),
+                "enabled": _switch("Turns it on. Pods then take an edit of a ConfigMap only by way of the canary."),
                 "duration": Duration("How long the pod is watched.", default="30s", minimum=1, maximum=3000),
                 "maxErrorRatio": Number(
                     "How far the pod's share of failed requests may rise above its earlier share, or the other pods'.",
@@ -451,8 +451,8 @@ SPEC = Object(
         "retry": Object(
             "How an agent retries a load that failed for a passing reason.",
             {
-                "maxAttempts": Integer("Attempts before the failure is reported.", default=3, minimum=1),
-                "backoffBase": Duration("The first pause.", default="1s", minimum=0.001),
+                "maxAttempts": Integer("After this many, every pause is `backoffMax`.", default=3, minimum=1),
+                "backoffBase": Duration("The first pause, which then doubles.", default="1s", minimum=0.001),
                 "backoffMax": Duration("The longest pause.", default="30s", minimum=0.001),
             },
         ),

@@ -47,7 +47,13 @@ def build_pools(spec: Mapping[str, Any], topology: Topology) -> list[Pool]:
     pools = [_backend_pool(spec, backend, topology) for backend in spec["backends"]]
     if spec["cluster"]["enabled"]:
         servers = tuple(
-            Server(_name("shellac_peer", peer.address, ports.PEER), peer.name, peer.address, ports.PEER, on=peer.ready)
+            Server(
+                server_name("shellac_peer", peer.address, ports.PEER),
+                peer.name,
+                peer.address,
+                ports.PEER,
+                on=peer.ready,
+            )
             for peer in topology.peers
         )
         pools.append(Pool(RING, "shard", servers, {}))
@@ -73,7 +79,7 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
     servers = []
     identities = set()
     for endpoint, weight in zip(endpoints, weights, strict=True):
-        name = _name(backend["name"], endpoint.address, endpoint.port)
+        name = server_name(backend["name"], endpoint.address, endpoint.port)
         identity = name if endpoint.name in identities else endpoint.name
         identities.add(identity)
         # An endpoint that is not ready would fail its probes and still be sick when it is switched on.
@@ -85,7 +91,10 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
     for group in groups:
         # kube-proxy knows a new address without a compile.
         if (own := group.cluster_address) and (own.address, own.port) not in found:
-            name, usable = _name(backend["name"], own.address, own.port), any(each.ready for each in group.endpoints)
+            name, usable = (
+                server_name(backend["name"], own.address, own.port),
+                any(each.ready for each in group.endpoints),
+            )
             servers.append(Server(name, own.name, own.address, own.port, on=False, stopgap=usable))
     director = backend.get("director") or spec["director"]
     kind = director["type"]
@@ -96,5 +105,5 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
     return Pool(backend["name"], kind, tuple(servers), {**backend, "director": director})
 
 
-def _name(prefix: str, address: str, port: int) -> str:
+def server_name(prefix: str, address: str, port: int) -> str:
     return f"{prefix}_{re.sub(r'[.:]', '_', address)}_{port}"
