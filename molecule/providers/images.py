@@ -63,16 +63,17 @@ def busybox() -> Image:
 
 
 def varnish() -> Image:
-    aliases = tuple(f"docker.io/library/varnish:{tag}" for tag in STOCK_VARNISH_TAGS)
+    aliases = _stock_names("varnish", *STOCK_VARNISH_TAGS)
     return Image("varnish", _with_packages("varnish", "varnish-modules", "gcc"), {"Cmd": ["varnishd", "-V"]}, aliases)
 
 
 def nginx() -> Image:
-    return Image("nginx", _with_packages("nginx"), {"Cmd": ["nginx", "-g", "daemon off;"]})
+    aliases = _stock_names("nginx", "stable")
+    return Image("nginx", _with_packages("nginx"), {"Cmd": ["nginx", "-g", "daemon off;"]}, aliases)
 
 
 def python() -> Image:
-    aliases = (f"docker.io/library/python:{PYTHON}-slim",)
+    aliases = _stock_names("python", f"{PYTHON}-slim")
     return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]}, aliases)
 
 
@@ -94,6 +95,11 @@ def shellac() -> Image:
     forget_old_layers("dependencies", keep=3)
     settings = {"Entrypoint": ["shellac"], "User": "65532:65532", "Env": [f"PATH={PATH}", "LANG=C.UTF-8"]}
     return Image("shellac", code, settings)
+
+
+def _stock_names(repository: str, *tags: str) -> tuple[str, ...]:
+    """What containerd makes of a short name such as `varnish:7.7`."""
+    return tuple(f"docker.io/library/{repository}:{tag}" for tag in tags)
 
 
 def _debian() -> Layer:

@@ -7,7 +7,14 @@ import pytest
 from tests.support.cluster import Origin, deploy_cache, local_cluster
 
 # These create custom resources, which another's operator would take over.
-WITH_OPERATORS = ("test_gitops", "test_main_job", "test_on_call", "test_operator", "test_own_vcl")
+WITH_OPERATORS = (
+    "test_gitops",
+    "test_guides_with_crds",
+    "test_main_job",
+    "test_on_call",
+    "test_operator",
+    "test_own_vcl",
+)
 
 
 def pytest_itemcollected(item):

@@ -1,37 +1,10 @@
-"""The tutorial and the numbered examples work as written."""
-
-import os
-import re
-import subprocess
+"""The numbered examples work as written."""
 
 import yaml
 from providers.host import CHECKOUT
 
 from tests.support.cluster import Cache, Origin, http
 from tests.support.manifests import counters_of
-
-END_OF_STEP = "--- end of step ---"
-
-
-def test_the_tutorial(namespace):
-    steps = re.findall(
-        r"```sh\n(.*?)```\n(?:\n```output\n(.*?)```)?", (CHECKOUT / "docs/tutorial.md").read_text(), re.S
-    )
-    script = "".join(f"{commands}echo '{END_OF_STEP}'\n" for commands, _ in steps)
-    done = subprocess.run(
-        ["bash", "-e", "-c", script],
-        cwd=CHECKOUT,
-        env=os.environ | {"NAMESPACE": namespace},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
-    assert sum(bool(expected) for _, expected in steps) >= 6
-    for (commands, expected), output in zip(steps, done.stdout.split(END_OF_STEP)[:-1], strict=True):
-        for line in expected.splitlines():
-            assert line in output, commands
 
 
 def test_the_numbered_examples(kube, namespace, playbook, tmp_path):

@@ -16,7 +16,9 @@ import pytest
 from providers.host import CHECKOUT
 from shellac.cli import main
 
+from tests.support import faults
 from tests.support.cluster import Cache, Origin, http
+from tests.support.kube import ApiError
 from tests.support.manifests import change_cache, manifest, token_of
 from tests.support.operator import installation
 from tests.support.visitor import visitor
@@ -332,6 +334,58 @@ def test_restart_replaces_one_pod_at_a_time_and_drops_no_request(cache, shellac)
     assert len(identities() - before) == 2
 
 
+def test_a_disruption_budget_holds_a_restart_and_any_second_eviction(cache, shellac):
+    def budget(**given):
+        change_cache(cache, BASE, vcl=marking(1), podDisruptionBudget=given)
+
+    def evict(name):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        cache.kube.request("POST", cache.kube.path("Pod", name, cache.namespace) + "/eviction", eviction)
+
+    def allowed():
+        return cache.kube.get("PodDisruptionBudget", "web", cache.namespace)["status"]["disruptionsAllowed"]
+
+    budget(minAvailable=2)
+    wait_until(lambda: allowed() == 0)
+    assert "a PodDisruptionBudget does not allow" in shellac("restart", "--timeout", "1s", status=1).out
+    assert len(cache.pods()) == 2
+    budget()
+    wait_until(allowed)
+    evict("web-1")
+    with pytest.raises(ApiError, match="429"):
+        evict("web-0")
+    budget()
+
+
+def test_varnishlog_follows_a_pod_that_the_restart_playbook_replaces(cache, shellac, playbook):
+    command = ["shellac", "varnishlog", "-n", cache.namespace, "-q", 'ReqURL eq "/admin/new"', "-k", "1"]
+    variables = {"shellac_namespace": cache.namespace, "shellac_pods": ["web-1"]}
+    with subprocess.Popen([*command, "--duration", "200"], stdout=subprocess.PIPE, text=True) as following:
+        wait_until(lambda: "varnishlog" in exec_in(cache, "web-1", "cat /proc/[0-9]*/comm || true"))
+        before = cache.pods()[1]["metadata"]["uid"]
+        assert "Restarted web-1 of" in playbook("shellac.varnish.restart", variables=variables).output
+        assert cache.pods()[1]["metadata"]["uid"] != before
+        wait_until(
+            lambda: http("GET", f"http://{cache.addresses()[1]}:8080/admin/new") and following.poll() is not None
+        )
+        assert following.stdout.read().startswith("web-1 ")
+
+
+def test_the_rollback_playbook(cache, playbook):
+    change_cache(cache, BASE, vcl=marking(2))
+    assert playbook("shellac.varnish.rollback", variables={"shellac_namespace": cache.namespace}).changed == 1
+    assert versions(cache) == ["1", "1"]
+
+
+def test_purge_and_explain_say_when_a_pod_is_cut_off(cache, origin, shellac):
+    first, second = cache.pods()
+    with faults.cut_off(second, [first]), faults.without_api(cache.kube, second):
+        pods = shellac("purge", "/", "-o", "json").json["pods"]
+        assert [(each["ok"], "did not answer" in each["note"]) for each in pods] == [(True, False), (True, True)]
+        assert "these pods pass all requests: web-1" in shellac("explain", f"{SITE}/", "--no-origin").out
+    wait_until(lambda: shellac("status"))
+
+
 def test_under_the_operator_a_rollback_needs_a_pause_and_says_that_git_undoes_it(cache, shellac):
     kube, namespace = cache.kube, cache.namespace
     with installation(kube, namespace) as operator:
@@ -395,22 +449,3 @@ def test_a_vcl_from_a_config_map_is_bundled_without_secrets_diagnosed_and_rolled
     shellac("rollback")
     assert '"4"' in cache.kube.get("ConfigMap", "own", cache.namespace)["data"]["main.vcl"]
     shellac("status")
-
-
-def test_the_guide_for_an_incident(namespace):
-    """A preset is deployed, broken, diagnosed and rolled back; a stale page is explained and purged."""
-    text = (CHECKOUT / "docs/how-to/practise-an-incident.md").read_text()
-    steps = re.findall(r"```sh\n(.*?)```\n(?:\n```output\n(.*?)```)?", text, re.S)
-    done = subprocess.run(
-        ["bash", "-e", "-c", "".join(f"{commands}echo '<end>'\n" for commands, _ in steps)],
-        cwd=CHECKOUT,
-        env=os.environ | {"NAMESPACE": namespace},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
-    for (commands, expected), output in zip(steps, done.stdout.split("<end>")[:-1], strict=True):
-        for part in re.split(r"\n|…", expected):
-            assert part.strip() in output, commands + output

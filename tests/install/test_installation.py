@@ -14,8 +14,11 @@ import pytest
 import yaml
 from providers.host import CHECKOUT, CLUSTER, VENV_BIN
 
+from tests.support.guides import Guide
+
 VERSION = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
 GIT_URL = f"git+file://{CHECKOUT}"
+QUICKER_PIP = {"pip install": "uv pip install --system-certs"}  # the README's is the real one
 pytestmark = pytest.mark.timeout(900)
 
 
@@ -39,6 +42,7 @@ class Machine:
         self.folder, self.bin = folder, folder / "venv/bin"
         self.settings = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "collections"), "ANSIBLE_HOME": str(folder)}
         self.settings["PATH"] = f"{self.bin}:{os.environ['PATH']}"
+        folder.mkdir(exist_ok=True)
         run("uv", "venv", "--python", VENV_BIN / "python", folder / "venv")
 
     def pip_install(self, *arguments):
@@ -59,23 +63,40 @@ class Machine:
         assert output.rstrip().endswith("HIT   Second edition")
 
 
-@pytest.mark.parametrize("source", ["tarball", "git"])
-def test_the_collection(release, tmp_path, source):
+def test_the_collection_from_its_tarball(release, tmp_path):
     machine = Machine(tmp_path)
     machine.pip_install("ansible-core")
-    tarball = release / f"shellac-varnish-{VERSION}.tar.gz"
-    machine.run("ansible-galaxy", "collection", "install", tarball if source == "tarball" else GIT_URL)
+    machine.run("ansible-galaxy", "collection", "install", release / f"shellac-varnish-{VERSION}.tar.gz")
     machine.pip_install("-r", "collections/ansible_collections/shellac/varnish/requirements.txt")
     machine.run_demo()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_python_package(release, tmp_path, source):
+def test_the_package_from_its_wheel(release, tmp_path):
     machine = Machine(tmp_path)
-    machine.pip_install(release / f"shellac-{VERSION}-py3-none-any.whl" if source == "wheel" else GIT_URL)
+    machine.pip_install(release / f"shellac-{VERSION}-py3-none-any.whl")
     assert VERSION in machine.run("shellac", "--version")
     assert "kind: StatefulSet" in machine.run("shellac", "render", CHECKOUT / "examples/demo/cache.yaml")
     machine.run_demo()
+
+
+def test_both_ways_of_the_guide(tmp_path):
+    package, collection = Machine(tmp_path / "package"), Machine(tmp_path / "collection")
+    stand_ins = {"git+URL": GIT_URL, "~/shellac": package.bin.parent, "~/.ansible": collection.folder}
+    with Guide("docs/how-to/install.md", tmp_path, stand_ins=stand_ins | QUICKER_PIP) as guide:
+        guide.leave_out("docker build")
+        guide.run("python3 -m venv")
+        package.run_demo()
+        collection.pip_install("ansible-core")
+        guide.env |= collection.settings | {"VIRTUAL_ENV": str(collection.bin.parent)}
+        guide.run("ansible-galaxy")
+        collection.run_demo()
+        guide.leave_out("shellac.varnish.deploy")  # as in the demo
+
+
+def test_the_readme_installs_from_a_clone(tmp_path):
+    readme = Guide("README.md", stand_ins={"~/shellac": tmp_path, "docker ": ": docker "})
+    readme.run("pip install")
+    assert VERSION in run(tmp_path / "bin/shellac", "--version", cwd=tmp_path)
 
 
 def test_the_released_chart_runs_the_image_of_its_version(release):

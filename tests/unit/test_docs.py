@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 import yaml
@@ -11,6 +12,8 @@ from providers.host import CHECKOUT
 from shellac.varnishd import compile_check
 
 from tests.support.cluster import cache_manifest
+from tests.support.guides import Guide
+from tests.support.operator import chart_objects
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -26,6 +29,10 @@ def specs():
     """Whole manifests, and excerpts that hold nothing but fields of a spec."""
     for page in PAGES:
         for number, (language, text) in enumerate(BLOCK.findall(page.read_text())):
+            if language == "vcl":
+                yield pytest.param(
+                    {"vcl": {"fullOverride": text.replace("site.default.svc", "192.0.2.1")}}, id=page.stem
+                )
             for document in yaml.safe_load_all(text) if language == "yaml" else ():
                 if isinstance(document, dict) and document.get("kind", "VinylCache") == "VinylCache":
                     spec = document.get("spec", document)
@@ -48,3 +55,25 @@ def test_a_spec_in_the_docs_is_valid_and_its_vcl_compiles(spec):
     if "configMap" not in checked.spec["vcl"]:
         rendered = render_vcl(build_config(checked), sample_topology("web", checked.spec["backends"]))
         assert not rendered.complete or compile_check(rendered) is None
+
+
+def test_every_page_with_commands_has_a_test_that_runs_them():
+    tests = "".join(path.read_text() for path in (CHECKOUT / "tests").rglob("test_*.py"))
+    run = set(re.findall(r'Guide\(\s*"([^"]+)"', tests))
+    assert {str(page.relative_to(CHECKOUT)) for page in PAGES if "```sh" in page.read_text()} - run == set()
+
+
+def test_the_guide_to_testing_a_cache(tmp_path):
+    example = CHECKOUT / "examples/03-rules-and-snippets/cache.yaml"
+    with Guide("docs/how-to/test-your-cache.md", tmp_path) as guide:
+        (tmp_path / "manifests").mkdir()
+        for folder in (tmp_path, tmp_path / "manifests"):
+            shutil.copy(example, folder)
+            (folder / "cache.test.yaml").write_text(guide.yaml_block("CacheTest"))
+        assert guide.run().count("1 passed, 0 failed") == 2
+
+
+def test_the_chart_takes_the_registration_of_the_guide_to_adding_a_kind():
+    values = yaml.safe_load(Guide("docs/how-to/add-a-kind.md").yaml_block("extraKinds"))
+    roles = [each for each in chart_objects("shellac", "shellac-system", values) if each["kind"] == "ClusterRole"]
+    assert {"queues", "deployments"} <= {name for role in roles for rule in role["rules"] for name in rule["resources"]}

@@ -40,12 +40,10 @@ def test_the_context_chooses_the_cluster(tmp_path, monkeypatch, capsys):
         assert servers[name] in capsys.readouterr().err
 
 
-def test_every_example_in_the_help_and_the_guides_parses():
-    texts = [importlib.import_module(COMMANDS[name][0]).EXAMPLES for name in [*ONLINE, "test"]]
-    guides = ("on-call", "invalidate-from-a-pipeline", "test-your-cache")
-    texts += [(CHECKOUT / f"docs/how-to/{name}.md").read_text() for name in guides]
-    for text in texts:
-        lines = re.findall(r"^shellac (.*?)(?: +[#|]| >/|$)", text, re.M)
+def test_every_example_in_the_help_parses():
+    modules = (importlib.import_module(module) for module, _ in COMMANDS.values())
+    for text in (module.EXAMPLES for module in modules if hasattr(module, "EXAMPLES")):
+        lines = re.findall(r"\bshellac (.*?)(?: +[#|]| >[ /]|\)|$)", text, re.M)
         assert lines
         for words in map(shlex.split, lines):
             build_parser(words).parse_args(words)
