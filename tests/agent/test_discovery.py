@@ -87,7 +87,7 @@ def test_an_external_name_is_resolved_again(cache, new_site, kube, module_namesp
 @pytest.mark.parametrize("own", [{}, IBM], ids=["generated", "template"])
 def test_ipv6_endpoints_serve(cache, new_site, own):
     six = new_site("six", endpoints=2, ipv6=True)
-    cache.update(spec_for(six.backend(), **own), own and IBM_FILES)
+    cache.update(spec_for(six.backend(), **own), {"files": IBM_FILES})
     wait_for_endpoints(cache, "six-0", "six-1")
 
 
@@ -97,7 +97,7 @@ def test_the_local_zone_is_preferred_until_it_falls_below_a_threshold(cache, new
     near, _, _, _ = (zoned.add(zone) for zone in "aabb")
     thresholds = [{"threshold": 50, "local": 1, "remote": 1}, {"threshold": 100, "local": 1, "remote": 0}]
     routing = {"type": "thresholds", "thresholds": thresholds}
-    cache.update(spec_for(zoned.backend(), zoneRouting=routing, **own), own and IBM_FILES)
+    cache.update(spec_for(zoned.backend(), zoneRouting=routing, **own), {"files": IBM_FILES})
     wait_for_endpoints(cache, "zoned-0", "zoned-1")
     zoned.mark(near, ready=False)
     wait_for_endpoints(cache, "zoned-1", "zoned-2", "zoned-3")
@@ -113,7 +113,7 @@ def test_auto_zone_routing_keeps_most_requests_local(cache, new_site):
 
 def test_a_template_outlives_the_loss_of_every_endpoint(cache, new_site):
     lone = new_site("lone")
-    cache.update(spec_for(lone.backend(), **IBM), IBM_FILES)
+    cache.update(spec_for(lone.backend(), **IBM), {"files": IBM_FILES})
     wait_for_endpoints(cache, "lone-0")
     lone.unlist("lone-0")
     wait_for_endpoints(cache, 503)

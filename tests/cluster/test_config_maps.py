@@ -20,8 +20,8 @@ FROM_CONFIG_MAPS = {
 }
 
 
-def config_maps(version, name, status="200"):
-    contents = {"own": {"main.vcl": OWN_VCL.replace("VERSION", version)}, "tuning": {"status": status, "name": name}}
+def config_maps(version, name, status="200", text=OWN_VCL):
+    contents = {"own": {"main.vcl": text.replace("VERSION", version)}, "tuning": {"status": status, "name": name}}
     return [
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": key}, "data": data}
         for key, data in contents.items()
@@ -74,8 +74,8 @@ def test_an_edit_of_a_config_map_goes_through_the_canary(own, capsys):
     edit("3", "c")
     change("1s")
     first, last = (f"http://{address}:8080" for address in own.addresses())
-    for failing in ({"version": "3", "status": "503"}, {"version": '3"; set resp.status = 503; set resp.http.A = "'}):
-        edit(name="d", **failing)
+    for failing in ({"status": "503"}, {"text": OWN_VCL.replace("<< values.tuning.status >>", "503")}):
+        edit("3", "d", **failing)
         assert "Not deployed: the last edit of the ConfigMap tuning" in shellac("status")
         with visitor(first), visitor(last, expect_failures=True) as seen:
             assert "spec.vcl.canary: taken back: " in change("5m", may_fail=True).failure

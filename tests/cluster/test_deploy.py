@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import faults
 from tests.support.cluster import container_pid, http
 from tests.support.manifests import change_cache, token_of
 from tests.support.visitor import visitor
@@ -97,6 +98,16 @@ def test_a_canary_that_fails_is_taken_back_and_a_sound_one_spreads(cache, change
         assert (published(cache), versions(cache)) == (before, ["2", "3"])
         change(vcl=marking(3) | canary)
     assert versions(cache) == ["3", "3"]
+
+
+def test_a_canary_is_taken_back_when_its_varnish_crashes(cache, change):
+    change(vcl=marking(2))
+    crashing = marking(3) | {"canary": {"enabled": True, "duration": "5m"}}
+    assert change(vcl=crashing, wait=None).hold.reason == "Canary"
+    faults.kill(cache.pods()[1], "child")
+    assert "taken back: Varnish restarted on web-1" in change(vcl=crashing, may_fail=True).failure
+    change(vcl=marking(2))
+    assert versions(cache) == ["2", "2"]
 
 
 def test_the_token_is_rotated_with_no_dropped_request(cache, change):

@@ -54,12 +54,15 @@ async def counters(agent: Agent) -> dict[str, Any]:
     values = await agent.tools.counters()
     # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
     failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
+    synths = values.get("MAIN.s_synth", 0)
     if agent.applier.hooked:
-        with contextlib.suppress(VarnishAway):
-            failed = int((await agent.control.ask("errors", {})).header("shellac-answer") or 0)
-    # An error that the VCL makes up is neither a hit nor a fetch.
-    requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + failed
-    return {"counters": values, "errors": {"requests": requests, "failed": failed}}
+        with contextlib.suppress(VarnishAway, ValueError):
+            failed, synths = map(int, (await agent.control.ask("errors", {})).header("shellac-answer").split())
+    requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + synths
+    errors = (
+        {"requests": requests, "failed": failed, "uptime": values["MAIN.uptime"]} if "MAIN.uptime" in values else {}
+    )
+    return {"counters": values, "errors": errors}
 
 
 def _peers(agent: Agent) -> list[dict[str, Any]]:

@@ -45,14 +45,14 @@ class Delivery:
         with_canary = self.cache.spec["vcl"]["canary"]["enabled"] and published.active not in (None, self.config)
         with_canary &= not passed_canary
 
+        before = self._totals(self.agents.statuses(self.found, counters=True)) if with_canary else {}
         pod, refusal = self._try_on_one_pod(with_canary)
         vouches = pod is not None and pod.has_runtime_of(self.stateful_set)
         if refusal and vouches:
             self.refusal = refusal
             return published, status.Hold("VCLRefused", str(self.cache.in_own_terms(status.vcl_problem(refusal))))
         if pod and not refusal and with_canary and pod.ready and not self.applier.check_mode:
-            totals = self._totals(self.agents.statuses(self.found, counters=True))
-            self.state.canary = {"hash": self.config["hash"], "pod": pod.name, "since": time.time(), "before": totals}
+            self.state.canary = {"hash": self.config["hash"], "pod": pod.name, "since": time.time(), "before": before}
             return published, status.Hold("Canary", f"the new VCL runs on {pod.name} alone")
         vouches |= published.active == self.config
         return (published.with_active if vouches else published.with_candidate)(self.config), None
@@ -86,13 +86,16 @@ class Delivery:
         running, rules = self.state.canary, self.cache.spec["vcl"]["canary"]
         if running.get("failure") and self.applier.owner and rules["enabled"]:  # a person who runs it again means it
             return status.Hold("CanaryFailed", running["failure"])
+        seconds = time.time() - running.get("since", 0)
         answers = self.agents.statuses(self.found, counters=True) if "before" in running and rules["enabled"] else {}
         totals, pod = self._totals(answers), running.get("pod", "")
+        if pod in answers and not (pod in totals and answers[pod]["vcl"]["hash"]):  # the verdict needs its counters
+            return status.Hold("Canary", f"Varnish does not run on {pod}, which has the new VCL")
         if pod not in totals or pod not in running["before"] or answers[pod]["vcl"]["hash"] != self.config["hash"]:
             self.state.canary = {}
             return None
-        final = time.time() - running["since"] >= rules["duration"]
-        if cause := canary.failure(pod, running["before"], totals, rules["maxErrorRatio"], final):
+        final = seconds >= rules["duration"]
+        if cause := canary.failure(pod, running["before"], totals, seconds, rules["maxErrorRatio"], final):
             self._end_canary()
             self.state.canary = {"hash": self.config["hash"], "failure": f"spec.vcl.canary: {cause}"}
             return status.Hold("CanaryFailed", self.state.canary["failure"])
