@@ -1,6 +1,15 @@
 ---
+scenario:
+  test_sequence:
+    - destroy
+    - create
+    - converge
+    - idempotence
+    - cleanup
+    - verify ../../tests/cluster/traffic
+    - verify ../../tests/cluster/outage
+    - destroy
 verifier:
   options:
-    m: traffic
     numprocesses: "3"
     dist: loadgroup

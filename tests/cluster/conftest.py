@@ -1,10 +1,12 @@
 """Tests on the local cluster: `make up`, then `.cluster/run pytest tests/cluster`."""
 
 import functools
+import os
 
 import pytest
 
 from tests.support.cluster import Origin, deploy_cache, local_cluster
+from tests.support.scene import Scene
 
 # These create custom resources, which another's operator would take over.
 WITH_OPERATORS = (
@@ -18,7 +20,7 @@ WITH_OPERATORS = (
 
 
 def pytest_itemcollected(item):
-    if item.path.name.startswith(("test_traffic", "test_history")):
+    if item.path.parent.name in ("traffic", "outage"):
         item.add_marker("traffic")
     else:  # the groups run side by side
         item.add_marker(pytest.mark.xdist_group("operators" if item.path.stem in WITH_OPERATORS else item.path.stem))
@@ -37,3 +39,19 @@ def origin(kube, module_namespace):
 @pytest.fixture(scope="module")
 def deploy(kube, module_namespace):
     return functools.partial(deploy_cache, kube, module_namespace)
+
+
+@pytest.fixture(scope="module")
+def stage(kube, module_namespace):
+    return Scene(kube, module_namespace)
+
+
+@pytest.fixture(scope="module", params=range(1, int(os.environ.get("SHELLAC_ROUNDS", "1")) + 1))
+def round_number(request):
+    return request.param
+
+
+@pytest.fixture
+def scene(stage, round_number):
+    stage.settle(stage.spec["replicas"])
+    return stage

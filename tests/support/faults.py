@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 from providers.control_plane import API_SERVICE_ADDRESS
 
 from .cluster import container_pid, in_pod_network
+from .kube import ApiError
 from .pods import partition
+from .waiting import wait_until
 
 
 def children(pid):
@@ -47,6 +49,25 @@ def forget_connections(pod):
 
 def cut_off(pod, others):
     return partition(functools.partial(in_pod_network, pod), [other["status"]["podIP"] for other in others])
+
+
+@contextlib.contextmanager
+def api_server_away(kube):
+    """The local cluster's hangs, and is then killed. The node starts another, which knows none of the watches."""
+    pid = next(filter(_is_the_clusters_api_server, Path("/proc").glob("[0-9]*"))).name
+    os.kill(int(pid), signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(int(pid), signal.SIGKILL)
+        wait_until(lambda: kube.request("GET", "/readyz") == "ok", "the API server", ignore=(OSError, ApiError))
+
+
+def _is_the_clusters_api_server(process):
+    with contextlib.suppress(OSError):
+        is_inside = os.readlink(process / "ns/net") == os.environ["SHELLAC_NETWORK"]
+        return is_inside and (process / "comm").read_text() == "kube-apiserver\n"
+    return False
 
 
 def without_api(kube, pod):

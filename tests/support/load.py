@@ -25,8 +25,7 @@ class Failure:
 class Load:
     """Hits, misses, passes and posts. The cache has to name its pod in the header X-Pod."""
 
-    def __init__(self, address, port, misses=2):
-        self._weights = (6, misses, 1, 1)
+    def __init__(self, address, port):
         self.failures, self.served = [], [0] * CLIENTS
         self._target, self._stop, self._fresh = (address, port), threading.Event(), itertools.count(time.time_ns())
         self._threads = [threading.Thread(target=self._client, args=(number,)) for number in range(CLIENTS)]
@@ -57,7 +56,7 @@ class Load:
         while not self._stop.wait(PAUSE) and time.monotonic() < deadline:
             hot, fresh = f"/hot/{draw.randrange(50)}", f"/fresh/{next(self._fresh)}"
             choices = [("GET", hot), ("GET", fresh), ("GET", hot, {"Cookie": "a=b"}), ("POST", "/form", {}, "a=b")]
-            (request,) = draw.choices(choices, self._weights)
+            (request,) = draw.choices(choices, (6, 2, 1, 1))
             started = time.monotonic()
             try:
                 response = exchange(connection, *request)

@@ -3,93 +3,23 @@
 Most of the time is waiting, so the scenario runs three groups side by side, each on a cache of its own.
 """
 
-import base64
-import contextlib
 import copy
 import json
 import os
 import secrets
 import time
-from urllib.parse import urlsplit
 
 import pytest
 from _shellac_core.config import digest
 
 from tests.support import faults
-from tests.support.cluster import Origin, deploy_cache, http, is_ready
-from tests.support.load import Load
+from tests.support.cluster import http, is_ready
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.timeout(600)
 
-API_OUTAGE = 60
 WORKING_SET = [f"/warm/{number}" for number in range(300)]
 PROXY_LAG = 3  # kube-proxy syncs once a second, on a machine that is busy
-
-
-class Scene:
-    def __init__(self, kube, namespace):
-        self.kube, self.namespace = kube, namespace
-        self.origin = Origin(kube, namespace, replicas=2)
-        self.spec = {
-            "replicas": 3,
-            "cluster": {"enabled": True},
-            "backends": [self.origin.backend | {"probe": {"url": "/health"}}],
-            "vcl": {"snippets": {"vclDeliver": "set resp.http.X-Pod = server.identity;"}},
-        }
-        self.cache = self.deploy()
-        self.traffic = self.cache.traffic_url()
-        self.token = base64.b64decode(kube.get("Secret", "web-token", namespace)["data"]["token"]).decode()
-
-    def deploy(self, check=True, **changes):
-        cache = deploy_cache(self.kube, self.namespace, self.spec | changes, check=check)
-        self.spec |= changes if check else {}
-        return cache
-
-    def pod(self, index):
-        return self.kube.get("Pod", f"web-{index}", self.namespace)
-
-    def all_pods(self):
-        return self.kube.list("Pod", self.namespace, self.cache.selector)
-
-    def statuses(self):
-        headers = {"Authorization": f"Bearer {self.token}"}
-        return [http("GET", f"http://{ip}:9090/v1/status", headers=headers).json() for ip in self.cache.addresses()]
-
-    def settle(self, count=3):
-        def settled():
-            statuses = self.statuses()
-            rings = [sum(peer["ready"] and peer["connected"] for peer in each["peers"]) for each in statuses]
-            well = all(each["ready"] and each["caching"] for each in statuses)
-            return len(self.all_pods()) == count and rings == [count] * count and well
-
-        wait_until(settled, f"{count} pods that know each other", 180, 0.3, ignore=(OSError,))
-
-    def load(self, **options):
-        return Load(urlsplit(self.traffic).hostname, 8080, **options)
-
-    @contextlib.contextmanager
-    def no_drops(self, **options):
-        with self.load(**options) as load:
-            yield load
-            load.keep_going()
-        assert not load.failures, load.failures[:20]
-
-
-@pytest.fixture(scope="module")
-def stage(kube, module_namespace):
-    return Scene(kube, module_namespace)
-
-
-@pytest.fixture(scope="module", params=range(1, int(os.environ.get("SHELLAC_ROUNDS", "1")) + 1))
-def round_number(request):
-    return request.param
-
-
-@pytest.fixture
-def scene(stage, round_number):
-    stage.settle(stage.spec["replicas"])
-    return stage
 
 
 @pytest.mark.xdist_group("rollouts")
@@ -98,7 +28,7 @@ def test_a_rolling_update_drops_nothing_and_keeps_the_cache_warm(scene):
     for path in WORKING_SET:
         http("GET", scene.traffic + path)
     fetched = scene.origin.fetches()
-    with scene.no_drops(misses=0.2):  # pages asked for once would push the working set out of what is recent
+    with scene.no_drops():
         scene.deploy(pod={"annotations": {"round": secrets.token_hex(4)}})
         scene.settle()
     assert not before & {pod["metadata"]["uid"] for pod in scene.all_pods()}
@@ -116,17 +46,19 @@ def test_scaling_from_one_to_five_to_two(scene):
             load.keep_going()
 
 
-@pytest.mark.xdist_group("outages")
+def evict(scene, index):
+    name, uid = f"web-{index}", scene.pod(index)["metadata"]["uid"]
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    wait_until(lambda: scene.kube.get("PodDisruptionBudget", "web", scene.namespace)["status"]["disruptionsAllowed"])
+    scene.kube.request("POST", scene.kube.path("Pod", name, scene.namespace) + "/eviction", eviction)
+    wait_until(lambda: (pod := scene.pod(index)) and pod["metadata"]["uid"] != uid, "a new pod")
+    scene.settle()
+
+
+@pytest.mark.xdist_group("evictions")
 def test_an_eviction(scene):
-    uid = scene.pod(1)["metadata"]["uid"]
-    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web-1"}}
     with scene.no_drops():
-        wait_until(
-            lambda: scene.kube.get("PodDisruptionBudget", "web", scene.namespace)["status"]["disruptionsAllowed"]
-        )
-        scene.kube.request("POST", scene.kube.path("Pod", "web-1", scene.namespace) + "/eviction", eviction)
-        wait_until(lambda: (pod := scene.pod(1)) and pod["metadata"]["uid"] != uid, "a new pod")
-        scene.settle()
+        evict(scene, 1)
 
 
 def roll_origin(scene):
@@ -140,11 +72,12 @@ def roll_origin(scene):
     wait_until(replaced, "the origin's rollout", interval=0.3)
 
 
-@pytest.mark.xdist_group("outages")
-def test_a_rollout_of_the_backend_after_a_bad_edit(scene):
+@pytest.mark.xdist_group("evictions")
+def test_a_new_pod_and_a_rollout_of_the_backend_after_a_bad_edit(scene):
     with scene.no_drops():
         bad = scene.deploy(check=False, vcl={"snippets": {"vclRecv": "\nset req.nonsense = 1;"}})
         assert bad.run.returncode and "spec.vcl.snippets.vclRecv" in bad.run.output and "line 2" in bad.run.output
+        evict(scene, 2)
         roll_origin(scene)
 
 
@@ -217,21 +150,3 @@ def test_all_pods_die_at_once_and_return_unaided(scene):
         over = time.monotonic()
         load.keep_going()
     assert load.failures and [each for each in load.failures if each.started > over or "status" in each.what] == []
-
-
-@pytest.mark.xdist_group("outages")
-def test_a_minute_without_the_api_server_stops_neither_traffic_nor_purges(scene):
-    """The agents' watches all run out meanwhile, and a new backend pod shows that they are back."""
-    purges = scene.cache.invalidation_url()
-    with scene.no_drops() as load:
-        with contextlib.ExitStack() as outage:
-            for pod in scene.all_pods():
-                outage.enter_context(faults.without_api(scene.kube, pod))
-            end = time.monotonic() + API_OUTAGE
-            while time.monotonic() < end:
-                assert http("PURGE", purges + "/hot/1").json()["succeeded"] == 3
-                load.keep_going()
-            assert all(each["caching"] for each in scene.statuses())
-        scene.origin.scale(3)
-        wait_until(lambda: {each["backends"][0]["ready"] for each in scene.statuses()} == {3}, "the agents to catch up")
-        scene.origin.scale(2)
