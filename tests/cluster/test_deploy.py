@@ -4,6 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from _shellac_cluster.applier import Applier
+from _shellac_cluster.connection import connect
+from _shellac_core.objects import vcl_config_map
+from _shellac_core.publication import Publication
+from shellac.cli import main
 
 from tests.support import faults
 from tests.support.cluster import container_pid, http
@@ -98,6 +103,25 @@ def test_a_canary_that_fails_is_taken_back_and_a_sound_one_spreads(cache, change
         assert (published(cache), versions(cache)) == (before, ["2", "3"])
         change(vcl=marking(3) | canary)
     assert versions(cache) == ["3", "3"]
+
+
+def test_a_rollback_ends_a_canary_and_goes_no_further_back(cache, change):
+    change(vcl=marking(2))
+    change(vcl=marking(3) | {"canary": {"enabled": True, "duration": "5m"}}, wait=None)
+    assert versions(cache) == ["2", "3"]
+    assert main(["rollback", "-n", cache.namespace]) == 0
+    assert versions(cache) == ["2", "2"]
+
+
+def test_a_rollback_withdraws_a_candidate(cache, change):
+    change(vcl=marking(3))
+    checked = change(vcl=marking(2)).cache
+    kept = Publication.read({"data": published(cache)})
+    with connect() as api:  # as a deploy leaves it when no running pod can vouch for it
+        Applier(api).apply(vcl_config_map(checked, kept.with_candidate(kept.history[0])))
+    wait_until(lambda: versions(cache) == ["3", "3"])
+    assert main(["rollback", "-n", cache.namespace]) == 0
+    assert (versions(cache), "candidate.json" in published(cache)) == (["2", "2"], False)
 
 
 def test_a_canary_is_taken_back_when_its_varnish_crashes(cache, change):

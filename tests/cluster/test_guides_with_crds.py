@@ -1,6 +1,7 @@
 """The guides that create custom resources work as written."""
 
 import os
+import runpy
 
 import pytest
 import yaml
@@ -41,7 +42,16 @@ def test_switching_from_ibms_operator(kube, namespace, reader, with_crds):
     assert (response.text, response.headers["X-Edition"]) == ("/switched", "first")
 
 
-def test_on_call_and_the_runbook(kube, namespace, reader, with_crds, playbook, tmp_path):
+def module_examples(stand_ins):
+    """A playbook of what ansible-doc shows. Only the operator can run the module `website`."""
+    modules = (path for path in sorted((CHECKOUT / "plugins/modules").glob("*.py")) if path.stem != "website")
+    text = "".join(runpy.run_path(str(path))["EXAMPLES"] for path in modules)
+    for old, new in stand_ins.items():
+        text = text.replace(old, new)
+    return yaml.safe_dump([{"hosts": "localhost", "gather_facts": False, "tasks": yaml.safe_load(text)}])
+
+
+def test_on_call_the_modules_examples_and_the_runbook(kube, namespace, reader, with_crds, playbook, tmp_path):
     origin, cache = Origin(kube, namespace, shutdown_delay=0), Cache(kube, namespace, "web")
     backends = [origin.backend, origin.backend | {"name": "standby", "weight": 0}]
     spec = {"replicas": 3, "cluster": {"enabled": True}, "drain": {"delay": "0s"}, "backends": backends}
@@ -50,11 +60,12 @@ def test_on_call_and_the_runbook(kube, namespace, reader, with_crds, playbook, t
     origin.set_page("/sitemap.xml", "<urlset><url><loc>https://www.example.com/mapped</loc></url></urlset>")
     (tmp_path / "paths.txt").write_text("/listed\n")
     kube.apply(manifest("web", namespace, **spec, paused=True))  # no operator runs
+    origin_pod = origin.pods()[0]["metadata"]["name"]
     stand_ins = {
         "status -A -o json": "status -A -o json || [ $? = 1 -o $? = 4 ]",  # other tests' caches may be starting
         "3fa1": first[:4],
         "vinylcache NAME": "vinylcache web",
-        "storefront-7d9c-x2v4q": origin.pods()[0]["metadata"]["name"],
+        "storefront-7d9c-x2v4q": origin_pod,
         "https://www.example.com/sitemap.xml": f"http://{origin.addresses()[0]}:8080/sitemap.xml",
         ">= 500'": ">= 500' --duration 1s",
         "=shop": f"={namespace}",
@@ -69,6 +80,12 @@ def test_on_call_and_the_runbook(kube, namespace, reader, with_crds, playbook, t
     assert len(list(tmp_path.glob("shellac-*.tar.gz"))) == 1
     inventory = ["-i", tmp_path / "production.shellac.yml", "--list-hosts", CHECKOUT / "tests/cluster/on_call.yml"]
     assert f"web.{namespace}\n" in playbook(*inventory, env=reader["env"]).output
+
+    (tmp_path / "caches").mkdir()
+    (tmp_path / "caches/other.yaml").write_text(yaml.safe_dump(manifest("other")))
+    replaced = stand_ins | {"namespace: shop": f"namespace: {namespace}", "storefront-0": origin_pod}
+    (tmp_path / "examples.yml").write_text(module_examples(replaced))
+    assert playbook(tmp_path / "examples.yml", "--check", env=reader["env"], cwd=tmp_path).changed >= 9
 
     with Guide("docs/how-to/runbook.md", **reader, stand_ins={"NAME": "web"}) as guide:
         assert "is active" in guide.run()

@@ -3,6 +3,8 @@ import subprocess
 import sys
 
 import pytest
+import yaml
+from providers.host import CHECKOUT
 
 
 @pytest.mark.parametrize("command", ["up", "down"])

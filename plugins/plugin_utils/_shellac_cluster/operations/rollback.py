@@ -7,7 +7,7 @@ its resource has to be paused.
 
 from __future__ import annotations
 
-from ..agents import AgentError
+from ..agents import AgentError, Pod
 from ..applier import Applier, key_of, retrying_conflicts
 from ..connection import Body
 from ..core import documents, names, objects, publication, resource, status
@@ -41,10 +41,11 @@ def _changed_fields(before: Body, after: Body, path: str = "") -> list[str]:
 
 def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check_mode: bool = False) -> Outcome:
     published = publication.Publication.read(cache.config_map())
-    target = _choose(cache, published, to)
+    canary = _canary(cache)
+    target = _choose(cache, published, to, bool(canary))
     outcome = Outcome(f"{cache} runs the VCL {target['hash']}.", facts={"vcl_hash": target["hash"]})
     outcome.persistence, outcome.git_will_undo = _persistence(cache, target), bool(cache.owner)
-    if published.configs == [target] and not _edited_files(cache, target):
+    if published.configs == [target] and not (canary or _edited_files(cache, target)):
         return outcome
     changes = []
 
@@ -57,6 +58,8 @@ def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check
             changes.extend(applier.changes)
 
     retrying_conflicts(attempt)
+    if canary and not check_mode:
+        cache.ask(canary, "DELETE", "/v1/config")
     outcome.changed, outcome.diff = True, differences(net_changes(changes))
     if check_mode:
         outcome.message = f"{cache} would go back to the VCL {target['hash']}."
@@ -67,14 +70,22 @@ def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check
     return outcome
 
 
-def _choose(cache: RunningCache, published: publication.Publication, to: str | None) -> Body:
+def _canary(cache: RunningCache) -> Pod | None:
+    """The pod that runs a new VCL ahead of the others."""
+    trial = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state")).canary
+    named = [pod for pod in cache.pods() if pod.name == trial.get("pod")]
+    runs_it = any(each["vcl"]["hash"] == trial.get("hash") for each in cache.agents.statuses(named).values())
+    return named[0] if runs_it else None
+
+
+def _choose(cache: RunningCache, published: publication.Publication, to: str | None, on_trial: bool) -> Body:
     known = [config for config in (published.active, *published.history) if config]
     if to:
         if len(matching := [config for config in known if config["hash"].startswith(to)]) != 1:
             hashes = ", ".join(config["hash"] for config in known) or "none"
             raise refusal(f"{to} names {'more than one' if matching else 'no'} VCL of {cache}; it has {hashes}")
         return matching[0]
-    if published.active and (published.candidate or _edited_files(cache, published.active)):
+    if published.active and (on_trial or published.candidate or _edited_files(cache, published.active)):
         return published.active
     if not published.history:
         raise refusal(f"{cache} has no earlier VCL")
