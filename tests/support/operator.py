@@ -39,8 +39,13 @@ def chart_objects(release, namespace, values, *arguments):
 
 def install_crd(kube, crd):
     kube.apply(crd)
-    name = crd["metadata"]["name"]
-    kube.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+
+    # `kubectl wait` fails while the conditions are still null.
+    def established():
+        status = kube.get("CustomResourceDefinition", crd["metadata"]["name"])["status"]
+        return any((each["type"], each["status"]) == ("Established", "True") for each in status["conditions"] or [])
+
+    wait_until(established)
     kube.path(crd["spec"]["names"]["kind"])
 
 

@@ -1,8 +1,8 @@
 """Feeds the controller.
 
-kopf watches this shard's resources and owned objects, filtered by the API server. Only `on.event` and `index`
-handlers are used, so kopf writes nothing: no annotation, no finalizer. Objects that resources merely read belong to
-no shard, so every replica follows their metadata, and keeps none of it.
+kopf watches this shard's resources and owned objects, filtered by the API server. Only `on.event` handlers are
+used, so kopf writes nothing: no annotation, no finalizer. Its indexes would make a start quadratic in the objects.
+Objects that resources merely read belong to no shard, so every replica follows their metadata, and keeps none of it.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import time
 from collections.abc import Collection, Coroutine
 from typing import Any
 
@@ -24,6 +25,7 @@ from .sharding import SHARD_LABEL, shard_of
 log = logging.getLogger(__name__)
 
 _AUDIT_SECONDS = 300
+_LISTING_PAUSE_SECONDS = 0.5  # with no listed object for this long, kopf's lists are taken to be over
 
 
 class Watches:
@@ -34,6 +36,7 @@ class Watches:
         self._owned = owned_types(kinds)
         self._types = {**{kind.type.kind: kind.type for kind in kinds}, **self._owned}
         self._listed = asyncio.Event()
+        self._listing_until = 0.0
 
     async def follow_forever(self) -> None:
         followers: list[Coroutine[Any, Any, None]] = [self._audit_forever()]
@@ -81,22 +84,19 @@ class Watches:
     def _register(self, object_type: ObjectType, registry: kopf.OperatorRegistry) -> None:
         controller, name = self._controller, object_type.kind
 
-        # kopf calls the index handlers for all that it first lists before any event handler. So the owned objects
-        # are known by the time that the first resource is compared with them.
-        @kopf.index(*_selector(object_type), id=f"{name}-index", registry=registry)
-        async def index(body: kopf.Body, **_: Any) -> None:
-            if name in self._owned:
-                controller.object_seen(object_type, dict(body), False)
-
         @kopf.on.event(*_selector(object_type), id=f"{name}-event", registry=registry)
         async def changed(event: kopf.RawEvent, **_: Any) -> None:
             body: Any = event["object"]
             deleted = event["type"] == "DELETED"
             if event["type"] is None:
                 self._listed.set()
-            if deleted and name in self._owned:
-                controller.object_seen(object_type, body, True)
+                self._listing_until = time.monotonic() + _LISTING_PAUSE_SECONDS
+            if name in self._owned:
+                controller.object_seen(object_type, body, deleted)
             if name in self._registered:
+                # A resource whose objects are not listed yet would cost a request for each of them.
+                while event["type"] is None and (left := self._listing_until - time.monotonic()) > 0:
+                    await asyncio.sleep(left)
                 body["metadata"].pop("managedFields", None)
                 controller.resource_seen(self._registered[name], body, deleted)
 
