@@ -11,6 +11,8 @@ DEFAULT_PARAMETERS = {
     "http_resp_size": "96k",
     "workspace_backend": "384k",
     "workspace_client": "256k",
+    # Under load the store of hot copies turns over within the default of 2 s, and would lose its hottest objects too.
+    "lru_interval": "0.1",
     # Comparing an object's keys with recent invalidations takes more steps than the default allows.
     "pcre2_match_limit": "20000000",
     "thread_pool_max": "1000",
