@@ -48,6 +48,10 @@ def holds(pod, site):
     return pod.get("/kept").hit and len(site.fetches("/kept")) == before
 
 
+def remembers(pod, other):
+    return f'"{other.address}"' in (pod.folder / "run/vinyl/cluster.json").read_text()
+
+
 def statuses(reply):
     return [result.get("status") for result in reply.json()["results"]]
 
@@ -105,6 +109,36 @@ def test_an_agent_that_restarts_replays_what_it_missed(cache, site, changed):
     assert pod.get(changed).text == "new" and holds(pod, site)
 
 
+@pytest.fixture
+def down_since_a_scale_down(cache, site, changed):
+    """A pod whose agent has missed a purge. Its last lease counted four pods, so one peer is no majority of those."""
+    pod, (fourth,) = cache.pods[1], cache.add_pods("web-3")
+    wait_until(lambda: holds(pod, site) and f'@{fourth.address}"' in pod.saved_state() and remembers(pod, fourth))
+    cache.pods.remove(fourth)
+    with contextlib.closing(fourth):  # off the list, it counts for as long as it asks for leases
+        cache.publish_pods()
+        wait_until(lambda: not remembers(pod, fourth))
+        pod.kill("agent")
+    assert cache.invalidate("PURGE", changed).status == 200
+    return pod
+
+
+def test_an_agent_that_restarts_after_a_scale_down_keeps_its_cache(cache, site, changed, down_since_a_scale_down):
+    pod = down_since_a_scale_down
+    pod.start("agent")
+    cache.settle()
+    assert pod.get(changed).text == "new"
+    assert holds(pod, site), pod.log()
+
+
+def test_a_pod_that_hears_too_few_of_its_former_peers_empties_its_cache(cache, changed, down_since_a_scale_down):
+    pod = down_since_a_scale_down
+    with pod.cut_off(cache.pods[2].address):
+        pod.start("agent")
+        pod.wait_for(lambda status: status["caching"], "a lease")
+        assert pod.get(changed).text == "new" and not pod.get("/kept").hit
+
+
 def test_a_new_agent_acknowledges_nothing_before_it_can_apply_it(cache, changed):
     pod = cache.pods[1]
     os.kill(pod.processes["varnish"].pid, signal.SIGSTOP)  # the child serves on, but no VCL can be loaded
@@ -140,7 +174,7 @@ def test_there_is_no_200_where_the_guarantee_cannot_be_given(cache, changed):
 
 def test_with_no_api_server_agents_restart_and_purges_go_on(cache, changed):
     pod = cache.pods[2]
-    wait_until(lambda: cache.pods[0].address in (pod.folder / "run/vinyl/cluster.json").read_text())
+    wait_until(lambda: remembers(pod, cache.pods[0]))
     with contextlib.ExitStack() as outage:
         for each in cache.pods:
             outage.enter_context(without_api(cache, each))

@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 from _shellac_core.config import build_config
 from _shellac_core.objects import Settings, render_objects
 from _shellac_core.resource import check
+from _shellac_core.vcl import ports
 
 from .cluster import cache_manifest
 from .lab import BRIDGE, GATEWAY, ip, new_address
@@ -106,6 +107,10 @@ class Pod:
 
     def admin(self, *words):
         return self.run("varnishadm", "-n", "/var/lib/varnish/shellac", "-t", "30", *words)
+
+    def saved_state(self):
+        """What the agent has left in varnishd for the agent after it."""
+        return self.run("curl", "-sI", "-H", "shellac-do: lease", f"http://{ports.LOOPBACK}:{ports.CONTROL}/")
 
     def get(self, target, headers=None, method="GET", **options):
         return send(self.address, 8080, method, target, headers, **options)

@@ -12,6 +12,7 @@ import contextlib
 import json
 import logging
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..kube.client import ApiError
@@ -50,6 +51,7 @@ class Lease:
         self._cleared: list[Vector] = []  # the peers' positions when a majority last answered
         self._ahead: dict[Member, Vector] = {}
         self._first_try: float | None = None
+        self._first_majority: float | None = None  # of today's pods, since the lease ran out
         self._given_up = self._reading_fence = False
 
     @property
@@ -125,16 +127,22 @@ class Lease:
             self._mesh.joined, self._indexed_as = True, self.index
         elif self._journal.behind(self._missed):
             self._journal.flush("it missed invalidations that no peer has", self._missed)
-        elif not self.held and not self._same_company([member.key for member in answered]):
+        elif not self.held and not self._same_company(answered):
+            # The other answers may yet save the cache, and until then the pod only passes.
+            self._first_majority = self._first_majority or current.started
+            if self._same_company(required) and current.started < self._first_majority + timing.SILENT:
+                return
             self._journal.flush("the pods that knew what it missed are gone")
         current.granted, self._missed, self._cleared = True, {}, list(answered.values())
+        self._first_majority = None
         self._last_members = [member.key for member in required]
         spawn(self._grant(current.started))
 
-    def _same_company(self, answered: list[str]) -> bool:
+    def _same_company(self, pods: Iterable[Member]) -> bool:
         """Whether these pods also make a majority of those that there were when the lease ran out."""
         recent = time.time() - self._until < timing.ADVERTISED / 2
-        return recent and 2 * (len(set(answered) & set(self._last_members)) + 1) > len(self._last_members) + 1
+        known = sum(pod.key in self._last_members for pod in pods)
+        return recent and 2 * (known + 1) > len(self._last_members) + 1
 
     async def _ask_fence(self) -> None:
         if self._reading_fence:
