@@ -1,5 +1,6 @@
 import contextlib
 import select
+import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -264,3 +265,21 @@ def test_the_traffic_port_refuses_invalidations_and_shows_no_tags(cache, site, p
         response = pod.get(path)
         assert response.hit and "secret-tag" not in str(response.headers)
     assert len(site.fetches(path)) == 1
+
+
+def test_a_pod_with_eight_megabytes_waiting_refuses_more_and_recovers(cache, site, path):
+    pod, a_megabyte = cache.pods[0], {"keys": ["k" * 7000] * 140}
+    site.pages[path] = Page("old")
+    everywhere(cache, path)
+    site.pages[path] = Page("new")
+    pod.signal("varnish", signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(14) as pool:
+            replies = list(pool.map(lambda _: pod.invalidate("POST", "/purge/xkey", body=a_megabyte), range(14)))
+    finally:
+        pod.signal("varnish", signal.SIGCONT)
+    refused = [reply.status for reply in replies if reply.json().get("error") == "too many invalidations are waiting"]
+    assert set(refused) == {503} and len(replies) - len(refused) >= 8
+    cache.settle()
+    assert pod.invalidate("PURGE", path).status == 200
+    assert cache.bodies(path) == {"new"}
