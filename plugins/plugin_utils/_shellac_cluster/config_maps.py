@@ -54,7 +54,7 @@ class ConfigMaps:
             files = varnishcluster.default_files(self._cache.spec["vcl"]["configMap"]["entrypoint"])
             metadata = {"name": name, "namespace": self._cache.namespace}
             wanted = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": files}
-        if wanted and not (live and documents.tidy_all(live.get("data")) == documents.tidy_all(wanted["data"])):
+        if wanted and not (live and documents.holds_files(live, wanted["data"])):
             if live and (owner := controller_of(live)):
                 cause = f"belongs to the {owner['kind']} {owner['name']}; give the manifest's another name"
                 raise errors.ClusterError(f"{title(live)} {cause}")

@@ -154,8 +154,8 @@ class Deployment:
     def _for_rollout(self, body: Body, stateful_set: Body, found: Sequence[Pod]) -> Body:
         if body["kind"] != "HorizontalPodAutoscaler":
             return body
-        fewest = rollout.fewest_pods(self.cache.spec, stateful_set, found, time.time())
-        return body | {"spec": body["spec"] | {"minReplicas": fewest}}
+        step = rollout.next_step(self.cache.spec, stateful_set, None, found, time.time())
+        return body | {"spec": body["spec"] | {"minReplicas": rollout.fewest_pods(self.cache.spec, step)}}
 
     def _with_token(self, secret: Body) -> Body:
         live, revision = self.applier.read(key_of(secret)), objects.TOKEN_REVISION_ANNOTATION

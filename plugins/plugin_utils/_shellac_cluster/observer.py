@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .agents import Agents, Pod, list_pods
+from .agents import Agents, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
 from .core import errors, names, objects, publication, resource, rollout, status
@@ -50,7 +50,7 @@ def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> 
     rolling = False
     if live and cache.spec and not hold:
         step = rollout.next_step(cache.spec, live, live, pods, time.time())
-        is_taken = step.is_taken(live) and _autoscaler_agrees(reader, cache, live, pods)
+        is_taken = step.is_taken(live) and _autoscaler_agrees(reader, cache, step)
         rolling = step.again_after is not None or not is_taken
         if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
@@ -61,9 +61,9 @@ def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> 
     return Sighting(seen, current, run_after)
 
 
-def _autoscaler_agrees(reader: Applier, cache: resource.Checked, live: Body, pods: Sequence[Pod]) -> bool:
+def _autoscaler_agrees(reader: Applier, cache: resource.Checked, step: rollout.Step) -> bool:
     scaler = cache.spec["autoscaling"]["enabled"] and reader.read(own_key(cache, "HorizontalPodAutoscaler"))
-    return not scaler or scaler["spec"]["minReplicas"] == rollout.fewest_pods(cache.spec, live, pods, time.time())
+    return not scaler or scaler["spec"]["minReplicas"] == rollout.fewest_pods(cache.spec, step)
 
 
 def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> Body:

@@ -82,6 +82,10 @@ def tidy_all(files: Mapping[str, str] | None) -> dict[str, str]:
     return {name: tidy(text) for name, text in (files or {}).items()}
 
 
+def holds_files(config_map: Mapping[str, Any] | None, files: Mapping[str, str]) -> bool:
+    return tidy_all((config_map or {}).get("data")) == tidy_all(files)
+
+
 def read_text(path: str | Path) -> str:
     """The text of a file, or of standard input for `-`."""
     try:

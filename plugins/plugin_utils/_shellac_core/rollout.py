@@ -40,7 +40,7 @@ def next_step(
         return Step(replicas, None)
     partition = strategy["rollingUpdate"].get("partition", 0)
     by_number = {pod.ordinal: pod for pod in pods if not pod.terminating}
-    if surges := _surges(spec, wanted, pods, now):
+    if surges := _may_surge(spec) and _needs_surge(wanted, by_number, now):
         replicas = max(replicas, 2)
     outdated = [number for number, pod in by_number.items() if number < replicas and not pod.has_template_of(wanted)]
     delay = strategy["delayedRollingUpdate"]["delaySeconds"] if strategy["type"] == "DelayedRollingUpdate" else 0
@@ -61,18 +61,16 @@ def next_step(
     return Step(replicas, partition, None, _SOON if surges else None, surges)
 
 
-def fewest_pods(spec: Mapping[str, Any], wanted: Mapping[str, Any], pods: Sequence[Pod], now: float) -> int:
+def fewest_pods(spec: Mapping[str, Any], step: Step) -> int:
     """The autoscaler's minimum, which must keep it from taking the second pod of a rollout away."""
-    return 2 if _surges(spec, wanted, pods, now) else int(spec["autoscaling"]["minReplicas"])
+    return 2 if step.surges else int(spec["autoscaling"]["minReplicas"])
 
 
-def _surges(spec: Mapping[str, Any], wanted: Mapping[str, Any], pods: Sequence[Pod], now: float) -> bool:
-    scaling, strategy = spec["autoscaling"], spec["updateStrategy"]
+def _may_surge(spec: Mapping[str, Any]) -> bool:
+    scaling = spec["autoscaling"]
     alone = scaling["minReplicas"] == 1 < scaling["maxReplicas"] if scaling["enabled"] else spec["replicas"] == 1
-    replaced = strategy["type"] != "OnDelete" and not strategy["rollingUpdate"].get("partition")
     shares_claim = any("persistentVolumeClaim" in volume for volume in spec["pod"]["volumes"])
-    by_number = {pod.ordinal: pod for pod in pods if not pod.terminating}
-    return alone and replaced and not shares_claim and _needs_surge(wanted, by_number, now)
+    return alone and not spec["updateStrategy"]["rollingUpdate"].get("partition") and not shares_claim
 
 
 def _needs_surge(wanted: Mapping[str, Any], pods: Mapping[int, Pod], now: float) -> bool:

@@ -57,8 +57,8 @@ def _edits_not_deployed(cache: RunningCache, config: Body) -> list[str]:
         return []
     source = config["spec"]["vcl"].get("configMap")
     deployed = config["pinned"] | ({source["name"]: config["files"]} if source else {})
-    found = {name: (cache.api.get("v1", "ConfigMap", cache.namespace, name) or {}).get("data") for name in deployed}
-    return sorted(name for name in deployed if documents.tidy_all(found[name]) != documents.tidy_all(deployed[name]))
+    found = {name: cache.api.get("v1", "ConfigMap", cache.namespace, name) for name in deployed}
+    return sorted(name for name in deployed if not documents.holds_files(found[name], deployed[name]))
 
 
 def _pod(pod: pods.Pod, answer: Body | None) -> Body:

@@ -100,7 +100,7 @@ def _edited_files(cache: RunningCache, config: Body) -> Body | None:
     """The ConfigMap that agents take this config's files from, if it no longer holds them."""
     source = _followed_files(config)
     live = cache.api.get("v1", "ConfigMap", cache.namespace, source["name"]) if source else None
-    return live if live and documents.tidy_all(live.get("data")) != config["files"] else None
+    return live if live and not documents.holds_files(live, config["files"]) else None
 
 
 def _persistence(cache: RunningCache, target: Body) -> str:
