@@ -21,7 +21,7 @@ test: lint test-local test-cluster test-install ## Run every check and every tes
 lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ruff check
 	ruff format --check
-	MYPYPATH=operator:plugins/plugin_utils:molecule mypy -p shellac -p _shellac_core -p providers
+	MYPYPATH=operator:plugins/plugin_utils:molecule mypy -p shellac -p _shellac -p providers
 	MYPYPATH=.cache/collections mypy --cache-dir .mypy_cache/plugins -p ansible_collections.shellac.varnish.plugins
 	lint-imports --no-logo
 	ansible-lint </dev/null

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from _shellac_core.documents import read_manifests
-from _shellac_core.templating import render_template
-from _shellac_core.topology import BackendGroup, Endpoint, Topology
-from _shellac_core.vcl import RenderedVCL
+from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
+from _shellac.spec.documents import read_manifests
+from _shellac.templating import render_template
+from _shellac.vcl import RenderedVCL
 from shellac.varnishd import compile_check
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from _shellac_core.vcl import RenderedVCL, VCLError, explain_compile_error
-from _shellac_core.vcl.parameters import OWN_PARAMETERS
+from _shellac.spec.parameters import OWN_PARAMETERS
+from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error
 
 
 def find_varnishd() -> str:

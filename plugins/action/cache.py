@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_action import ClusterAction
-from ..plugin_utils._shellac_cluster import reconciliation
-from ..plugin_utils._shellac_cluster.deployment import Images
-from ..plugin_utils._shellac_cluster.differences import differences, net_changes
-from ..plugin_utils._shellac_cluster.reconciliation import Job
-from ..plugin_utils._shellac_cluster.removal import remove
-from ..plugin_utils._shellac_core.documents import Document, read_manifests
-from ..plugin_utils._shellac_core.errors import InputError, Problem
-from ..plugin_utils._shellac_core.manifests import find_manifests
-from ..plugin_utils._shellac_core.resource import API_VERSIONS, check, is_cache
-from ..plugin_utils._shellac_run import OperatorRun
+from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.deploy import reconciliation
+from ..plugin_utils._shellac.cluster.deploy.deployment import Images
+from ..plugin_utils._shellac.cluster.deploy.reconciliation import Job
+from ..plugin_utils._shellac.cluster.differences import differences, net_changes
+from ..plugin_utils._shellac.cluster.operator_run import OperatorRun
+from ..plugin_utils._shellac.cluster.removal import remove
+from ..plugin_utils._shellac.contracts.errors import InputError, Problem
+from ..plugin_utils._shellac.spec.documents import Document, read_manifests
+from ..plugin_utils._shellac.spec.manifests import find_manifests
+from ..plugin_utils._shellac.spec.resource import API_VERSIONS, check, is_cache
 
 
 class ActionModule(ClusterAction):

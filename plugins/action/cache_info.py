@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_action import ClusterAction
-from ..plugin_utils._shellac_cluster.operations.inspection import inspect_caches
+from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.operations.inspection import inspect_caches
 
 
 class ActionModule(ClusterAction):

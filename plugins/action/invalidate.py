@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_cluster.operations.invalidation import invalidate
-from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
-from ..plugin_utils._shellac_operation import CACHE, TEXTS, OperationAction
+from ..plugin_utils._shellac.ansible.operation import CACHE, TEXTS, OperationAction
+from ..plugin_utils._shellac.cluster.operations.invalidation import invalidate
+from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
 class ActionModule(OperationAction):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_action import ClusterAction
-from ..plugin_utils._shellac_cluster.differences import differences
-from ..plugin_utils._shellac_core.errors import InputError, Problem
-from ..plugin_utils._shellac_operator import Installer
+from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.differences import differences
+from ..plugin_utils._shellac.cluster.installer import Installer
+from ..plugin_utils._shellac.contracts.errors import InputError, Problem
 
 
 class ActionModule(ClusterAction):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_cluster.operations.lookup import explain_url
-from ..plugin_utils._shellac_cluster.operations.running import Outcome, RunningCache
-from ..plugin_utils._shellac_operation import CACHE, OperationAction
+from ..plugin_utils._shellac.ansible.operation import CACHE, OperationAction
+from ..plugin_utils._shellac.cluster.operations.lookup import explain_url
+from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
 class ActionModule(OperationAction):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from ..plugin_utils._shellac_action import ClusterAction
-from ..plugin_utils._shellac_core.documents import read_manifests
-from ..plugin_utils._shellac_run import OperatorRun
-from ..plugin_utils._shellac_website.objects import Settings
-from ..plugin_utils._shellac_website.reconcile import reconcile
+from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.operator_run import OperatorRun
+from ..plugin_utils._shellac.spec.documents import read_manifests
+from ..plugin_utils._shellac.website.objects import Settings
+from ..plugin_utils._shellac.website.reconcile import reconcile
 
 
 class ActionModule(ClusterAction):

@@ -7,9 +7,9 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 
-from ..plugin_utils._shellac_cluster.connection import connect
-from ..plugin_utils._shellac_cluster.operations.running import RunningCache, list_caches
-from ..plugin_utils._shellac_core.errors import ClusterError
+from ..plugin_utils._shellac.cluster.connection import connect
+from ..plugin_utils._shellac.cluster.operations.running import RunningCache, list_caches
+from ..plugin_utils._shellac.contracts.errors import ClusterError
 
 DOCUMENTATION = r"""
 name: caches

@@ -4,7 +4,7 @@ import collections
 import contextlib
 
 import pytest
-from _shellac_core.peers.varnishcluster import default_files
+from _shellac.spec.varnishcluster import default_files
 
 from tests.support.pods import PodCache
 from tests.support.sites import PORT, Site

@@ -1,7 +1,7 @@
 import asyncio
 import shutil
 
-from _shellac_core.crds import crd
+from _shellac.spec.crds import crd
 from shellac.agent.kube import client
 from shellac.agent.settings import Settings
 from shellac.agent.tasks import until

@@ -1,7 +1,7 @@
 """A VCL that is made from the user's ConfigMaps: in the manifest, and under a canary."""
 
 import pytest
-from _shellac_core.documents import dump_yaml
+from _shellac.spec.documents import dump_yaml
 from shellac.cli import main
 
 from tests.support.cluster import Cache, http

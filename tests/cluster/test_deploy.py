@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from _shellac_cluster.applier import Applier
-from _shellac_cluster.connection import connect
-from _shellac_core.objects import vcl_config_map
-from _shellac_core.publication import Publication
+from _shellac.cluster.applier import Applier
+from _shellac.cluster.connection import connect
+from _shellac.objects import vcl_config_map
+from _shellac.objects.publication import Publication
 from shellac.cli import main
 
 from tests.support import faults

@@ -4,12 +4,13 @@ import base64
 import json
 import os
 
-from _shellac_cluster import reconciliation, removal
-from _shellac_cluster.connection import connect
-from _shellac_cluster.deployment import Images
-from _shellac_cluster.differences import net_changes
-from _shellac_core.documents import Document
-from _shellac_core.resource import check
+from _shellac.cluster import removal
+from _shellac.cluster.connection import connect
+from _shellac.cluster.deploy import reconciliation
+from _shellac.cluster.deploy.deployment import Images
+from _shellac.cluster.differences import net_changes
+from _shellac.spec.documents import Document
+from _shellac.spec.resource import check
 
 from .cluster import http
 

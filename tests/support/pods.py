@@ -16,10 +16,10 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from _shellac_core.config import build_config
-from _shellac_core.objects import Settings, render_objects
-from _shellac_core.resource import check
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
+from _shellac.objects import Settings, render_objects
+from _shellac.spec.config import build_config
+from _shellac.spec.resource import check
 
 from .cluster import cache_manifest
 from .lab import BRIDGE, GATEWAY, ip, new_address

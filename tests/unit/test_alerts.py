@@ -4,8 +4,8 @@ import json
 import subprocess
 
 import pytest
-from _shellac_core.monitoring import monitoring_objects
-from _shellac_core.resource import check
+from _shellac.objects.monitoring import monitoring_objects
+from _shellac.spec.resource import check
 from providers.host import CHECKOUT
 
 HEALTHY = {

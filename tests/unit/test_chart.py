@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from _shellac_core.errors import InputError
+from _shellac.contracts.errors import InputError
 from providers.host import CHECKOUT
 from shellac.shim.kinds import load_kind
 

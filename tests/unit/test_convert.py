@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-from _shellac_core import resource
-from _shellac_core.config import build_config
-from _shellac_core.documents import Document
-from _shellac_core.errors import InputError
-from _shellac_core.peers import varnishcluster
-from _shellac_core.peers.convert import convert
-from _shellac_core.topology import Topology, sample_topology
-from _shellac_core.vcl import render_vcl
+from _shellac.contracts.errors import InputError
+from _shellac.contracts.topology import Topology, sample_topology
+from _shellac.convert.convert import convert
+from _shellac.spec import resource, varnishcluster
+from _shellac.spec.config import build_config
+from _shellac.spec.documents import Document
+from _shellac.vcl import render_vcl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shellac.cli import main

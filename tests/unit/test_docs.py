@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 import yaml
-from _shellac_core.config import build_config
-from _shellac_core.resource import check
-from _shellac_core.schema.vinylcache import SPEC
-from _shellac_core.topology import sample_topology
-from _shellac_core.vcl import render_vcl
+from _shellac.contracts.topology import sample_topology
+from _shellac.spec.config import build_config
+from _shellac.spec.resource import check
+from _shellac.spec.schema.vinylcache import SPEC
+from _shellac.vcl import render_vcl
 from providers.host import CHECKOUT
 from shellac.varnishd import compile_check
 

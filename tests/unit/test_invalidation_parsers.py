@@ -3,11 +3,11 @@ import re
 
 import h11
 import pytest
-from _shellac_core.invalidation.dialects import Dialects, Request
-from _shellac_core.invalidation.order import Refusal, matching, tag_keys, url_key, wire_text
-from _shellac_core.invalidation.profiles import TAG_HEADERS
-from _shellac_core.invalidation.tags import listed_tags
-from _shellac_core.vcl.quoting import pattern
+from _shellac.invalidation.dialects import Dialects, Request
+from _shellac.invalidation.order import Refusal, matching, tag_keys, url_key, wire_text
+from _shellac.invalidation.profiles import TAG_HEADERS
+from _shellac.invalidation.tags import listed_tags
+from _shellac.vcl.quoting import pattern
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shellac.agent.invalidation.http import Parser

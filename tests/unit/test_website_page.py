@@ -1,10 +1,9 @@
 import re
 from html.parser import HTMLParser
 
+from _shellac.website.page import render_page
 from hypothesis import example, given
 from hypothesis import strategies as st
-
-from plugins.plugin_utils._shellac_website.page import render_page
 
 STRING = r'"(?:[A-Za-z0-9 -]|\\[0-9a-f]+ )*"'
 ONE_RULE = rf"body {{ color: (#?\w+|\w+\([\w ,.%/+-]*\)|{STRING}); font-family: (([A-Za-z-]+|{STRING})(, )?)+; }}"

@@ -1,8 +1,8 @@
 ---
 resource: {apiVersion: vinyl.bluedynamics.eu/v1alpha1, kind: VinylCache, plural: vinylcaches}
 playbook: shellac.varnish.deploy
-observer: ansible_collections.shellac.varnish.plugins.plugin_utils._shellac_cluster.observer:observe
-admission: _shellac_core.admission:review
+observer: ansible_collections.shellac.varnish.plugins.plugin_utils._shellac.cluster.observer:observe
+admission: _shellac.spec.admission:review
 owns:
   - {apiVersion: apps/v1, kind: StatefulSet, plural: statefulsets}
   - {apiVersion: v1, kind: Service, plural: services}

@@ -1,7 +1,7 @@
 ---
 resource: {apiVersion: webhosting.timebertt.dev/v1alpha1, kind: Website, plural: websites}
 playbook: shellac.varnish.website
-observer: ansible_collections.shellac.varnish.plugins.plugin_utils._shellac_website.reconcile:observe
+observer: ansible_collections.shellac.varnish.plugins.plugin_utils._shellac.website.reconcile:observe
 runWhileDeleting: true
 owns:
   - {apiVersion: apps/v1, kind: Deployment, plural: deployments}

@@ -8,9 +8,10 @@ import logging
 import secrets
 import time
 
-from _shellac_core.invalidation.profiles import tag_headers
-from _shellac_core.vcl import PodState, launch, supports_invalidation
-from _shellac_core.vcl.context import effective_spec
+from _shellac.contracts import layout
+from _shellac.invalidation.profiles import tag_headers
+from _shellac.vcl import PodState, supports_invalidation
+from _shellac.vcl.context import effective_spec
 
 from .. import logs
 from .configs import Configs
@@ -94,7 +95,7 @@ class Agent:
 
     async def run(self) -> None:
         """Never returns; if a part fails, so does the agent, and kubelet starts a new one."""
-        (AGENT_DIR / launch.DRAINED_FILE).unlink(missing_ok=True)
+        (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
         self.sources.watch("services")
         self._cluster_changed()
         await asyncio.gather(
@@ -113,12 +114,12 @@ class Agent:
         if await until(self._pod_is_stopping, 2) and self.switchboard.active:
             await self._drain(self.switchboard.active)
         if self._pod_is_stopping():
-            (AGENT_DIR / launch.DRAINED_FILE).touch()
+            (AGENT_DIR / layout.DRAINED_FILE).touch()
         await self.client.close()
 
     def _pod_is_stopping(self) -> bool:
         own = (pod for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)
-        return (VARNISH_DIR / launch.STOPPING_FILE).exists() or any(pod.terminating for pod in own)
+        return (VARNISH_DIR / layout.STOPPING_FILE).exists() or any(pod.terminating for pod in own)
 
     async def _drain(self, active: Loaded) -> None:
         spec, started = active.choice.spec, time.monotonic()

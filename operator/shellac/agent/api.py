@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from _shellac_core.invalidation.dialects import split_url
-from _shellac_core.invalidation.order import EVERYTHING, Order, Refusal, checked_ban, safe_url, tag_keys, wire_text
-from _shellac_core.vcl import VCLError
+from _shellac.invalidation.dialects import split_url
+from _shellac.invalidation.order import EVERYTHING, Order, Refusal, checked_ban, safe_url, tag_keys, wire_text
+from _shellac.vcl import VCLError
 from aiohttp import web
 
 from .agent import Agent

@@ -12,8 +12,8 @@ import sys
 from functools import partial
 
 import uvloop
-from _shellac_core.errors import InputError, Problem
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
+from _shellac.contracts.errors import InputError, Problem
 from aiohttp import web
 
 from .. import logs

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from _shellac_core.documents import tidy_all
-from _shellac_core.vcl import VCLError
+from _shellac.spec.documents import tidy_all
+from _shellac.vcl import VCLError
 
 from .kube.sources import Sources
 from .kube.values import read_values

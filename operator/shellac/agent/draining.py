@@ -7,7 +7,7 @@ import logging
 import time
 from pathlib import Path
 
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
 
 from .varnish.tools import Tools
 

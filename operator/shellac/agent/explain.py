@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from _shellac_core.invalidation.order import bare_host, url_key
-from _shellac_core.vcl.context import effective_spec
+from _shellac.invalidation.order import bare_host, url_key
+from _shellac.vcl.context import effective_spec
 
 from .invalidation.journal import Journal
 from .switchboard import Loaded

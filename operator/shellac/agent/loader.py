@@ -14,8 +14,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from _shellac_core.vcl import PodState, VCLError, explain_compile_error, render_vcl
-from _shellac_core.vcl.pools import build_pools, is_generated, switched_off
+from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl
+from _shellac.vcl.pools import build_pools, is_generated, switched_off
 
 from .configs import Choice, Config, Configs
 from .kube.sources import Sources

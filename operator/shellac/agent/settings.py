@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from _shellac_core.vcl import launch
+from _shellac.contracts import layout
 
-VARNISH_DIR = Path(launch.VARNISH_DIR)
-AGENT_DIR = Path(launch.AGENT_DIR)
-SERVICE_ACCOUNT = Path(launch.API_ACCESS_DIR)
-TOKEN_FILE = Path(launch.TOKEN_DIR, "token")
-INVALIDATION_TOKEN_FILE = Path(launch.INVALIDATION_TOKEN_DIR, "token")
+VARNISH_DIR = Path(layout.VARNISH_DIR)
+AGENT_DIR = Path(layout.AGENT_DIR)
+SERVICE_ACCOUNT = Path(layout.API_ACCESS_DIR)
+TOKEN_FILE = Path(layout.TOKEN_DIR, "token")
+INVALIDATION_TOKEN_FILE = Path(layout.INVALIDATION_TOKEN_DIR, "token")
 
 
 @dataclass(frozen=True)

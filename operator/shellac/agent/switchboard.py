@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from _shellac_core.vcl import PodState, RenderedVCL
-from _shellac_core.vcl.pools import Pool, build_pools
-from _shellac_core.vcl.quoting import without_comments
+from _shellac.vcl import PodState, RenderedVCL
+from _shellac.vcl.pools import Pool, build_pools
+from _shellac.vcl.quoting import without_comments
 
 from .configs import Choice
 from .varnish.admin import Admin, CommandFailed, VarnishAway

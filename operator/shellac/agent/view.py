@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from _shellac_core.topology import BackendGroup, Endpoint, Topology
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
+from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
 
 from .configs import Choice, Configs
 from .invalidation.members import Members, member_key

@@ -13,10 +13,10 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-from _shellac_core.invalidation.dialects import split_url
-from _shellac_core.invalidation.order import safe_url, wire_text
-from _shellac_core.vcl.launch import RECENT_HEADERS
-from _shellac_core.vcl.pools import is_generated
+from _shellac.contracts.layout import RECENT_HEADERS
+from _shellac.invalidation.dialects import split_url
+from _shellac.invalidation.order import safe_url, wire_text
+from _shellac.vcl.pools import is_generated
 
 from .invalidation.applier import Applier
 from .invalidation.frames import Frame

@@ -14,7 +14,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from _shellac_core.errors import ClusterError, InputError
+from _shellac.contracts.errors import ClusterError, InputError
 
 EXIT_REFUSED = 1
 EXIT_CLUSTER = 3

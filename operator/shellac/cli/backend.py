@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_cluster.operations.backends import set_backend
+from _shellac.cluster.operations.backends import set_backend
 
 from . import online
 

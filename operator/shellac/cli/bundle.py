@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_cluster.operations.bundle import collect_bundle
+from _shellac.cluster.operations.bundle import collect_bundle
 
 from . import online
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from _shellac_core.documents import dump_yaml, read_manifests
-from _shellac_core.peers.convert import convert
+from _shellac.convert.convert import convert
+from _shellac.spec.documents import dump_yaml, read_manifests
 
 from . import EXIT_REFUSED
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from _shellac_cluster.operations.lookup import explain_url
-from _shellac_core.explanation import duration
+from _shellac.cluster.operations.lookup import explain_url
+from _shellac.diagnostics.explanation import duration
 
 from . import online
 

@@ -14,7 +14,7 @@ import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
 
 
 class _Relay(BaseHTTPRequestHandler):

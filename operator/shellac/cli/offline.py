@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_core.config import build_config
-from _shellac_core.documents import Document, read_manifests
-from _shellac_core.errors import InputError
-from _shellac_core.manifests import Manifest, find_manifests
-from _shellac_core.topology import sample_topology
-from _shellac_core.vcl import RenderedVCL, VCLError, render_vcl
+from _shellac.contracts.errors import InputError
+from _shellac.contracts.topology import sample_topology
+from _shellac.spec.config import build_config
+from _shellac.spec.documents import Document, read_manifests
+from _shellac.spec.manifests import Manifest, find_manifests
+from _shellac.vcl import RenderedVCL, VCLError, render_vcl
 
 
 def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from _shellac_cluster.connection import Api, connect
-from _shellac_cluster.operations.running import Outcome, RunningCache, find_cache
-from _shellac_core.schema import units
+from _shellac.cluster.connection import Api, connect
+from _shellac.cluster.operations.running import Outcome, RunningCache, find_cache
+from _shellac.spec.schema import units
 
 from . import EXIT_REFUSED
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_cluster.operations.invalidation import invalidate
-from _shellac_cluster.operations.url_sources import gather_urls
+from _shellac.cluster.operations.invalidation import invalidate
+from _shellac.cluster.operations.url_sources import gather_urls
 
 from . import online
 

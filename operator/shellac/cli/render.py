@@ -6,9 +6,9 @@ import argparse
 import os
 import sys
 
-from _shellac_core.documents import dump_yaml
-from _shellac_core.errors import InputError
-from _shellac_core.objects import Settings, render_objects
+from _shellac.contracts.errors import InputError
+from _shellac.objects import Settings, render_objects
+from _shellac.spec.documents import dump_yaml
 
 from . import offline
 

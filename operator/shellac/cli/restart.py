@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_cluster.operations.restart import restart
+from _shellac.cluster.operations.restart import restart
 
 from . import online
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from _shellac_cluster.operations.rollback import history, roll_back
+from _shellac.cluster.operations.rollback import history, roll_back
 
 from . import online
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from _shellac_core.generated import FORMATS
-from _shellac_core.resource import API_VERSIONS
+from _shellac.spec.generated import FORMATS
+from _shellac.spec.resource import API_VERSIONS
 
 EXAMPLES = """
 shellac schema > vinylcache.schema.json

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from _shellac_cluster.operations.inspection import inspect_caches
-from _shellac_core.errors import ClusterError
+from _shellac.cluster.operations.inspection import inspect_caches
+from _shellac.contracts.errors import ClusterError
 
 from . import online
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from _shellac_core import cache_tests
-from _shellac_core.config import build_config
-from _shellac_core.documents import Document, read_manifests
-from _shellac_core.errors import InputError, Problem
-from _shellac_core.manifests import Manifest
-from _shellac_core.vcl import VCLError
+from _shellac.contracts.errors import InputError, Problem
+from _shellac.diagnostics import cache_tests
+from _shellac.spec.config import build_config
+from _shellac.spec.documents import Document, read_manifests
+from _shellac.spec.manifests import Manifest
+from _shellac.vcl import VCLError
 
 from shellac.testbed.varnish import LocalCache, TestbedError
 

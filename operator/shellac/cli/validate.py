@@ -7,8 +7,8 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from _shellac_core.errors import InputError, Problem
-from _shellac_core.manifests import Manifest
+from _shellac.contracts.errors import InputError, Problem
+from _shellac.spec.manifests import Manifest
 
 from shellac import varnishd
 

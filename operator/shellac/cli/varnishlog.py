@@ -6,7 +6,7 @@ import argparse
 import contextlib
 import json
 
-from _shellac_cluster.operations.varnishlog import follow
+from _shellac.cluster.operations.varnishlog import follow
 
 from . import online
 

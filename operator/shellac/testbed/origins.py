@@ -10,9 +10,9 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from _shellac_core.cache_tests import DEFAULT_ORIGIN
-from _shellac_core.invalidation.order import wire_text
-from _shellac_core.vcl.ports import LOOPBACK
+from _shellac.contracts.ports import LOOPBACK
+from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN
+from _shellac.invalidation.order import wire_text
 
 
 @dataclass(frozen=True)

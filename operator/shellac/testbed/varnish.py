@@ -16,13 +16,13 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
-from _shellac_core.cache_tests import DEFAULT_ORIGIN, Observed
-from _shellac_core.invalidation.dialects import split_url
-from _shellac_core.invalidation.order import EVERYTHING, wire_text
-from _shellac_core.objects import varnishd_args
-from _shellac_core.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
-from _shellac_core.vcl.parameters import OWN_PARAMETERS
-from _shellac_core.vcl.ports import LOOPBACK
+from _shellac.contracts.ports import LOOPBACK
+from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN, Observed
+from _shellac.invalidation.dialects import split_url
+from _shellac.invalidation.order import EVERYTHING, wire_text
+from _shellac.objects import varnishd_args
+from _shellac.spec.parameters import OWN_PARAMETERS
+from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
 
 from ..varnishd import find_varnishd
 from .log import Trace, trace

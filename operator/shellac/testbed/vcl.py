@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from _shellac_core.topology import BackendGroup, Endpoint, Topology
-from _shellac_core.vcl import PodState, RenderedVCL, ports, render_vcl
-from _shellac_core.vcl.quoting import without_comments
+from _shellac.contracts import ports
+from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
+from _shellac.vcl import PodState, RenderedVCL, render_vcl
+from _shellac.vcl.quoting import without_comments
 
 # From a range that is kept for documentation and benchmarks. None of them is left in the VCL.
 _POD_ADDRESS = ipaddress.ip_address("198.18.0.1")

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from _shellac_cluster.connection import Api
-from _shellac_cluster.deployment import Images
+from _shellac.cluster.connection import Api
+from _shellac.cluster.deploy.deployment import Images
 
 from tests.support.kube import ApiError, Kube
 from tests.support.manifests import APP, claim, deploy_directly, manifest, remove_directly

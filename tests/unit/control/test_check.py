@@ -4,11 +4,11 @@ import json
 import subprocess
 
 import pytest
-from _shellac_core.config import build_config
-from _shellac_core.objects import Settings, render_objects, varnishd_args
-from _shellac_core.resource import check, with_defaults
-from _shellac_core.schema.types import List, Map, Object
-from _shellac_core.schema.vinylcache import SPEC
+from _shellac.objects import Settings, render_objects, varnishd_args
+from _shellac.spec.config import build_config
+from _shellac.spec.resource import check, with_defaults
+from _shellac.spec.schema.types import List, Map, Object
+from _shellac.spec.schema.vinylcache import SPEC
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -8,7 +8,7 @@ import sys
 import jsonschema
 import pytest
 import yaml
-from _shellac_core.generated import FORMATS
+from _shellac.spec.generated import FORMATS
 from providers.host import CHECKOUT
 from shellac.cli import main
 

@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 import yaml
-from _shellac_core.documents import MAX_BYTES, decode, parse_manifests, parse_yaml, read_manifests
-from _shellac_core.errors import InputError
-from _shellac_core.resource import check_all
+from _shellac.contracts.errors import InputError
+from _shellac.spec.documents import MAX_BYTES, decode, parse_manifests, parse_yaml, read_manifests
+from _shellac.spec.resource import check_all
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -72,7 +72,7 @@ def test_ansible_doc_describes_each_option_as_the_action_takes_it(monkeypatch):
     done = subprocess.run(["ansible-doc", "--json", *names], stdin=subprocess.DEVNULL, capture_output=True, check=True)
     pages = json.loads(done.stdout)
     monkeypatch.setattr(sys, "path", [str(link_collection()), *sys.path])
-    shared = importlib.import_module("ansible_collections.shellac.varnish.plugins.plugin_utils._shellac_action")
+    shared = importlib.import_module("ansible_collections.shellac.varnish.plugins.plugin_utils._shellac.ansible.action")
     for name, page in zip(MODULES, map(pages.get, names), strict=True):
         action = importlib.import_module(f"ansible_collections.shellac.varnish.plugins.action.{name}").ActionModule
         documented = page["doc"]["options"]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from _shellac_core.cache_tests import SCHEMA
+from _shellac.diagnostics.cache_tests import SCHEMA
 from providers.host import CHECKOUT
 from shellac.cli import main
 
@@ -45,7 +45,7 @@ def test_the_example_and_the_guide_pass_without_root():
         # The checkout may be closed to other users, so the code is loaded first.
         program = (
             "import os, sys, shellac.cli.test, encodings.idna, encodings.latin_1\n"
-            "from _shellac_core.vcl.render import _environment\n"
+            "from _shellac.vcl.render import _environment\n"
             "[_environment().get_template(name) for name in _environment().list_templates()]\n"
             "if os.getuid() == 0: os.setgid(65534); os.setuid(65534)\n"
             "sys.exit(shellac.cli.main(['test', '.']))"

@@ -3,9 +3,9 @@
 import gzip
 
 import pytest
-from _shellac_cluster.operations.url_sources import gather_urls
-from _shellac_core.errors import InputError
-from _shellac_core.url_lists import parse_urls
+from _shellac.cluster.operations.url_sources import gather_urls
+from _shellac.contracts.errors import InputError
+from _shellac.diagnostics.url_lists import parse_urls
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -10,8 +10,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from _shellac_core.templating import TemplateError, render_template
-from _shellac_core.topology import BackendGroup, Endpoint, Topology
+from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
+from _shellac.templating import TemplateError, render_template
 
 from tests.unit.templating.go_cases import BUILTINS, SPRIG, Generator
 

@@ -6,8 +6,8 @@ import tracemalloc
 from dataclasses import replace
 
 import pytest
-from _shellac_core.templating import TemplateError, limits, render_template
-from _shellac_core.topology import BackendGroup, Endpoint, Topology
+from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
+from _shellac.templating import TemplateError, limits, render_template
 
 SECRET = "hunter2-hunter2"
 TOPOLOGY = Topology(
@@ -293,7 +293,7 @@ def test_a_regular_expression_that_would_backtrack_for_years_just_does_not_match
 
 def test_an_engine_is_imported_only_when_needed():
     program = (
-        "import sys; from _shellac_core.templating import render_template; from _shellac_core.topology import Topology;"
+        "import sys; from _shellac.templating import render_template; from _shellac.contracts.topology import Topology;"
         "render_template({'t': '<< .LocalZone >>'}, 't', topology=Topology('p'));"
         "print({'jinja2', 're2'} & {*sys.modules})"
     )

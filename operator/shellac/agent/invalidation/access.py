@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from _shellac_core.invalidation.order import Refusal
+from _shellac.invalidation.order import Refusal
 
 # Carrier-grade NAT's range is a common choice for pod networks.
 PRIVATE = (

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from _shellac_core.invalidation.order import EVERYTHING, as_plain_bans
+from _shellac.invalidation.order import EVERYTHING, as_plain_bans
 
 from ..tasks import settle, spawn, woken
 from ..varnish.admin import Admin, CommandFailed, VarnishAway

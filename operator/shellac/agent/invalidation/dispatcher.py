@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from _shellac_core.invalidation.dialects import Dialects, Request
-from _shellac_core.invalidation.order import Order, Refusal, bare_host, url_key
-from _shellac_core.vcl import NO_GUARANTEE
-from _shellac_core.vcl.context import changes_urls, effective_spec, rules_change_queries, snippet_code
-from _shellac_core.vcl.pools import is_generated
+from _shellac.invalidation.dialects import Dialects, Request
+from _shellac.invalidation.order import Order, Refusal, bare_host, url_key
+from _shellac.vcl import NO_GUARANTEE
+from _shellac.vcl.context import changes_urls, effective_spec, rules_change_queries, snippet_code
+from _shellac.vcl.pools import is_generated
 
 from ..metrics import Metrics
 from ..settings import INVALIDATION_TOKEN_FILE, Settings

@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 import re
 
-from _shellac_core.invalidation.dialects import Request
-from _shellac_core.invalidation.order import Refusal
+from _shellac.invalidation.dialects import Request
+from _shellac.invalidation.order import Refusal
 
 MAX_HEAD_BYTES = 64 << 10
 MAX_TARGET_BYTES = 8000

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
 
 from ..tasks import settle, spawn, woken
 from ..tokens import Tokens

@@ -7,7 +7,7 @@ import json
 import time
 from http import HTTPStatus
 
-from _shellac_core.invalidation.order import Refusal
+from _shellac.invalidation.order import Refusal
 
 from .delivery import Outcome
 from .dispatcher import Dispatcher

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from _shellac_core.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service, consents
-from _shellac_core.topology import BackendGroup, Endpoint
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
+from _shellac.contracts.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service, consents
+from _shellac.contracts.topology import BackendGroup, Endpoint
 
 from ..settings import Settings
 from .client import Object

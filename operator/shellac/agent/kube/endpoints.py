@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from _shellac_core.topology import Endpoint
+from _shellac.contracts.topology import Endpoint
 
 from .client import Object
 

@@ -7,9 +7,9 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from _shellac_core.documents import decode, parse_yaml
-from _shellac_core.errors import InputError
-from _shellac_core.vcl import VCLError
+from _shellac.contracts.errors import InputError
+from _shellac.spec.documents import decode, parse_yaml
+from _shellac.vcl import VCLError
 
 from .sources import Sources
 

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from _shellac_core.vcl.pools import server_name
+from _shellac.vcl.pools import server_name
 
 from .exposition import Histogram, Sample, family
 from .varnishstat import VarnishMetrics

@@ -10,7 +10,7 @@ import re
 import secrets
 from typing import Any
 
-from _shellac_core.vcl import launch, ports
+from _shellac.contracts import layout, ports
 
 from ..settings import VARNISH_DIR
 
@@ -94,7 +94,7 @@ class Admin:
         status, text = await _answer(streams[0])
         if status == _AUTHENTICATE:
             challenge = text[:32].encode() + b"\n"
-            secret = (VARNISH_DIR / launch.INSTANCE / "_.secret").read_bytes()
+            secret = (VARNISH_DIR / layout.INSTANCE / "_.secret").read_bytes()
             proof = hashlib.sha256(challenge + secret + challenge).hexdigest()
             status, text = await _exchange(streams, b"auth " + proof.encode())
         if status != 200:

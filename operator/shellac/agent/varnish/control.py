@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
 
 from ..tasks import settle, spawn
 from .admin import VarnishAway

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from _shellac_core.vcl import ports
+from _shellac.contracts import ports
 
 
 async def relay(request: str, timeout: float) -> int:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from _shellac_core.vcl import launch
+from _shellac.contracts import layout
 
 from ..settings import VARNISH_DIR
 from ..tasks import settle
@@ -16,12 +16,12 @@ from ..tasks import settle
 
 class Tools:
     def __init__(self) -> None:
-        self._locks = {launch.COUNTERS_PIPE: asyncio.Lock(), launch.RECENT_PIPE: asyncio.Lock()}
+        self._locks = {layout.COUNTERS_PIPE: asyncio.Lock(), layout.RECENT_PIPE: asyncio.Lock()}
 
     async def stats(self) -> dict[str, Any] | None:
         """What `varnishstat -j` prints; None while varnishd is away."""
         parts: list[bytes] = []
-        await self._read(launch.COUNTERS_PIPE, parts.append, 5)
+        await self._read(layout.COUNTERS_PIPE, parts.append, 5)
         try:
             return dict(json.loads(b"".join(parts)))
         except ValueError:
@@ -43,7 +43,7 @@ class Tools:
                 seen.pop(line, None)
                 seen[line] = None
 
-        await self._read(launch.RECENT_PIPE, collect, 10)
+        await self._read(layout.RECENT_PIPE, collect, 10)
         return [line.decode("latin-1") for line in reversed(seen)]
 
     async def _read(self, name: str, collect: Callable[[bytes], None], timeout: float) -> None:

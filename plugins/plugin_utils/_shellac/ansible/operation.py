@@ -1,0 +1,42 @@
+"""The base of action plugins that work on one running cache."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..cluster.operations.running import Outcome, RunningCache, find_cache, refusal
+from ..cluster.operations.url_sources import gather_urls, is_on_the_web
+from .action import ClusterAction
+
+CACHE: dict[str, dict[str, Any]] = {"name": {"type": "str"}}
+# Not `list`, which would cut a URL or a ban apart at its commas.
+TEXTS = {"type": "raw"}
+
+
+class OperationAction(ClusterAction):
+    """A subclass does its work in `operate`."""
+
+    ARGUMENTS: ClassVar = CACHE
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        with self.connect(arguments) as api:
+            outcome = self.operate(find_cache(api, arguments["name"]), arguments, bool(self._task.check_mode))
+        return outcome.result() | ({"diff": outcome.diff} if self._task.diff else {})
+
+    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        raise NotImplementedError
+
+    @staticmethod
+    def texts(arguments: dict[str, Any], option: str) -> list[str]:
+        """An option that takes one text or a list of them."""
+        given = arguments[option]
+        items = [] if given in (None, "") else given if isinstance(given, list) else [given]
+        if not all(isinstance(item, str | int) for item in items):
+            raise refusal("must be text, or a list of text", option)
+        return [str(item) for item in items]
+
+    def urls(self, arguments: dict[str, Any]) -> list[str]:
+        """From the options `urls` and `sources`."""
+        sources = self.texts(arguments, "sources")
+        found = [source if is_on_the_web(source) else self.find_file(source, "sources") for source in sources]
+        return gather_urls(self.texts(arguments, "urls"), found)

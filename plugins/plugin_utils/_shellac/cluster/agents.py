@@ -1,0 +1,166 @@
+"""A client for the agents of one cache.
+
+Inside the cluster it connects to the pod. From outside it goes through a port-forward, because the API server's proxy
+removes the Authorization header. SHELLAC_AGENT_ACCESS=direct or port-forward overrides that choice.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import http.client
+import io
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from kubernetes.stream import ws_client
+from websocket import WebSocketException
+
+from ..contracts import errors, names, ports
+from . import pods
+from .connection import Api, Body, path_of
+
+Pod = pods.Pod  # for modules in which `pods` is a variable
+
+COMPILE_SECONDS = 60.0
+_STATUS_SECONDS = 5.0
+
+
+class AgentError(errors.ClusterError):
+    """One agent cannot be reached, or cannot do its work at the moment."""
+
+
+class _Forwarded(io.RawIOBase):
+    """As much of a socket as http.client needs, over a port-forward.
+
+    The client's own runs a thread that prints a traceback when a pod goes.
+
+    A frame starts with its channel, 0 for data and 1 for errors, and the first frame of each holds only the port.
+    """
+
+    def __init__(self, socket: Any) -> None:
+        self._socket, self._pending = socket, b""
+        self._opened: set[int] = set()
+
+    def sendall(self, data: bytes) -> None:
+        self._socket.send_binary(b"\0" + data)
+
+    def makefile(self, mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """http.client closes a socket while its response is still being read."""
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._pending:
+            if not (frame := self._socket.recv()):
+                return 0
+            if frame[0] not in self._opened:
+                self._opened.add(frame[0])
+            elif frame[0]:
+                raise ConnectionError(frame[1:].decode(errors="replace"))
+            else:
+                self._pending = frame[1:]
+        chunk, self._pending = self._pending[: len(buffer)], self._pending[len(buffer) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+def list_pods(api: Api, namespace: str, name: str) -> list[pods.Pod]:
+    return pods.cache_pods(name, api.list("v1", "Pod", namespace, names.pod_selector(name)))
+
+
+class Agents:
+    def __init__(self, api: Api, namespace: str, secret: Body | None) -> None:
+        """`secret` is the cache's NAME-token."""
+        self.api, self.namespace = api, namespace
+        self.token = base64.b64decode(((secret or {}).get("data") or {}).get("token", "")).strip()
+
+    @classmethod
+    def of(cls, api: Api, namespace: str, name: str) -> Agents:
+        return cls(api, namespace, api.get("v1", "Secret", namespace, f"{name}-token"))
+
+    def request(
+        self, pod: pods.Pod, method: str, target: str, body: Any = None, timeout: float = _STATUS_SECONDS
+    ) -> tuple[int, Any]:
+        """The status and the decoded answer. Raises AgentError for no answer, a refused token and 503."""
+        headers = {"Authorization": b"Bearer " + self.token, "Content-Type": b"application/json"}
+        try:
+            with self._connection(pod, timeout) as connection:
+                connection.request(method, target, None if body is None else json.dumps(body), headers)
+                response = connection.getresponse()
+                text = response.read().decode(errors="replace")
+            answer = json.loads(text) if "json" in response.getheader("Content-Type", "") else text
+        except (OSError, ValueError, http.client.HTTPException, WebSocketException) as error:
+            raise AgentError(f"the agent of {pod.name} does not answer: {type(error).__name__}") from None
+        if response.status in (401, 503):
+            raise AgentError(f"the agent of {pod.name} answers {response.status}: {text[:200]}", response.status)
+        return response.status, answer
+
+    def on_each(self, asked: Sequence[pods.Pod], call: Callable[[pods.Pod], Any]) -> dict[str, Any]:
+        """What `call` returns for each pod whose agent answers, by name. All are asked at once."""
+
+        def attempt(pod: pods.Pod) -> Any:
+            try:
+                return call(pod)
+            except AgentError:
+                return None
+
+        if not (running := [pod for pod in asked if pod.has_agent]):
+            return {}
+        with ThreadPoolExecutor(min(16, len(running))) as pool:
+            answers = zip(running, pool.map(attempt, running), strict=True)
+            return {pod.name: answer for pod, answer in answers if answer is not None}
+
+    def statuses(self, asked: Sequence[pods.Pod], counters: bool = False) -> dict[str, Body]:
+        def status(pod: pods.Pod) -> Body | None:
+            code, answer = self.request(pod, "GET", "/v1/status?counters=true" if counters else "/v1/status")
+            return answer if code == 200 else None
+
+        return self.on_each(asked, status)
+
+    def load(self, pod: pods.Pod, config: Body, query: str = "") -> Body | None:
+        """Push a config. Returns the agent's reason if it refuses: field, line and cause."""
+        code, answer = self.request(pod, "PUT", f"/v1/config?{query}".rstrip("?"), config, COMPILE_SECONDS)
+        if code not in (200, 422):
+            raise AgentError(f"the agent of {pod.name} answers {code}: {str(answer)[:200]}", code)
+        return answer if code == 422 else None
+
+    @contextlib.contextmanager
+    def _connection(self, pod: pods.Pod, timeout: float) -> Iterator[http.client.HTTPConnection]:
+        access = os.environ.get("SHELLAC_AGENT_ACCESS") or ("direct" if self.api.in_cluster else "port-forward")
+        address = pod.body["status"].get("podIP", "") if access == "direct" else pod.name
+        with contextlib.closing(http.client.HTTPConnection(address, ports.API, timeout)) as connection:
+            if access == "direct":
+                yield connection
+                return
+            socket = self._forward(pod)
+            try:
+                socket.settimeout(timeout)
+                connection.sock = _Forwarded(socket)
+                yield connection
+            finally:
+                socket.close(timeout=0)
+
+    def _forward(self, pod: pods.Pod) -> Any:
+        configuration = self.api.configuration
+        url = configuration.host + path_of("v1", "Pod", self.namespace, pod.name) + "/portforward"
+        headers = self.api.credentials() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
+        try:
+            socket = ws_client.create_websocket(
+                configuration, ws_client.get_websocket_url(url, [("ports", ports.API)]), headers
+            )
+        except WebSocketException as error:
+            if getattr(error, "status_code", 0) == 403:
+                cause = (
+                    f"no permission to get and create pods/portforward in {self.namespace}, which reaches the agents"
+                )
+                raise errors.ClusterError(cause, 403) from None
+            raise
+        return socket

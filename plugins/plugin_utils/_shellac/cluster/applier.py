@@ -1,0 +1,217 @@
+"""Server-side apply that writes only what differs. It knows no particular kind of resource.
+
+An object is in sync when it carries the digest of what is wanted (which notices a field that is no longer wanted) and
+holds every wanted value (which notices an edit). Each write carries the resourceVersion that was read, so a run that
+was held up cannot overwrite a later one.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..contracts import errors
+from ..spec import config
+from ..spec.schema import units
+from .connection import FIELD_MANAGER, Api, Body, path_of
+
+DIGEST_ANNOTATION = "shellac.varnish/applied"
+_ONLY_IF_ABSENT = "1"  # creates an object, but conflicts with one that exists
+_REPLACED_WHOLE = ("selector", "podSelector", "nodeSelector")
+
+Key = tuple[str, str, str, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    action: str  # created, changed or deleted
+    before: Body | None
+    after: Body | None
+
+    def __str__(self) -> str:
+        return f"{self.action} {title(self.after or self.before or {})}"
+
+
+def key_of(body: Mapping[str, Any]) -> Key:
+    return body["apiVersion"], body["kind"], body["metadata"].get("namespace", ""), body["metadata"]["name"]
+
+
+def title(body: Mapping[str, Any]) -> str:
+    _, kind, namespace, name = key_of(body)
+    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+
+
+def controller_of(body: Mapping[str, Any]) -> Body | None:
+    return next((each for each in body["metadata"].get("ownerReferences", []) if each.get("controller")), None)
+
+
+def annotation(body: Mapping[str, Any] | None, name: str) -> str | None:
+    return (body["metadata"].get("annotations") or {}).get(name) if body else None
+
+
+class Applier:
+    """For one resource in one run. `owner` is a live custom resource; `fence` is called before every write."""
+
+    def __init__(
+        self,
+        api: Api,
+        owner: Mapping[str, Any] | None = None,
+        labels: Mapping[str, str] | None = None,
+        fence: Callable[[], None] = lambda: None,
+        check_mode: bool = False,
+    ) -> None:
+        self.api, self.owner, self.labels, self.fence, self.check_mode = api, owner, labels or {}, fence, check_mode
+        self.changes: list[Change] = []
+        self._found: dict[Key, Body | None] = {}
+
+    def read(self, key: Key, again: bool = False) -> Body | None:
+        """The object as this run last saw or left it."""
+        if again or key not in self._found:
+            self._found[key] = self.api.get(*key)
+        return self._found[key]
+
+    def is_unchanged(self, wanted: Body) -> bool:
+        """Whether the same was wanted the last time, whatever has happened to the object since."""
+        return annotation(self.read(key_of(wanted)), DIGEST_ANNOTATION) == _digest(wanted)
+
+    def is_in_sync(self, wanted: Body) -> bool:
+        live, body = self.read(key_of(wanted)), self._completed(wanted)
+        if not live or not _holds(live, body) or _edits_by_hand(live):
+            return False
+        ours = _our_entry(live).get("fieldsV1", {}).get("f:metadata", {}).get("f:labels", {})
+        return all(name == "." or name.removeprefix("f:") in body["metadata"]["labels"] for name in ours)
+
+    def apply(self, wanted: Body) -> Body:
+        key = key_of(wanted)
+        before = live = self.read(key)
+        if live and self.is_in_sync(wanted):
+            return live
+        body = self._completed(wanted)
+        if self.check_mode:
+            after = self._predict(body, live)
+        else:
+            if live and _edits_by_hand(live):
+                self.fence()
+                live = self.api.patch(live, {"metadata": {"managedFields": _with_edits_as_ours(live)}})
+            body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT
+            self.fence()
+            after = self.api.apply(body)
+        if not before or essence(before) != essence(after) or (self.check_mode and _edits_by_hand(before)):
+            self.changes.append(Change("changed" if before else "created", before, after))
+        self._found[key] = after
+        return after
+
+    def patch(self, live: Body, change: Mapping[str, Any]) -> None:
+        if not self.check_mode:
+            self.fence()
+            self._found[key_of(live)] = self.api.patch(live, change)
+        self.changes.append(Change("changed", live, _merged(live, change)))
+
+    def replace_data(self, live: Body, data: Mapping[str, str]) -> None:
+        self.patch(live, {"data": dict.fromkeys(live.get("data") or {}) | dict(data)})
+
+    def create(self, body: Body) -> None:
+        """As it is, with no label and no owner."""
+        if not self.check_mode:
+            self.fence()
+            self._found[key_of(body)] = self.api.request("POST", path_of(*key_of(body)[:3]), body)
+        self.changes.append(Change("created", None, body))
+
+    def delete(self, live: Body, propagation: str = "Background") -> None:
+        if not self.check_mode:
+            self.fence()
+            self.api.delete(live, propagation)
+        self.changes.append(Change("deleted", live, None))
+        self._found[key_of(live)] = None
+
+    def _predict(self, body: Body, live: Body | None) -> Body:
+        return self.api.apply(body, dry_run=True) if live and "uid" in live["metadata"] else body
+
+    def _completed(self, wanted: Body) -> Body:
+        metadata = dict(wanted["metadata"])
+        metadata["labels"] = {**metadata.get("labels", {}), **self.labels}
+        metadata["annotations"] = {**metadata.get("annotations", {}), DIGEST_ANNOTATION: _digest(wanted)}
+        if self.owner and self.owner["metadata"].get("namespace") in (None, metadata.get("namespace")):
+            reference = {key: self.owner[key] for key in ("apiVersion", "kind")}
+            reference |= {key: self.owner["metadata"][key] for key in ("name", "uid")}
+            metadata["ownerReferences"] = [reference | {"controller": True, "blockOwnerDeletion": True}]
+        return {**wanted, "metadata": metadata}
+
+
+def essence(body: Body) -> Body:
+    """An object without what the API server keeps about it."""
+    kept = ("name", "namespace", "labels", "annotations", "ownerReferences")
+    metadata = {key: value for key, value in body["metadata"].items() if key in kept}
+    return {key: value for key, value in body.items() if key != "status"} | {"metadata": metadata}
+
+
+def _digest(wanted: Body) -> str:
+    """Leaves out a Secret's data, which a digest would help to guess, and the count of replicas."""
+    spec = {key: value for key, value in wanted.get("spec", {}).items() if key != "replicas"}
+    return config.digest(wanted | {"spec": spec} | ({"data": None} if wanted["kind"] == "Secret" else {}))
+
+
+def _holds(live: Any, wanted: Any, key: str = "") -> bool:
+    """Whether `live` is `wanted` plus defaults. The API server drops empty values and respells quantities."""
+    if live == wanted or (live is None and not wanted):
+        return True
+    if isinstance(wanted, dict) and isinstance(live, dict):
+        return key not in _REPLACED_WHOLE and all(_holds(live.get(name), item, name) for name, item in wanted.items())
+    if isinstance(wanted, list) and isinstance(live, list):
+        return len(live) == len(wanted) and all(map(_holds, live, wanted))
+    if key in ("cpu", "memory", "storage", "sizeLimit", "ephemeral-storage", "averageValue"):
+        try:
+            return units.quantity(str(live)) == units.quantity(str(wanted))
+        except ValueError:
+            return False
+    return False
+
+
+def _our_entry(live: Body) -> Body:
+    entries = live["metadata"].get("managedFields", [])
+    return next((each for each in entries if (each["manager"], each["operation"]) == (FIELD_MANAGER, "Apply")), {})
+
+
+def _edits_by_hand(live: Body) -> list[Body]:
+    """kubectl's claims on fields outside the metadata, which an apply would leave. `rollout restart` may stay."""
+    return [
+        entry
+        for entry in live["metadata"].get("managedFields", [])
+        if entry["manager"].startswith("kubectl")
+        and entry["manager"] != "kubectl-rollout"
+        and not entry.get("subresource")
+        and entry.get("fieldsV1", {}).keys() - {"f:metadata"}
+    ]
+
+
+def _with_edits_as_ours(live: Body) -> list[Body]:
+    """Once a field is ours, the next apply removes it."""
+    edits, previous = _edits_by_hand(live), _our_entry(live)
+    ours = copy.deepcopy(previous or edits[0] | {"manager": FIELD_MANAGER, "operation": "Apply", "fieldsV1": {}})
+    entries = [entry for entry in live["metadata"]["managedFields"] if entry not in (previous, *edits)]
+    for edit in edits:
+        claimed = dict(edit["fieldsV1"])
+        if metadata := claimed.pop("f:metadata", None):
+            entries.append(edit | {"fieldsV1": {"f:metadata": metadata}})
+        ours["fieldsV1"] = _merged(ours["fieldsV1"], claimed)
+    return [ours, *entries]
+
+
+def _merged(base: Mapping[str, Any], change: Mapping[str, Any]) -> Body:
+    merged = dict(base) | {
+        key: _merged(base.get(key) or {}, value) if isinstance(value, dict) else value for key, value in change.items()
+    }
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def retrying_conflicts(attempt: Callable[[], Any]) -> Any:
+    """Call `attempt`, which reads and then writes, again when an object changed in between."""
+    for _ in range(7):
+        try:
+            return attempt()
+        except errors.ClusterError as error:
+            if error.status != 409:
+                raise
+    return attempt()

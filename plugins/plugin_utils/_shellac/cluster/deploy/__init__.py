@@ -1,0 +1,1 @@
+"""The steps that bring a cache to its spec."""

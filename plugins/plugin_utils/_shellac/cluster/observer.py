@@ -1,0 +1,171 @@
+"""Look at a cache without changing it, and keep its custom resource's status and Events current."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .. import objects
+from ..contracts import errors, names
+from ..objects import publication
+from ..spec import resource
+from . import status
+from .agents import Agents, list_pods
+from .applier import Applier, key_of, retrying_conflicts
+from .connection import Body, connect
+from .deploy import rollout
+from .deploy.delivery import is_proven
+from .state import own_key
+
+if TYPE_CHECKING:
+    from .operator_run import OperatorRun
+
+_WHILE_CONVERGING, _WHILE_STUCK, _AT_REST = 2.0, 15.0, 60.0
+
+
+@dataclass(frozen=True)
+class Sighting:
+    seen: status.Observation
+    status: Body
+    run_after: float | None  # when the playbook has its next step to take
+
+    @property
+    def ready(self) -> bool:
+        return status.condition_of(self.status, "Ready")["status"] == "True" and self.run_after is None
+
+    @property
+    def observe_after(self) -> float | None:
+        progressing = status.condition_of(self.status, "Progressing")
+        if progressing["status"] == "True":
+            return _WHILE_STUCK if progressing["reason"] == "PodFailing" else _WHILE_CONVERGING
+        return _AT_REST if self.seen.pods else None
+
+
+def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> Sighting:
+    live = reader.read(own_key(cache, "StatefulSet"))
+    published = publication.Publication.read(reader.read(own_key(cache, "ConfigMap", "-vcl")))
+    pods = list_pods(reader.api, cache.namespace, cache.name) if live else []
+    secret = reader.read(own_key(cache, "Secret", "-token")) if pods else None
+    answers = Agents(reader.api, cache.namespace, secret).statuses([pod for pod in pods if not pod.terminating])
+    run_after = _WHILE_CONVERGING if hold and hold.reason in status.PENDING else None
+    rolling = False
+    if live and cache.spec and not hold:
+        step = rollout.next_step(cache.spec, live, live, pods, time.time())
+        is_taken = step.is_taken(live) and _autoscaler_agrees(reader, cache, step)
+        rolling = step.again_after is not None or not is_taken
+        if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
+            run_after = _WHILE_CONVERGING if step.evict else 0
+    seen = status.Observation(live, pods, answers, published.wanted_hash, rolling)
+    current = status.build_status(cache, seen, hold)
+    if cache.kind == "VarnishCluster":
+        current |= _ibm_status(reader, cache, seen)
+    return Sighting(seen, current, run_after)
+
+
+def _autoscaler_agrees(reader: Applier, cache: resource.Checked, step: rollout.Step) -> bool:
+    scaler = cache.spec["autoscaling"]["enabled"] and reader.read(own_key(cache, "HorizontalPodAutoscaler"))
+    return not scaler or scaler["spec"]["minReplicas"] == rollout.fewest_pods(cache.spec, step)
+
+
+def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> Body:
+    latest = sum(seen.hash_on(pod) == seen.wanted_hash for pod in seen.staying)
+    vcl = {"availability": f"{latest} latest / {len(seen.staying) - latest} outdated"}
+    fields: Body = {"vcl": vcl, "varnishPodsSelector": names.pod_selector(cache.name)}
+    if cache.spec:
+        fields["varnishArgs"] = shlex.join(objects.varnishd_args(cache.spec))
+        if source := reader.read(("v1", "ConfigMap", cache.namespace, cache.spec["vcl"]["configMap"]["name"])):
+            vcl["configMapVersion"] = source["metadata"]["resourceVersion"]
+            vcl["version"] = (source["metadata"].get("annotations") or {}).get("VCLVersion", "")
+    return fields
+
+
+def write_status(applier: Applier, custom: Mapping[str, Any], current: Body, warnings: list[str]) -> None:
+    """Writes only a status that differs, and only for the generation that it was worked out for."""
+    fresh = iter([dict(custom)])
+
+    def attempt() -> tuple[Body, Body] | None:
+        live = next(fresh, None) or applier.api.get(*key_of(custom))
+        if not live or any(live["metadata"][key] != custom["metadata"][key] for key in ("uid", "generation")):
+            return None
+        before = {key: value for key, value in (live.get("status") or {}).items() if key != "operator"}
+        after = status.stamped(current, live)
+        if after == before:
+            return None
+        applier.fence()
+        applier.api.patch(live, {"status": _replacement(before, after)}, "status")
+        return before, after
+
+    if written := retrying_conflicts(attempt):
+        before, after = written
+        new_spec = before.get("observedGeneration") != after["observedGeneration"]
+        for kind, reason, message in _events(before, after, warnings if new_spec else []):
+            _record_event(applier, custom, kind, reason, message)
+
+
+def _replacement(before: Body, after: Body) -> Body:
+    """The merge patch that turns one into the other."""
+    inner = {k: _replacement(before.get(k) or {}, v) for k, v in after.items() if isinstance(v, dict)}
+    return dict.fromkeys(before) | after | inner
+
+
+def _events(before: Body, after: Body, warnings: list[str]) -> list[tuple[str, str, str]]:
+    events = [("Warning", "SpecWarning", warning) for warning in warnings[:10]]
+    for name in ("Ready", "BackendsAvailable"):
+        old, new = status.condition_of(before, name), status.condition_of(after, name)
+        if new["reason"] in (*status.FAILURES, "CompileFailed", "PodFailing", "NoEndpoints"):
+            if old.get("message") != new["message"]:
+                events.append(("Warning", new["reason"], new["message"]))
+        elif new["reason"] in ("Serving", "Canary", status.PAUSED) and old.get("reason") != new["reason"]:
+            events.append(("Normal", new["reason"], new["message"]))
+    return events
+
+
+def _record_event(applier: Applier, custom: Mapping[str, Any], kind: str, reason: str, message: str) -> None:
+    about = {key: custom["metadata"][key] for key in ("name", "namespace", "uid")}
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    event = {
+        "metadata": {"generateName": about["name"] + "-"},
+        "involvedObject": about | {key: custom[key] for key in ("apiVersion", "kind")},
+        "type": kind,
+        "reason": reason,
+        "message": message[:1000],
+        "source": {"component": "shellac"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+    with contextlib.suppress(errors.ClusterError):  # the status says the same
+        applier.api.request("POST", f"/api/v1/namespaces/{about['namespace']}/events", event)
+
+
+def observed_slices(cache: resource.Checked) -> list[Body]:
+    """The EndpointSlices that BackendsAvailable depends on."""
+    found = []
+    for backend in cache.spec.get("backends", []):
+        reference = backend.get("serviceRef") or {"name": names.backend_service(cache.name, backend["name"])}
+        labels = backend.get("serviceSelector") or {"kubernetes.io/service-name": reference["name"]}
+        found.append(
+            {"kind": "EndpointSlice", "namespace": reference.get("namespace", cache.namespace), "labels": labels}
+        )
+    return found
+
+
+def observe(custom: Mapping[str, Any], run: OperatorRun) -> None:
+    """The operator calls this instead of the playbook when only a status or an endpoint has changed."""
+    try:
+        with connect() as api:
+            live = api.get(*key_of(custom))
+            recorded = (live or {}).get("status") or {}
+            if not live or recorded.get("observedGeneration") != live["metadata"]["generation"]:
+                return run.report(custom, run_after=0 if live else None)
+            cache, applier = resource.check(live), Applier(api, live, fence=run.check_fence)
+            sighting = look(applier, cache, status.recorded_hold(recorded))
+            write_status(applier, live, sighting.status, [])
+    except errors.ClusterError as error:
+        return run.report(custom, error=str(error), observe_after=_WHILE_STUCK)
+    observes = observed_slices(cache) if sighting.seen.pods else []
+    return run.report(custom, observes=observes, run_after=sighting.run_after, observe_after=sighting.observe_after)

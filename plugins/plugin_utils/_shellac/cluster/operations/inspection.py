@@ -1,0 +1,132 @@
+"""The state of a cache and of each of its pods, and whether that needs attention."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ...contracts import errors
+from ...objects import publication
+from ...spec import documents
+from .. import pods, status
+from ..connection import Api, Body
+from ..deploy.reconciliation import in_parallel
+from .backends import taken_out
+from .running import RunningCache, find_cache, list_caches
+
+_STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
+
+
+def inspect_caches(api: Api, name: str | None, all_namespaces: bool) -> list[Body]:
+    if all_namespaces or not name:
+        caches = list_caches(api, None if all_namespaces else api.namespace)
+        caches = [cache for cache in caches if name in (None, "", cache.name)]
+    else:
+        caches = [find_cache(api, name)]
+    reports: dict[RunningCache, Body] = {}
+    in_parallel(lambda cache: reports.update({cache: inspect_cache(cache)}), caches)
+    return [reports[cache] for cache in caches]
+
+
+def inspect_cache(cache: RunningCache) -> Body:
+    config_map = cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-vcl")
+    published, found = publication.Publication.read(config_map), cache.pods()
+    answers = cache.agents.statuses(found, counters=True)
+    described = [_pod(pod, answers.get(pod.name)) for pod in found]
+    out, replicas = taken_out(config_map), cache.stateful_set["spec"]["replicas"]
+    ready = sum(pod.ready for pod in found)
+    problems = [f"{ready} of {replicas} pods are ready"] * (ready < replicas)
+    problems += _pod_problems([pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
+    problems += _operator_problems(cache)
+    return {
+        "name": cache.name,
+        "namespace": cache.namespace,
+        "kind": cache.kind,
+        "managed_by": cache.managed_by,
+        "health": "down" if replicas and not ready else "degraded" if problems else "healthy",
+        "problems": problems,
+        "replicas": replicas,
+        "vcl_hash": published.wanted_hash,
+        "earlier_vcl_hashes": [config["hash"] for config in published.history],
+        "taken_out": out,
+        "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else {}),
+        "pods": described,
+    }
+
+
+def _edits_not_deployed(cache: RunningCache, config: Body) -> list[str]:
+    """The ConfigMaps that have changed since they were pinned for a canary."""
+    if "pinned" not in config:
+        return []
+    source = config["spec"]["vcl"].get("configMap")
+    deployed = config["pinned"] | ({source["name"]: config["files"]} if source else {})
+    found = {name: cache.api.get("v1", "ConfigMap", cache.namespace, name) for name in deployed}
+    return sorted(name for name in deployed if not documents.holds_files(found[name], deployed[name]))
+
+
+def _pod(pod: pods.Pod, answer: Body | None) -> Body:
+    state = "terminating" if pod.terminating else "ready" if pod.ready else "not ready"
+    facts = {"name": pod.name, "state": state, "answers": bool(answer)}
+    if not answer:
+        return facts
+    counters = answer.get("counters", {})
+    hits, misses = counters.get("MAIN.cache_hit", 0), counters.get("MAIN.cache_miss", 0)
+    return facts | {
+        "caching": answer["caching"],
+        "vcl_hash": answer["vcl"]["hash"],
+        "hits": hits,
+        "misses": misses,
+        "hit_ratio": round(hits / (hits + misses), 4) if hits + misses else None,
+        "objects": counters.get("MAIN.n_object", 0),
+        "storage": _storage(counters),
+        "backends": answer["backends"],
+        "pending_invalidations": answer["invalidations"]["pending"],
+    }
+
+
+def _storage(counters: Mapping[str, int]) -> list[Body]:
+    stores = (name.removesuffix(".g_bytes") for name in counters if _STORE_SIZE.fullmatch(name))
+    return [
+        {"name": store.partition(".")[2], "used": (used := counters[f"{store}.g_bytes"])}
+        | {"size": used + counters.get(f"{store}.g_space", 0)}
+        for store in stores
+    ]
+
+
+def _pod_problems(found: Sequence[pods.Pod], answers: Mapping[str, Body], wanted: str, out: list[str]) -> list[str]:
+    """Each cause once, with the pods that have it."""
+    affected: dict[str, list[str]] = {}
+    for pod in found:
+        answer = answers.get(pod.name)
+        causes = _causes(answer, wanted, out) if answer else [pod.trouble() or "the agent does not answer"]
+        for cause in causes:
+            affected.setdefault(cause, []).append(pod.name)
+    return [f"{', '.join(names)}: {cause}" for cause, names in affected.items()]
+
+
+def _causes(answer: Body, wanted: str, out: list[str]) -> list[str]:
+    vcl, causes = answer["vcl"], []
+    if vcl["error"]:
+        causes.append(f"the VCL does not load: {status.vcl_problem(vcl['error'])}")
+    elif vcl["hash"] != wanted:
+        causes.append(f"the VCL is {vcl['hash']}, not the published one" if vcl["hash"] else "no VCL is active")
+    if vcl["hash"] and not answer["caching"]:
+        causes.append("every request is passed, since an invalidation may have been missed")
+    empty = (backend for backend in answer["backends"] if not backend["ready"] and backend["name"] not in out)
+    causes += [f"the backend {each['name']} is empty: {each['problem'] or 'no endpoint is ready'}" for each in empty]
+    if lost := [peer["name"] for peer in answer["peers"] if peer["ready"] and not peer["connected"]]:
+        causes.append(f"no connection to {', '.join(lost)}")
+    return causes
+
+
+def _operator_problems(cache: RunningCache) -> list[str]:
+    """A spec that the operator refused never reached the pods, so only the resource tells of it."""
+    if not cache.owner:
+        return []
+    try:
+        custom = cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name) or {}
+    except errors.ClusterError as error:
+        return [str(error)]
+    hold = status.recorded_hold(custom.get("status") or {})
+    needs_attention = hold and hold.reason in (*status.FAILURES, status.PAUSED)
+    return [f"the operator does not apply the {cache.kind}: {hold.message}"] if hold and needs_attention else []

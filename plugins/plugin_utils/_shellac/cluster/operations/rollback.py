@@ -1,0 +1,167 @@
+"""Go back to a config from the history in NAME-vcl.
+
+It takes a deploy's way: permissions first, then one agent compiles it, and only then is it published. Agents follow the
+files of `vcl.configMap` as they change, so those are put back too. The operator would repair all of this as drift, so
+its resource has to be paused.
+"""
+
+from __future__ import annotations
+
+from ... import objects
+from ...contracts import names
+from ...objects import publication
+from ...spec import documents, resource
+from .. import status
+from ..agents import AgentError, Pod
+from ..applier import Applier, key_of, retrying_conflicts
+from ..connection import Body
+from ..differences import differences, net_changes
+from ..state import State, own_key
+from .running import Outcome, RunningCache, refusal, wait_for
+
+_WAIT_SECONDS = 120
+
+
+def history(cache: RunningCache) -> list[Body]:
+    """The newest first, each with the fields in which it differs from the one before it."""
+    published = publication.Publication.read(cache.config_map())
+    roles = [("candidate", published.candidate), ("active", published.active)]
+    entries = [(role, each) for role, each in [*roles, *(("earlier", each) for each in published.history)] if each]
+    olders = [*(config for _, config in entries[1:]), None]
+    return [
+        {"hash": config["hash"], "state": role, "changed": _changed_fields(older, config) if older else []}
+        for (role, config), older in zip(entries, olders, strict=False)
+    ]
+
+
+def _changed_fields(before: Body, after: Body, path: str = "") -> list[str]:
+    changed = []
+    for key in (key for key in before | after if before.get(key) != after.get(key) and path + key != "hash"):
+        old, new = before.get(key) or {}, after.get(key) or {}
+        nested = isinstance(old, dict) and isinstance(new, dict)
+        changed += _changed_fields(old, new, f"{path}{key}.") if nested else [path + key]
+    return changed
+
+
+def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check_mode: bool = False) -> Outcome:
+    published = publication.Publication.read(cache.config_map())
+    canary = _canary(cache)
+    target = _choose(cache, published, to, bool(canary))
+    outcome = Outcome(f"{cache} runs the VCL {target['hash']}.", facts={"vcl_hash": target["hash"]})
+    outcome.persistence, outcome.git_will_undo = _persistence(cache, target), bool(cache.owner)
+    if published.configs == [target] and not (canary or _edited_files(cache, target)):
+        return outcome
+    changes = []
+
+    def attempt() -> None:
+        custom = _paused_resource(cache, pause, check_mode)
+        applier = Applier(cache.api, custom, cache.stateful_set["metadata"]["labels"], check_mode=check_mode)
+        try:
+            _publish(cache, applier, target)
+        finally:
+            changes.extend(applier.changes)
+
+    retrying_conflicts(attempt)
+    if canary and not check_mode:
+        cache.ask(canary, "DELETE", "/v1/config")
+    outcome.changed, outcome.diff = True, differences(net_changes(changes))
+    if check_mode:
+        outcome.message = f"{cache} would go back to the VCL {target['hash']}."
+    elif behind := wait_for(lambda: _behind(cache, target), _WAIT_SECONDS):
+        outcome.failed, outcome.message = True, f"The VCL {target['hash']} is published, but not active on {behind}."
+    else:
+        outcome.message = f"{cache} went back to the VCL {target['hash']}."
+    return outcome
+
+
+def _canary(cache: RunningCache) -> Pod | None:
+    """The pod that runs a new VCL ahead of the others."""
+    trial = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state")).canary
+    named = [pod for pod in cache.pods() if pod.name == trial.get("pod")]
+    runs_it = any(each["vcl"]["hash"] == trial.get("hash") for each in cache.agents.statuses(named).values())
+    return named[0] if runs_it else None
+
+
+def _choose(cache: RunningCache, published: publication.Publication, to: str | None, on_trial: bool) -> Body:
+    known = [config for config in (published.active, *published.history) if config]
+    if to:
+        if len(matching := [config for config in known if config["hash"].startswith(to)]) != 1:
+            hashes = ", ".join(config["hash"] for config in known) or "none"
+            raise refusal(f"{to} names {'more than one' if matching else 'no'} VCL of {cache}; it has {hashes}")
+        return matching[0]
+    if published.active and (on_trial or published.candidate or _edited_files(cache, published.active)):
+        return published.active
+    if not published.history:
+        raise refusal(f"{cache} has no earlier VCL")
+    return published.history[0]
+
+
+def _followed_files(config: Body) -> Body | None:
+    return None if "pinned" in config else config["spec"]["vcl"].get("configMap")
+
+
+def _edited_files(cache: RunningCache, config: Body) -> Body | None:
+    """The ConfigMap that agents take this config's files from, if it no longer holds them."""
+    source = _followed_files(config)
+    live = cache.api.get("v1", "ConfigMap", cache.namespace, source["name"]) if source else None
+    return live if live and not documents.holds_files(live, config["files"]) else None
+
+
+def _persistence(cache: RunningCache, target: Body) -> str:
+    if not cache.owner:
+        return "The next deploy will undo this: correct the manifest first."
+    source = _followed_files(target)
+    files = f", or when the ConfigMap {source['name']} is synced" if source else ""
+    return f"Git will undo this when spec.paused is false again{files}: revert the commit first."
+
+
+def _paused_resource(cache: RunningCache, pause: bool, check_mode: bool) -> Body | None:
+    custom = cache.owner and cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name)
+    if not custom or custom["spec"].get("paused"):
+        return custom or None
+    undone = f"the operator runs {cache}, and Git would undo a rollback within seconds: revert the commit"
+    if cache.kind != "VinylCache":
+        raise refusal(f"{undone}; a {cache.kind} cannot be paused")
+    if not pause:
+        raise refusal(f"{undone}, or ask to pause the operator for this cache")
+    return custom if check_mode else cache.api.patch(custom, {"spec": {"paused": True}})
+
+
+def _publish(cache: RunningCache, applier: Applier, target: Body) -> None:
+    named = resource.Checked(cache.kind, cache.name, cache.namespace)
+    published = publication.Publication.read(applier.read(own_key(named, "ConfigMap", "-vcl")))
+    configs = [*published.configs, target]
+    services = (applier.read(("v1", "Service", *each)) for each in objects.access.foreign_services(configs))
+    consenting = [each["metadata"] for each in services if each and names.consents(each, cache.namespace)]
+    access = objects.access_objects(named, configs, consenting)
+    state = State.read(applier.read(own_key(named, "ConfigMap", "-state")))
+    state.objects = [list(key) for key in sorted({*state.keys, *map(key_of, access)})]
+    for body in (state.config_map(named), *access):
+        applier.apply(body)
+    # In check mode the agents have not been given access to what the config reads.
+    if not (applier.check_mode and applier.changes):
+        _compile_on_one_pod(cache, target)
+    if edited := _edited_files(cache, target):
+        applier.replace_data(edited, target["files"])
+    applier.apply(objects.vcl_config_map(named, published.with_active(target)))
+
+
+def _compile_on_one_pod(cache: RunningCache, target: Body) -> None:
+    """With no agent to ask it goes ahead: the config has compiled before, and nothing serves."""
+    for pod in sorted((pod for pod in cache.pods() if pod.has_agent), key=lambda pod: not pod.ready):
+        try:
+            refused = cache.agents.load(pod, target, "dryRun=true")
+        except AgentError:
+            continue
+        if refused:
+            raise refusal(f"the VCL {target['hash']} no longer loads: {status.vcl_problem(refused)}")
+        return
+
+
+def _behind(cache: RunningCache, target: Body) -> str:
+    running = [pod for pod in cache.pods() if pod.has_agent and not pod.terminating]
+    answers = cache.agents.statuses(running)
+    current = [
+        name for name, each in answers.items() if each["vcl"]["hash"] == target["hash"] and not each["vcl"]["error"]
+    ]
+    return ", ".join(pod.name for pod in running if pod.name not in current)

@@ -1,0 +1,88 @@
+"""What the control plane reads from a cache's pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ..objects.pod import RUNTIME_ANNOTATION, TEMPLATE_ANNOTATION
+
+
+@dataclass(frozen=True)
+class Pod:
+    body: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def ordinal(self) -> int:
+        return int(self.name.rpartition("-")[2])
+
+    @property
+    def terminating(self) -> bool:
+        return "deletionTimestamp" in self.body["metadata"]
+
+    @property
+    def ready(self) -> bool:
+        return not self.terminating and self._condition("Ready").get("status") == "True"
+
+    @property
+    def has_agent(self) -> bool:
+        statuses = self.body["status"].get("containerStatuses", [])
+        running = any(each["name"] == "agent" and "running" in each["state"] for each in statuses)
+        return running and "podIP" in self.body["status"]
+
+    def ready_for(self, now: float) -> float:
+        """Seconds, or -1 if it is not ready."""
+        return self._held_for("Ready", now) if self.ready else -1
+
+    def unschedulable_for(self, now: float) -> float:
+        return self._held_for("PodScheduled", now) if self._condition("PodScheduled").get("status") == "False" else -1
+
+    def has_template_of(self, stateful_set: Mapping[str, Any]) -> bool:
+        return self._shares(TEMPLATE_ANNOTATION, stateful_set)
+
+    def has_runtime_of(self, stateful_set: Mapping[str, Any]) -> bool:
+        """Whether a VCL that compiles here also does in the StatefulSet's next pod, and the other way round."""
+        return self._shares(RUNTIME_ANNOTATION, stateful_set)
+
+    def trouble(self) -> str:
+        """Why the pod does not run, in Kubernetes' words; empty if nothing is wrong so far."""
+        if (scheduled := self._condition("PodScheduled")).get("status") == "False":
+            return f"cannot be scheduled: {scheduled.get('message', '')}"
+        status = self.body["status"]
+        for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+            state = container["state"]
+            reason = state.get("waiting", {}).get("reason", "")
+            ended = state.get("terminated") or (
+                reason == "CrashLoopBackOff" and container["lastState"].get("terminated")
+            )
+            if ended and ended["exitCode"]:
+                last_words = " ".join(ended.get("message", "").split())[-300:] or ended.get("reason", "")
+                return f"container {container['name']} ended with {ended['exitCode']}: {last_words}"
+            if reason in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"):
+                return f"cannot get the image {container['image']}"
+            if reason not in ("", "ContainerCreating", "PodInitializing"):
+                return f"container {container['name']}: {state['waiting'].get('message', reason)}"
+        return ""
+
+    def _shares(self, annotation: str, stateful_set: Mapping[str, Any]) -> bool:
+        wanted = stateful_set["spec"]["template"]["metadata"].get("annotations", {}).get(annotation)
+        return bool(self.body["metadata"].get("annotations", {}).get(annotation) == wanted)
+
+    def _condition(self, name: str) -> Mapping[str, str]:
+        return next((each for each in self.body["status"].get("conditions", []) if each["type"] == name), {})
+
+    def _held_for(self, condition: str, now: float) -> float:
+        since = self._condition(condition).get("lastTransitionTime")
+        return max(0.0, now - datetime.fromisoformat(since).timestamp()) if since else 0.0
+
+
+def cache_pods(name: str, bodies: Iterable[Mapping[str, Any]]) -> list[Pod]:
+    """The StatefulSet's pods by number, without any other that was given its label."""
+    own = (body for body in bodies if body["metadata"]["name"].removeprefix(f"{name}-").isdecimal())
+    return sorted(map(Pod, own), key=lambda pod: pod.ordinal)

@@ -1,0 +1,1 @@
+"""The names and typed data that cross a process or a version."""

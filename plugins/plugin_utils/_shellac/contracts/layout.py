@@ -1,0 +1,16 @@
+"""The folders and files through which the containers of a cache pod talk to each other."""
+
+VARNISH_DIR = "/var/lib/varnish"
+AGENT_DIR = "/run/vinyl"
+TOKEN_DIR = "/run/secrets/shellac"
+INVALIDATION_TOKEN_DIR = "/run/secrets/shellac-invalidation"
+API_ACCESS_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
+INSTANCE = "shellac"
+INSTANCE_DIR = f"{VARNISH_DIR}/{INSTANCE}"
+COUNTERS_PIPE = "counters"
+RECENT_PIPE = "recent"
+STOPPING_FILE = "stopping"
+DRAINED_FILE = "drained"
+
+# What a lookup may depend on besides the URL. Credentials are left out: they must not travel to other pods.
+RECENT_HEADERS = ("Host", "X-Forwarded-Proto", "Accept", "Accept-Language", "shellac-hash")

@@ -1,0 +1,1 @@
+"""Turns other projects' files into VinylCaches, once, for people who switch over."""

@@ -1,0 +1,1 @@
+"""What tells people why a cache behaves as it does."""

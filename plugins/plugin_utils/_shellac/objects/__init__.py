@@ -1,0 +1,60 @@
+"""The Kubernetes objects of a cache, in the order in which they are applied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..contracts.names import SERVICE_LABEL
+from ..spec.config import build_config
+from ..spec.resource import Checked
+from . import access, network, workload
+from .arguments import varnishd_args
+from .common import Body, Settings, labels, new, selector
+from .monitoring import monitoring_objects
+from .publication import Publication
+
+__all__ = ["Body", "Settings", "access_objects", "fixed_objects", "render_objects", "varnishd_args", "vcl_config_map"]
+
+TOKEN_REVISION_ANNOTATION = "shellac.varnish/token-revision"
+
+
+def access_objects(cache: Checked, configs: Sequence[Body], consenting: Iterable[Mapping[str, str]]) -> list[Body]:
+    """`consenting` holds the metadata of the Services in other namespaces that may be used."""
+    used = access.foreign_services(configs)
+    services = [service for service in consenting if (service["namespace"], service["name"]) in used]
+    foreign = [body for service in services for body in access.foreign_permissions(cache, service)]
+    return [*access.agent_permissions(cache, configs), *foreign, *access.pod_selector_services(cache, configs)]
+
+
+def vcl_config_map(cache: Checked, publication: Publication) -> Body:
+    return new(cache, "ConfigMap", "-vcl", data=publication.data())
+
+
+def fixed_objects(cache: Checked, settings: Settings) -> list[Body]:
+    """The objects that depend on the spec alone. The Secret has no token yet."""
+    revision = {TOKEN_REVISION_ANNOTATION: cache.spec["agent"].get("tokenRevision") or "0"}
+    scraped = selector(cache) | {SERVICE_LABEL: "peers"}
+    return [
+        new(cache, "Secret", "-token", revision, type="Opaque"),
+        new(cache, "ConfigMap", "-fence"),
+        *network.services(cache),
+        *network.network_policies(cache),
+        *workload.disruption_budgets(cache),
+        workload.stateful_set(cache, settings),
+        *workload.autoscalers(cache),
+        *network.routes(cache),
+        *monitoring_objects(cache.name, cache.namespace, cache.spec, labels(cache), scraped),
+    ]
+
+
+def render_objects(
+    cache: Checked, settings: Settings, config_maps: Mapping[str, Mapping[str, str]] | None = None
+) -> list[Body]:
+    """Every object of a cache as far as it can be known with no cluster."""
+    config = build_config(cache, config_maps)
+    consenting = [{"namespace": namespace, "name": name} for namespace, name in access.foreign_services([config])]
+    return [
+        *access_objects(cache, [config], consenting),
+        vcl_config_map(cache, Publication().with_active(config)),
+        *fixed_objects(cache, settings),
+    ]

@@ -1,0 +1,74 @@
+"""What agents need in order to run a config: permissions, and a Service for each `podSelector`.
+
+These take several configs, because the last good one must go on working while a new one is tried.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ..contracts.names import SERVICE_LABEL, backend_service, config_map_fields
+from ..spec.resource import Checked
+from .common import Body, new, present
+from .network import service_port
+
+CONSUMER_LABEL = "shellac.varnish/cache-namespace"
+_READ = ["get", "list", "watch"]
+
+
+def _rule(resources: list[str], names: list[str] | None = None, verbs: list[str] = _READ, group: str = "") -> Body:
+    return present(apiGroups=[group], resources=resources, resourceNames=names, verbs=verbs)
+
+
+def _grant(cache: Checked, rules: list[Body], **metadata: object) -> list[Body]:
+    role = new(cache, "Role", rules=rules)
+    subject = {"kind": "ServiceAccount", "name": cache.name, "namespace": cache.namespace}
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": metadata.get("name", cache.name)}
+    binding = new(cache, "RoleBinding", roleRef=reference, subjects=[subject])
+    return [each | {"metadata": each["metadata"] | metadata} for each in (role, binding)]
+
+
+def agent_permissions(cache: Checked, configs: Sequence[Body]) -> list[Body]:
+    sources = [config["spec"]["vcl"] for config in configs]
+    values = [entry for vcl in sources for entry in vcl["values"]]
+    config_maps = {f"{cache.name}-vcl", *(name for vcl in sources for name in config_map_fields(vcl))}
+    secrets = {f"{cache.name}-token", *(entry["secret"] for entry in values if "secret" in entry)}
+    rules = [
+        _rule(["endpointslices"], group="discovery.k8s.io"),
+        _rule(["services"]),
+        _rule(["configmaps"], sorted(config_maps)),
+        _rule(["secrets"], sorted(secrets)),
+        _rule(["configmaps"], [f"{cache.name}-fence"], ["get", "patch"]),
+    ]
+    return [new(cache, "ServiceAccount", automountServiceAccountToken=False), *_grant(cache, rules)]
+
+
+def pod_selector_services(cache: Checked, configs: Sequence[Body]) -> list[Body]:
+    """Where two configs have a backend of one name, the later one counts."""
+    services = {}
+    for backend in (backend for config in configs for backend in config["spec"]["backends"]):
+        if "podSelector" in backend:
+            port = backend["port"]
+            ports = [service_port("http", port) if isinstance(port, int) else service_port(port, 80, port)]
+            spec = {"type": "ClusterIP", "clusterIP": "None", "selector": backend["podSelector"], "ports": ports}
+            suffix = backend_service(cache.name, backend["name"]).removeprefix(cache.name)
+            services[suffix] = new(cache, "Service", suffix, spec=spec)
+            services[suffix]["metadata"]["labels"][SERVICE_LABEL] = "backend"
+    return list(services.values())
+
+
+def foreign_services(configs: Sequence[Body]) -> list[tuple[str, str]]:
+    """The namespace and name of each backend in another namespace."""
+    references = (backend.get("serviceRef", {}) for config in configs for backend in config["spec"]["backends"])
+    return sorted({(each["namespace"], each["name"]) for each in references if "namespace" in each})
+
+
+def foreign_permissions(cache: Checked, service: Mapping[str, str]) -> list[Body]:
+    """Read access to one consenting Service, given by its metadata. EndpointSlices cannot be granted by name."""
+    labels = new(cache, "Role")["metadata"]["labels"] | {CONSUMER_LABEL: cache.namespace}
+    metadata: Body = {"name": f"shellac.{cache.namespace}.{cache.name}.{service['name']}", "labels": labels}
+    if "uid" in service:  # an owner cannot be in another namespace, so the grant goes when its Service does
+        owner = {"apiVersion": "v1", "kind": "Service", "name": service["name"], "uid": service["uid"]}
+        metadata["ownerReferences"] = [owner]
+    rules = [_rule(["services", "endpoints"], [service["name"]])]
+    return _grant(cache, rules, namespace=service["namespace"], **metadata)

@@ -1,0 +1,26 @@
+"""varnishd's parameters and storage, as arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..spec.checks.memory import TRANSIENT
+from ..spec.parameters import DEFAULT_PARAMETERS
+
+
+def varnishd_args(spec: dict[str, Any]) -> list[str]:
+    """`spec` is a checked one. Sizes are plain bytes, because varnishd refuses `80Gi` and reads `1500M` as binary."""
+    parameters = dict(sorted((DEFAULT_PARAMETERS | spec["varnishParameters"]).items()))
+    # Each of the pair is checked against the other's value so far, which starts as 100 and 5000.
+    if parameters["thread_pool_max"].isdecimal() and int(parameters["thread_pool_max"]) < 100:
+        parameters = {"thread_pool_min": parameters["thread_pool_min"]} | parameters
+    arguments = [word for name, value in parameters.items() for word in ("-p", f"{name}={value}")]
+    storages = list(spec["storage"])
+    if hot := spec["cluster"]["hotCopies"]["size"]:
+        storages.append({"name": "hot", "type": "malloc", "size": hot})
+    if all(storage["name"] != TRANSIENT for storage in storages):
+        storages.append({"name": TRANSIENT, "type": "malloc", "size": spec["transientSize"]})
+    for storage in storages:
+        kind = f"file,{storage['path']}" if storage["type"] == "file" else "malloc"
+        arguments += ["-s", f"{storage['name']}={kind},{storage['size']}"]
+    return arguments + spec["varnishArgs"]

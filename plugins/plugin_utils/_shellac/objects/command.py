@@ -1,0 +1,75 @@
+"""The commands of the `varnish` container, which need nothing but a stock image's shell and tools.
+
+varnishd starts with no VCL and so accepts no connection until the agent has loaded one. Beside it, two shell loops
+wait on named pipes: opening a pipe runs varnishstat or varnishncsa once, so the agent gets fresh figures on demand,
+at no idle cost and without sharing a process namespace.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..contracts import ports
+from ..contracts.layout import (
+    AGENT_DIR,
+    COUNTERS_PIPE,
+    DRAINED_FILE,
+    INSTANCE,
+    RECENT_HEADERS,
+    RECENT_PIPE,
+    STOPPING_FILE,
+    VARNISH_DIR,
+)
+from ..spec.parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
+
+_RECENT_FORMAT = "\\t".join(["%U%q", *(f"%{{{header}}}i" for header in RECENT_HEADERS)])
+# Without the agent's own requests, the copies that other pods take for a handoff, and refused hops (421).
+_RECENT_QUERY = (
+    '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 '
+    "and not (RespStatus == 421 or ReqHeader:shellac-do or ReqHeader:shellac-cached-only)"
+)
+
+PRE_STOP = [
+    "/bin/sh",
+    "-c",
+    f"touch {VARNISH_DIR}/{STOPPING_FILE}; until [ -e {AGENT_DIR}/{DRAINED_FILE} ]; do sleep 0.2; done",
+]
+
+
+def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> list[str]:
+    """The container's command; `arguments` are the spec's parameters and storage, and reach varnishd unexpanded."""
+    listeners = [
+        f"http=:{ports.TRAFFIC},HTTP",
+        f"peer=:{ports.PEER},HTTP",
+        f"control={ports.LOOPBACK}:{ports.CONTROL},HTTP",
+        f"relay={ports.LOOPBACK}:{ports.RELAY},HTTP",
+    ]
+    if proxy_port:
+        listeners.append(f"proxy=:{proxy_port},PROXY")
+    own = [word for listener in listeners for word in ("-a", listener)]
+    own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
+    own += [word for name in ("auto_restart", "cc_command") for word in ("-p", f"{name}={OWN_PARAMETERS[name]}")]
+    return ["/bin/sh", "-c", _script(), "varnishd", *own, *arguments]
+
+
+def _script() -> str:
+    # No "$(": Kubernetes expands that in a command. Parameters differ between versions, hence `has`.
+    return f"""\
+cd {VARNISH_DIR} || exit
+instance="$PWD/{INSTANCE}"
+rm -rf {STOPPING_FILE} {COUNTERS_PIPE}* {RECENT_PIPE}* "$instance"/vcl_*
+offer() {{
+  pipe=$1; shift
+  mkfifo "$pipe"
+  while [ -p "$pipe" ]; do {{ mkfifo "$pipe.next"; mv "$pipe.next" "$pipe"; "$@"; }} >"$pipe" 2>/dev/null; done
+}}
+offer {COUNTERS_PIPE} varnishstat -n "$instance" -t 1 -j &
+offer {RECENT_PIPE} varnishncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMAT}' -q '{_RECENT_QUERY}' &
+varnishd -x parameter >parameters
+has() {{ grep -qx "$1" parameters; }}
+if has transit_buffer; then set -- -p transit_buffer=1M "$@"; fi
+if has vcc_feature; then set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
+else set -- "$@" -p vcc_err_unref=off -p vcc_unsafe_path=off; fi
+for name in {" ".join(LOCKED_PARAMETERS)}; do if has $name; then set -- "$@" -r $name; fi; done
+exec varnishd -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"
+"""

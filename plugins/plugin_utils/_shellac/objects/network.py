@@ -1,0 +1,93 @@
+"""Services, routes to them, and NetworkPolicies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..contracts import ports
+from ..contracts.names import SERVICE_LABEL
+from ..spec.resource import Checked
+from .common import Body, new, present, selector
+
+_EVERY_POD: list[Body] = [{"namespaceSelector": {}}]
+
+
+def service_port(name: str, port: int, target: int | str | None = None, node_port: int | None = None) -> Body:
+    return present(name=name, port=port, targetPort=target or port, nodePort=node_port, protocol="TCP")
+
+
+def _service(cache: Checked, role: str, suffix: str, annotations: Mapping[str, str] | None = None, **spec: Any) -> Body:
+    spec = {"type": "ClusterIP", "selector": selector(cache), **spec}
+    service = new(cache, "Service", suffix, annotations, spec=spec)
+    service["metadata"]["labels"][SERVICE_LABEL] = role
+    return service
+
+
+def _public_metrics_port(spec: dict[str, Any]) -> int:
+    exporter = spec["monitoring"]["exporter"]
+    return int(exporter["port"] if exporter["enabled"] else spec["monitoring"]["port"])
+
+
+def services(cache: Checked) -> list[Body]:
+    spec, given, proxy = cache.spec, cache.spec["service"], cache.spec["proxyProtocol"]
+    traffic = [service_port("http", given["port"], ports.TRAFFIC, given.get("nodePort"))]
+    if proxy["enabled"]:
+        traffic.append(service_port("proxy", proxy["port"], "proxy"))  # by name: old pods keep the old number
+    if "metricsPort" in given:
+        metrics = given["metricsPort"], _public_metrics_port(spec), given.get("metricsNodePort")
+        traffic.append(service_port("metrics", *metrics))
+    peers = [service_port("http", ports.TRAFFIC), service_port("metrics", spec["monitoring"]["port"])]
+    return [
+        _service(cache, "peers", "", clusterIP="None", publishNotReadyAddresses=True, ports=peers),
+        _service(cache, "traffic", "-traffic", given["annotations"], type=given["type"], ports=traffic),
+        _service(cache, "invalidation", "-invalidation", ports=[service_port("invalidation", ports.INVALIDATION)]),
+    ]
+
+
+def routes(cache: Checked) -> list[Body]:
+    ingress, route, traffic = cache.spec["ingress"], cache.spec["httpRoute"], f"{cache.name}-traffic"
+    result = []
+    if ingress["enabled"]:
+        backend = {"service": {"name": traffic, "port": {"name": "http"}}}
+        paths = {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]}
+        rules = [present(host=host, http=paths) for host in ingress["hosts"] or [None]]
+        spec = present(ingressClassName=ingress.get("className"), tls=ingress["tls"], rules=rules)
+        result.append(new(cache, "Ingress", annotations=ingress["annotations"], spec=spec))
+    if route["enabled"]:
+        rules = [{"backendRefs": [{"name": traffic, "port": cache.spec["service"]["port"]}]}]
+        spec = present(parentRefs=route["parentRefs"], hostnames=route["hostnames"], rules=rules)
+        result.append(new(cache, "HTTPRoute", spec=spec))
+    return result
+
+
+def network_policies(cache: Checked) -> list[Body]:
+    spec, given = cache.spec, cache.spec["networkPolicy"]
+    if not given["enabled"]:
+        return []
+    own_pods = {"matchLabels": selector(cache)}
+    traffic: list[int | str] = [ports.TRAFFIC, *(["proxy"] if spec["proxyProtocol"]["enabled"] else [])]
+    if "metricsPort" in spec["service"]:
+        traffic.append(_public_metrics_port(spec))
+    ranges = {
+        cidr for kind in ("purge", "ban", "xkey", "broadcast") for cidr in spec["invalidation"][kind]["allowedSources"]
+    }
+    invalidators = given["invalidationFrom"] or _EVERY_POD + [{"ipBlock": {"cidr": cidr}} for cidr in sorted(ranges)]
+    agent = sorted({ports.API, spec["monitoring"]["port"], _public_metrics_port(spec)})
+    rules = {
+        "-traffic": [_allow(given["trafficFrom"], *traffic)],
+        "-invalidation": [_allow(invalidators, ports.INVALIDATION)],
+        "-agent": [
+            _allow(given["agentFrom"] or _EVERY_POD, *agent),
+            # A template may shard over the traffic port.
+            _allow([{"podSelector": own_pods}], ports.TRAFFIC, ports.PEER, ports.MESH, ports.API),
+        ],
+    }
+    return [
+        new(cache, "NetworkPolicy", suffix, spec={"podSelector": own_pods, "policyTypes": ["Ingress"], "ingress": rule})
+        for suffix, rule in rules.items()
+    ]
+
+
+def _allow(sources: list[Body], *numbers: int | str) -> Body:
+    return present(**{"from": sources}, ports=[{"port": number, "protocol": "TCP"} for number in numbers])

@@ -1,0 +1,226 @@
+"""The pod of a cache. Each shared volume has one writer, and only the agent sees a token, since VCL can read files."""
+
+from __future__ import annotations
+
+import math
+import posixpath
+from typing import Any
+
+from ..contracts import layout, ports
+from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
+from ..spec.checks.pod import covering_mount
+from ..spec.config import digest
+from ..spec.resource import Checked
+from .arguments import varnishd_args
+from .command import PRE_STOP, varnish_command
+from .common import Body, Settings, present, selector
+
+# Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
+TEMPLATE_ANNOTATION = "shellac.varnish/template"
+RUNTIME_ANNOTATION = "shellac.varnish/runtime"
+
+DEFAULT_VARNISH_IMAGE = "varnish:7.7"
+_USER = 65532
+_HARDENED = {
+    "runAsUser": _USER,
+    "runAsGroup": _USER,
+    "runAsNonRoot": True,
+    "readOnlyRootFilesystem": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+}
+# jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
+_ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
+_AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
+_SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
+_CLIENT_REQUESTS = 'ReqStart[3] eq "http" or ReqStart[3] eq "proxy"'
+_API_ACCESS = [
+    {"serviceAccountToken": {"path": "token", "expirationSeconds": 3600}},
+    {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
+    {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}]}},
+]
+
+
+def pod_template(cache: Checked, settings: Settings) -> Body:
+    spec, pod = cache.spec, cache.spec["pod"]
+    varnish_image = spec.get("image") or settings.varnish_image or DEFAULT_VARNISH_IMAGE
+    agent_image = spec["agent"].get("image") or settings.agent_image
+    containers = [_varnish(spec, varnish_image), _agent(cache, agent_image)]
+    if spec["monitoring"]["exporter"]["enabled"]:
+        containers.append(_exporter(spec, agent_image))
+    starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
+    pod_spec = present(
+        serviceAccountName=cache.name,
+        automountServiceAccountToken=False,
+        enableServiceLinks=False,
+        terminationGracePeriodSeconds=math.ceil(spec["drain"]["delay"] + spec["drain"]["timeout"]) + 10,
+        securityContext={
+            "runAsUser": _USER,
+            "runAsGroup": _USER,
+            "runAsNonRoot": True,
+            "fsGroup": _USER,
+            "fsGroupChangePolicy": "OnRootMismatch",
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        initContainers=[*map(_users_container, pod["initContainers"]), *starters],
+        containers=[*containers, *map(_users_container, pod["sidecars"])],
+        volumes=_volumes(cache),
+        topologySpreadConstraints=pod["topologySpreadConstraints"] or _spread(cache),
+        **{key: pod.get(key) for key in ("nodeSelector", "tolerations", "affinity", "priorityClassName")},
+        imagePullSecrets=pod["imagePullSecrets"],
+    )
+    labels = {"app.kubernetes.io/name": "varnish", **pod["labels"], **selector(cache), KIND_LABEL: cache.kind}
+    claims = [claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"]]
+    storages = [storage["name"] for storage in spec["storage"]], bool(spec["cluster"]["hotCopies"]["size"])
+    runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
+    annotations = {"kubectl.kubernetes.io/default-container": "varnish", **pod["annotations"]}
+    annotations[RUNTIME_ANNOTATION] = digest([runtime, pod_spec["volumes"], storages])
+    annotations[TEMPLATE_ANNOTATION] = digest([pod_spec, labels, annotations, claims])
+    return {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod_spec}
+
+
+def _container(spec: dict[str, Any], name: str, image: str, command: list[str], **fields: Any) -> Body:
+    return present(
+        name=name,
+        image=image,
+        imagePullPolicy=spec.get("imagePullPolicy"),
+        command=[word.replace("$(", "$$(") for word in command],  # the kubelet expands $(NAME)
+        securityContext=_HARDENED,
+        terminationMessagePolicy="FallbackToLogsOnError",
+        **fields,
+    )
+
+
+def _users_container(container: Body) -> Body:
+    return present(**container | {"securityContext": _HARDENED | container.get("securityContext", {})})
+
+
+def _ports(**numbers: int | None) -> list[Body]:
+    return [{"name": name, "containerPort": number, "protocol": "TCP"} for name, number in numbers.items() if number]
+
+
+def _mount(volume: str, path: str, read_only: bool = False) -> Body:
+    return {"name": volume, "mountPath": path} | ({"readOnly": True} if read_only else {})
+
+
+def _own_variables(**fields: str) -> list[Body]:
+    return [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in fields.items()]
+
+
+def _varnish(spec: dict[str, Any], image: str) -> Body:
+    proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
+    allocator = [] if any(each["name"] == _ALLOCATOR["name"] for each in spec["pod"]["env"]) else [_ALLOCATOR]
+    return _container(
+        spec,
+        "varnish",
+        image,
+        varnish_command(varnishd_args(spec), proxy_port),
+        ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
+        env=_own_variables(POD_NAME="metadata.name") + allocator + spec["pod"]["env"],
+        envFrom=spec["pod"]["envFrom"],
+        resources=present(**spec.get("resources", {})),
+        lifecycle={"preStop": {"exec": {"command": PRE_STOP}}},
+        volumeMounts=[
+            _mount(WORKDIR_VOLUME, layout.VARNISH_DIR),
+            _mount("shellac-tmp", "/tmp"),
+            _mount("shellac-agent", layout.AGENT_DIR, read_only=True),
+            *(_mount(volume, folder) for volume, folder in _scratch_folders(spec).items()),
+            *spec["pod"]["volumeMounts"],
+        ],
+    )
+
+
+def _agent(cache: Checked, image: str) -> Body:
+    spec, metrics_port = cache.spec, cache.spec["monitoring"]["port"]
+    mounts = [
+        _mount("shellac-agent", layout.AGENT_DIR),
+        _mount(WORKDIR_VOLUME, layout.VARNISH_DIR, read_only=True),
+        _mount("shellac-api", layout.API_ACCESS_DIR, read_only=True),
+        _mount("shellac-token", layout.TOKEN_DIR, read_only=True),
+    ]
+    if "tokenSecretRef" in spec["invalidation"]:
+        mounts.append(_mount("shellac-invalidation", layout.INVALIDATION_TOKEN_DIR, read_only=True))
+    with_values = [covering_mount(spec, values["file"]) for values in spec["vcl"]["values"] if "file" in values]
+    mounts += [mount | {"readOnly": True} for mount in spec["pod"]["volumeMounts"] if mount in with_values]
+    variables = _own_variables(POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace", POD_IP="status.podIP")
+    return _container(
+        spec,
+        "agent",
+        image,
+        ["shellac", "agent", "--cache", cache.name],
+        ports=_ports(
+            agent=ports.API,
+            invalidation=ports.INVALIDATION,
+            mesh=ports.MESH,
+            metrics=metrics_port if metrics_port != ports.API else None,
+        ),
+        env=variables + spec["pod"]["env"],
+        envFrom=spec["pod"]["envFrom"],
+        resources=present(**spec["agent"].get("resources", _AGENT_RESOURCES)),
+        readinessProbe=_probe("/ready", periodSeconds=1, failureThreshold=2, timeoutSeconds=3),
+        livenessProbe=_probe("/healthz", periodSeconds=10, failureThreshold=12, timeoutSeconds=10),
+        volumeMounts=mounts,
+    )
+
+
+def _probe(path: str, **timing: int) -> Body:
+    return {"httpGet": {"path": path, "port": "agent"}, **timing}
+
+
+def _exporter(spec: dict[str, Any], image: str) -> Body:
+    exporter = spec["monitoring"]["exporter"]
+    return _container(
+        spec,
+        "exporter",
+        image,
+        ["shellac", "exporter", "--port", str(exporter["port"])],
+        ports=_ports(exporter=exporter["port"]),
+        resources=present(**exporter.get("resources", _SMALL_RESOURCES)),
+    )
+
+
+def _access_log(spec: dict[str, Any], image: str) -> Body:
+    command = ["varnishncsa", "-n", layout.INSTANCE_DIR, "-t", "off", "-q", _CLIENT_REQUESTS]
+    if pattern := spec["logging"]["accessLog"].get("format"):
+        command += ["-F", pattern]
+    return _container(
+        spec,
+        "access-log",
+        image,
+        command,
+        restartPolicy="Always",  # a native sidecar stops last, so it still logs the drain
+        resources=_SMALL_RESOURCES,
+        volumeMounts=[_mount(WORKDIR_VOLUME, layout.VARNISH_DIR, read_only=True)],
+    )
+
+
+def _scratch_folders(spec: dict[str, Any]) -> dict[str, str]:
+    """The root is read-only, so a storage file that no volume covers needs an emptyDir."""
+    files = [storage["path"] for storage in spec["storage"] if storage["type"] == "file"]
+    folders = sorted({posixpath.dirname(file) for file in files if not covering_mount(spec, file)})
+    return {f"shellac-storage-{index}": folder for index, folder in enumerate(folders)}
+
+
+def _volumes(cache: Checked) -> list[Body]:
+    volumes: list[Body] = [
+        {"name": WORKDIR_VOLUME, "emptyDir": {"medium": "Memory"}},
+        *({"name": name, "emptyDir": {}} for name in ("shellac-tmp", "shellac-agent", *_scratch_folders(cache.spec))),
+        {"name": "shellac-api", "projected": {"sources": _API_ACCESS}},
+        {"name": "shellac-token", "secret": {"secretName": f"{cache.name}-token"}},
+    ]
+    if token := cache.spec["invalidation"].get("tokenSecretRef"):
+        source = {"secretName": token["name"], "items": [{"key": token["key"], "path": "token"}]}
+        volumes.append({"name": "shellac-invalidation", "secret": source})
+    return volumes + cache.spec["pod"]["volumes"]
+
+
+def _spread(cache: Checked) -> list[Body]:
+    return [
+        {
+            "maxSkew": 1,
+            "topologyKey": key,
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": {"matchLabels": selector(cache)},
+        }
+        for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
+    ]

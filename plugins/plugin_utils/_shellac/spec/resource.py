@@ -1,0 +1,175 @@
+"""The verdict on one resource, which the command line, the playbooks and the webhooks all ask for here.
+
+The schema reads each field first. Rules between fields run only on a spec that passed it, so they can rely on types.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..contracts.errors import InputError, Problem
+from .checks.exposure import check_exposure
+from .checks.memory import fit_memory
+from .checks.pod import check_pod
+from .checks.routing import check_routing
+from .checks.varnishd import check_varnishd
+from .documents import Document
+from .schema import vinylcache
+from .schema.types import Field, Findings, Object, Raw, Text, suggestion
+
+API_VERSIONS = {"VinylCache": vinylcache.API_VERSION, "VarnishCluster": "caching.ibm.com/v1alpha1"}
+MAX_SPEC_BYTES = 300 * 1024  # the running config and a candidate must fit in one ConfigMap
+
+# A Service's name has 63 characters at most, and NAME-invalidation is one.
+_NAME = Text(
+    "The cache's name.",
+    required=True,
+    pattern="[a-z]([-a-z0-9]{0,48}[a-z0-9])?",
+    hint="up to 50 lower-case letters, digits and -, starting with a letter",
+)
+_METADATA = Raw("As in any object.", {"name": _NAME, "namespace": vinylcache.short_name()}, required=True)
+
+
+@dataclass
+class Checked:
+    """`spec` is a VinylCache's, whatever the kind, with every default filled. It is empty if there are problems."""
+
+    kind: str
+    name: str = ""
+    namespace: str = ""
+    spec: dict[str, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def in_own_terms(self, problem: Problem) -> Problem:
+        """Turn a problem with a VinylCache's field into one with the field that the user wrote."""
+        if self.kind != "VarnishCluster":
+            return problem
+        from . import varnishcluster
+
+        return replace(problem, field=varnishcluster.source_field(problem.field))
+
+
+def spec_schema(kind: str) -> Object:
+    if kind == "VarnishCluster":
+        from . import varnishcluster  # it builds on this package's schemas
+
+        return varnishcluster.SPEC
+    return vinylcache.SPEC
+
+
+def document_schema(kind: str, spec: Field) -> Object:
+    fields = {
+        "apiVersion": Text(choices=(API_VERSIONS[kind],), required=True),
+        "kind": Text(choices=(kind,), required=True),
+        "metadata": _METADATA,
+        "spec": spec,
+        "status": Raw("Written by the operator."),
+    }
+    return Object(fields=fields)
+
+
+def is_cache(data: Any) -> bool:
+    """Whether an object is meant as a cache, however badly: a misspelt kind must not pass as someone else's."""
+    if not isinstance(data, Mapping):
+        return False
+    groups = [version.partition("/")[0] for version in API_VERSIONS.values()]
+    kinds = [kind.lower() for kind in API_VERSIONS]
+    return str(data.get("kind")).lower() in kinds or str(data.get("apiVersion")).partition("/")[0] in groups
+
+
+def check_all(documents: Iterable[Document], given: str, namespace: str = "default") -> list[tuple[Document, Checked]]:
+    """Check the caches among the documents that came from `given`. Problems and warnings have their file and line."""
+    results = []
+    first: dict[tuple[str, str], Document] = {}
+    for document in (document for document in documents if is_cache(document.data)):
+        checked = check(document.data, namespace)
+        earlier = first.setdefault((checked.namespace, checked.name), document)
+        if checked.name and earlier is not document:
+            where = earlier.locate(Problem("metadata.name", ""))
+            place = f" in {where.file}:{where.line}" if where.line else ""
+            checked.problems.append(Problem("metadata.name", f"{checked.name} is already defined{place}"))
+        checked.problems = [document.locate(problem) for problem in checked.problems]
+        checked.warnings = [document.locate(warning) for warning in checked.warnings]
+        results.append((document, checked))
+    if not results:
+        raise InputError([Problem("", "holds no VinylCache or VarnishCluster", given)])
+    return results
+
+
+def check(document: Any, namespace: str = "default") -> Checked:
+    """Never raises on bad input. `namespace` is for a document that names none."""
+    kind = str(document.get("kind")) if isinstance(document, Mapping) else ""
+    if kind not in API_VERSIONS:
+        cause = f"must be VinylCache or VarnishCluster{suggestion(kind, API_VERSIONS)}"
+        return Checked(kind, problems=[Problem("kind", cause)])
+    findings = Findings()
+    outline = {**document, "spec": {} if isinstance(document.get("spec"), Mapping) else document.get("spec")}
+    outline["status"] = None
+    if isinstance(metadata := document.get("metadata"), Mapping):
+        outline["metadata"] = {key: metadata.get(key) for key in _METADATA.fields}
+    metadata = document_schema(kind, Raw(required=True)).convert(outline, "", findings).get("metadata", {})
+    checked = Checked(kind, metadata.get("name", ""), metadata.get("namespace", namespace))
+    checked.problems = [replace(problem, field=problem.field.lstrip(".")) for problem in findings.problems]
+    if outline["spec"] != {}:
+        return checked
+
+    given = document["spec"]
+    if kind == "VarnishCluster":
+        from . import varnishcluster
+
+        named = {"name": checked.name, "namespace": checked.namespace}
+        given, findings = varnishcluster.to_spec({**document, "metadata": named})
+        checked.problems += findings.problems
+        checked.warnings += findings.warnings
+        if checked.problems:
+            return checked
+    findings = Findings()
+    spec = vinylcache.SPEC.read(given, "spec", findings)
+    if not findings.problems:
+        _check_together(checked, spec, findings)
+    checked.problems += map(checked.in_own_terms, findings.problems)
+    checked.warnings += map(checked.in_own_terms, findings.warnings)
+    checked.spec = {} if checked.problems else spec
+    return checked
+
+
+def _check_together(checked: Checked, spec: dict[str, Any], findings: Findings) -> None:
+    if len(json.dumps(spec)) > MAX_SPEC_BYTES:
+        findings.refuse("spec", f"is larger than the limit of {MAX_SPEC_BYTES // 1024} KiB")
+    storage_origins = check_varnishd(spec, findings)
+    check_pod(spec, storage_origins, findings)
+    check_routing(checked.name, checked.namespace, spec, findings)
+    check_exposure(spec, findings)
+    if not findings.problems:
+        fit_memory(spec, findings)
+
+
+def with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
+    """A valid document with its defaults written out, for a mutating webhook.
+
+    Only objects that the author wrote are filled, and nothing inside a list: GitOps tools compare lists whole, and
+    would show drift. Numbers and booleans in quotes lose them, since the API server is strict about types.
+    """
+    return {**document, "spec": _written_out(spec_schema(document["kind"]), document["spec"], fill=True)}
+
+
+def _written_out(schema: Any, value: Any, fill: bool) -> Any:
+    if isinstance(schema, Object) and isinstance(value, Mapping):
+        defaults = {key: kind.default for key, kind in schema.fields.items() if fill and kind.default is not None}
+        given = {key: item for key, item in value.items() if item is not None}
+        return defaults | {key: _written_out(schema.fields.get(key), item, fill) for key, item in given.items()}
+    if isinstance(value, list) and hasattr(schema, "item"):
+        return [_written_out(schema.item, item, fill=False) for item in value]
+    strict: dict[tuple[str, ...], Callable[[Any], bool]] = {
+        ("string",): lambda given: isinstance(given, str),
+        ("boolean",): lambda given: isinstance(given, bool),
+        ("integer",): lambda given: isinstance(given, int),
+        ("number",): lambda given: isinstance(given, int | float),
+    }
+    if schema and schema.json_types in strict and not strict[schema.json_types](value):
+        return schema.read(value, "", Findings())
+    return value

@@ -1,0 +1,194 @@
+"""Renders a cache's VCL: generated from the spec, from a template, or the full override.
+
+Shellac's own part, `shellac.vcl`, goes ahead of the user's subroutines. While the text is put together, marks in it
+say which field each line comes from; they are taken out at the end and become the map for compiler errors.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..contracts import ports
+from ..contracts.topology import Topology
+from ..invalidation.profiles import tag_headers
+from . import quoting
+from .context import changes_urls, effective_spec, generated_context
+from .errors import GENERATED, RenderedVCL, VCLError, scalars
+from .pools import is_generated
+
+NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
+
+_INCLUDE = re.compile(r'\binclude\s+"shellac\.vcl"\s*;')
+_VERSION = re.compile(r"\bvcl\s+4\.\d\s*;")
+_SUBROUTINE = re.compile(r"\bsub\s+vcl_")
+# Starts a line of the named field (with its number there), or a generated part of that field (number 0).
+_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
+_SHARED_WORD = r",(*COMMIT)(*FAIL)| ([^ ,]++) [^,]*+,.*? \1 "
+
+Line = tuple[str, str, int]  # text, field, line number in the field
+
+
+@dataclass(frozen=True)
+class PodState:
+    """What only a running agent knows. The defaults suit a preview."""
+
+    vcl_name: str = "shellac"
+    hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
+    draining: bool = False
+    sick: frozenset[str] = frozenset()
+    ports: Any = ports  # `shellac test` runs varnishd on others
+
+
+def supports_invalidation(spec: Mapping[str, Any]) -> bool:
+    override = spec.get("vcl", {}).get("fullOverride")
+    return not override or bool(_INCLUDE.search(quoting.without_comments(override)))
+
+
+def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | None = None) -> RenderedVCL:
+    """Without the state of a running pod it is a preview, with placeholders for values that are missing."""
+    running, state = state is not None, state or PodState()
+    spec = effective_spec(config["spec"])
+    context = {
+        "config": config,
+        **vars(state),
+        "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
+        "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
+        "shared_word": f'"{_SHARED_WORD}"',
+        "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
+        "generated": False,
+        "ring": None,
+    }
+    keys = state.hop_keys if running else ()
+    if is_generated(spec):
+        context |= generated_context(spec, topology)
+        lines = _render("main.vcl.j2", context | {"snippet": functools.partial(_snippet, context)})
+        stores = ("hot",) if context["ring"] else ()
+        rendered = RenderedVCL("", (), stores)
+    elif override := spec["vcl"].get("fullOverride"):
+        lines = [
+            (text, "spec.vcl.fullOverride", number) for number, text in enumerate(override.rstrip().split("\n"), 1)
+        ]
+        if supports_invalidation(spec):
+            lines = _with_own_part(lines, context)
+        rendered = RenderedVCL("", ())
+    else:
+        lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
+        # With no endpoints a template may declare no backend, which Varnish refuses.
+        lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
+    if context["via_traffic"] and supports_invalidation(spec):
+        lines += _render("agent_backend.vcl.j2", context)
+    return replace(
+        rendered,
+        text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
+        secrets=lambda: (*keys, *rendered.secrets()),
+        origins=tuple((field, number) for _, field, number in lines),
+        stores=tuple({*rendered.stores, *(store["name"] for store in spec["storage"])}),
+    )
+
+
+def _render_template(
+    spec: Mapping[str, Any], files: Mapping[str, str], topology: Topology, preview: bool
+) -> tuple[list[Line], RenderedVCL]:
+    """The lines, and what there is to know about secrets and placeholders in them."""
+    from ..templating import (
+        TemplateError,
+        render_template,  # most caches have no template, and the agent is small
+    )
+
+    vcl = spec["vcl"]
+    delimiters = vcl.get("delimiters")
+    files = files if "configMap" in vcl else {"template": vcl["template"]}
+
+    def field(file: str) -> str:
+        return f"spec.vcl.configMap[{file}]" if "configMap" in vcl else "spec.vcl.template"
+
+    try:
+        output = render_template(
+            files,
+            vcl["configMap"]["entrypoint"] if "configMap" in vcl else "template",
+            syntax=vcl.get("syntax"),
+            dialect=vcl.get("dialect"),
+            delimiters=(delimiters["left"], delimiters["right"]) if delimiters else None,
+            topology=topology,
+            zone_routing=spec["zoneRouting"],
+            preview=preview,
+        )
+    except TemplateError as error:
+        raise VCLError(field(error.file), error.line, error.cause) from None
+    lines = []
+    for number, text in enumerate(output.text.split("\n"), 1):
+        file, line = output.origin(number)
+        lines.append((text, field(file), line))
+    quotable = "\n".join([*files.values(), *scalars(topology.values)]) if topology.secrets else None
+    return lines, RenderedVCL("", (), complete=output.complete, secrets=output.secret_texts, quotable=quotable)
+
+
+def _with_own_part(lines: list[Line], context: Mapping[str, Any]) -> list[Line]:
+    """Puts shellac.vcl in the place of its `include`, or else behind the version."""
+    code = quoting.without_comments("\n".join(text for text, _, _ in lines))
+    include = _INCLUDE.search(code)
+    place = include or _VERSION.search(code)
+    if not place:
+        raise VCLError(lines[0][1], 1, "the VCL must start with its version, such as `vcl 4.1;`")
+    first, last = code.count("\n", 0, place.start()), code.count("\n", 0, place.end())
+    if include and _SUBROUTINE.search(code, 0, include.start()):
+        raise VCLError(*lines[first][1:], 'put `include "shellac.vcl";` ahead of the first subroutine')
+    cut = place.start() if include else place.end()
+    before = lines[first if include else last][0][: cut - code.rfind("\n", 0, cut) - 1]
+    after = lines[last][0][place.end() - code.rfind("\n", 0, place.end()) - 1 :]
+    head = lines[: first if include else last]
+    own = _render("shellac.vcl.j2", {**context, "rewrites": changes_urls(code)})
+    return [*head, (before, *lines[first][1:]), *own, (after, *lines[last][1:]), *lines[last + 1 :]]
+
+
+def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
+    lines = []
+    section = GENERATED
+    for text in _environment().get_template(name).render(context).split("\n"):
+        field, number = section, 0
+        if mark := _MARK.search(text):
+            text, field, number = _MARK.sub("", text), mark[1], int(mark[2])
+            section = field
+        lines.append((text, field, number))
+    return lines
+
+
+def _snippet(context: Mapping[str, Any], hook: str, indent: int = 4) -> str:
+    result = ""
+    for field, code in context["snippets"].get(hook, ()):
+        if context["ring"] and hook.startswith("vclBackend"):
+            # On the owner of an object the connection is another pod's.
+            code = quoting.replace_word(code, "client.ip", 'var.get_ip("shellac.client")')
+        margin = " " * indent
+        inner = "" if '{"' in code or '"""' in code else margin  # a long string would take the margin in
+        result += f"{margin}{_section(field)}\n"
+        for number, text in enumerate(code.replace("\0", "").rstrip().split("\n"), 1):
+            result += f"\0{field}\0{number}\0{inner if text else ''}{text}\n"
+    return result
+
+
+def _section(field: str) -> str:
+    return f"\0{field}\0{0}\0# {field}"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        section=_section, string=quoting.string, pattern=quoting.pattern, number=quoting.number, seconds=quoting.seconds
+    )
+    return environment

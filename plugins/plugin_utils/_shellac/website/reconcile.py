@@ -1,0 +1,150 @@
+"""Brings a Website to its spec, and follows it until visitors get the new page.
+
+The cache is purged only when no pod with an older page is left, since a purge before that would let the old page
+back in. `status.served` names the rollout that was last purged for, so a purge that is owed outlives a restart.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..cluster.agents import Agents, list_pods
+from ..cluster.applier import Applier, annotation, controller_of, key_of, retrying_conflicts, title
+from ..cluster.connection import Api, Body, connect
+from ..cluster.operator_run import OperatorRun
+from ..contracts.errors import ClusterError
+from .objects import CACHE_API_VERSION, PAGE_ANNOTATION, WEBSITE_LABEL, Settings, cache_name, has_cache, website_objects
+
+PROJECT_LABEL = "webhosting.timebertt.dev/project"
+_WHILE_PENDING_SECONDS = 2
+
+
+def reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) -> bool:
+    """Report to the operator, and return whether anything changed."""
+    run.begin(website)
+    try:
+        result = retrying_conflicts(lambda: _reconcile(api, website, settings, run))
+    except ClusterError as error:
+        result = {"error": str(error)}
+    run.report(website, **result)
+    return bool(result.get("changed"))
+
+
+def observe(website: Mapping[str, Any], run: OperatorRun) -> None:
+    """The operator calls this instead of the playbook when only the status of an owned object has changed."""
+    with connect() as api:
+        live = api.get(*key_of(website)) or {}
+        status = live.get("status", {})
+        current = live and status.get("observedGeneration") == live["metadata"]["generation"]
+        if current and status["phase"] in ("Pending", "Ready"):
+            return run.report(website, observe_after=retrying_conflicts(lambda: _follow(api, live, run)))
+    return run.report(website)
+
+
+def _reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) -> Body:
+    if "deletionTimestamp" in website["metadata"]:
+        _set_status(api, website, run, "Terminating", "the Website is being deleted")
+        return {}
+    home, theme_name = website["metadata"]["namespace"], website["spec"]["theme"]
+    namespace = api.get("v1", "Namespace", None, home)
+    theme = api.get(website["apiVersion"], "Theme", None, theme_name)
+    read = [run.dependency("Namespace", "", home, namespace), run.dependency("Theme", "", theme_name, theme)]
+
+    def refuse(cause: str, retry: bool = False) -> Body:
+        _set_status(api, website, run, "Error", cause)
+        return {"error": cause, "retry": retry, "depends_on": read}
+
+    if not namespace or namespace["metadata"].get("labels", {}).get(PROJECT_LABEL) != "true":
+        return refuse(f"the namespace {home} is not a project: it lacks the label {PROJECT_LABEL}=true")
+    if not theme:
+        return refuse(f"spec.theme: there is no Theme {theme_name}")
+
+    applier = Applier(api, website, run.labels, run.check_fence)
+    # A VinylCache is a resource of the operator's too, which gives it its shard label itself.
+    cache_applier = Applier(api, website, fence=run.check_fence)
+    wanted = [
+        (cache_applier if body["kind"] == "VinylCache" else applier, body)
+        for body in website_objects(website, theme, settings)
+    ]
+    for each, body in wanted:
+        if (live := each.read(key_of(body))) and not _is_owned(live, website):
+            return refuse(f"{title(live)} exists and belongs to someone else", retry=True)
+    objects = [each.apply(body) for each, body in wanted]
+    if not has_cache(website) and (cache := _cache_of(api, website)) and _is_owned(cache, website):
+        applier.delete(cache)
+    changed = bool(applier.changes or cache_applier.changes)
+    return {"changed": changed, "objects": objects, "depends_on": read, "observe_after": _follow(api, website, run)}
+
+
+def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
+    """Set the phase from what runs, after a purge if one is owed. Return when to look again."""
+    name, namespace = website["metadata"]["name"], website["metadata"]["namespace"]
+    deployment = api.get("apps/v1", "Deployment", namespace, name)
+    waiting = "the Deployment is missing"
+    if deployment:
+        page = annotation(deployment["spec"]["template"], PAGE_ANNOTATION)
+        rollout = f"{page}-{deployment['metadata']['generation']}"
+        waiting = _waiting_for_nginx(api, deployment, page)
+        if not waiting and has_cache(website):
+            purge = website.get("status", {}).get("served") != rollout
+            waiting = _waiting_for_cache(api, website, run, purge)
+    if waiting:
+        _set_status(api, website, run, "Pending", waiting)
+        return _WHILE_PENDING_SECONDS
+    _set_status(api, website, run, "Ready", "the page is served", served=rollout)
+    return None
+
+
+def _waiting_for_nginx(api: Api, deployment: Body, page: str | None) -> str:
+    metadata, wanted, status = deployment["metadata"], deployment["spec"]["replicas"], deployment.get("status", {})
+    pods = api.list("v1", "Pod", metadata["namespace"], f"{WEBSITE_LABEL}={metadata['name']}")
+    running = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
+    if any(annotation(pod, PAGE_ANNOTATION) != page for pod in running):
+        return "a pod with the old page is still running"
+    counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")]
+    if counts != [wanted] * 3 or (wanted and status.get("observedGeneration") != metadata["generation"]):
+        return "waiting for the nginx pods"
+    return ""
+
+
+def _waiting_for_cache(api: Api, website: Body, run: OperatorRun, purge: bool) -> str:
+    namespace, name = website["metadata"]["namespace"], cache_name(website)
+    if not website["spec"]["cache"]["replicas"]:
+        return ""
+    if purge:
+        agents = Agents.of(api, namespace, name)
+        pods = [pod for pod in list_pods(api, namespace, name) if pod.has_agent and not pod.terminating]
+        run.check_fence()
+        # Any one agent passes the purge on to all, and answers 200 only when each has applied it.
+        answers = agents.on_each(pods[:1], lambda pod: agents.request(pod, "POST", "/v1/invalidate", {"all": True})[0])
+        if 200 not in answers.values():
+            return "waiting to purge the cache"
+    conditions = (_cache_of(api, website) or {}).get("status", {}).get("conditions", [])
+    ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+    return "" if ready else "waiting for the cache"
+
+
+def _cache_of(api: Api, website: Body) -> Body | None:
+    return api.get(CACHE_API_VERSION, "VinylCache", website["metadata"]["namespace"], cache_name(website))
+
+
+def _is_owned(live: Body, website: Body) -> bool:
+    if controller := controller_of(live):
+        return bool(controller["uid"] == website["metadata"]["uid"])
+    return bool((live["metadata"].get("labels") or {}).get(WEBSITE_LABEL) == website["metadata"]["name"])
+
+
+def _set_status(api: Api, website: Body, run: OperatorRun, phase: str, message: str, **more: str) -> None:
+    live = api.get(*key_of(website))
+    if not live or any(live["metadata"][key] != website["metadata"][key] for key in ("uid", "generation")):
+        return
+    before = live.get("status", {})
+    status = {"observedGeneration": live["metadata"]["generation"], "phase": phase, "message": message, **more}
+    if status.items() <= before.items():
+        return
+    if before.get("phase") != phase:
+        status["lastTransitionTime"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    run.check_fence()
+    api.patch(live, {"status": status}, "status")
