@@ -1,5 +1,4 @@
 import pytest
-
 from _shellac.spec.varnish_versions import DEFAULT_VARNISH_IMAGE, image_warning, major_version
 
 DIGEST = "@sha256:" + "7" * 64
