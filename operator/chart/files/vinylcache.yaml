@@ -359,6 +359,23 @@ spec:
                   required:
                   - metadata
                   - spec
+              persistentVolumeClaimRetentionPolicy:
+                description: What becomes of the claims of `volumeClaimTemplates`, as in a StatefulSet.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  whenDeleted:
+                    description: When the cache is removed.
+                    type: string
+                    enum:
+                    - Retain
+                    - Delete
+                  whenScaled:
+                    description: When their pod is scaled away.
+                    type: string
+                    enum:
+                    - Retain
+                    - Delete
               varnishParameters:
                 description: varnishd's parameters. Those that can run code are refused.
                 type: object
@@ -822,6 +839,11 @@ spec:
                     type: object
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
+                  labels:
+                    description: More labels for it.
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
                   port:
                     description: Its port for HTTP.
                     type: integer
@@ -842,6 +864,61 @@ spec:
                     type: integer
                     minimum: 1
                     maximum: 65535
+                  externalTrafficPolicy:
+                    description: As in a Service. `Local` keeps the clients' addresses.
+                    type: string
+                    enum:
+                    - Cluster
+                    - Local
+                  internalTrafficPolicy:
+                    description: As in a Service.
+                    type: string
+                    enum:
+                    - Cluster
+                    - Local
+                  healthCheckNodePort:
+                    description: For a LoadBalancer whose `externalTrafficPolicy` is `Local`.
+                    type: integer
+                    minimum: 1
+                    maximum: 65535
+                  allocateLoadBalancerNodePorts:
+                    description: False for a load balancer that sends straight to the pods.
+                    type: boolean
+                  loadBalancerClass:
+                    description: Which controller provides the load balancer. Kubernetes refuses to change it.
+                    type: string
+                  loadBalancerIP:
+                    description: The address to ask for, where the provider still reads this field.
+                    type: string
+                  loadBalancerSourceRanges:
+                    description: The clients that the load balancer admits. Empty means anyone.
+                    type: array
+                    items:
+                      type: string
+                  ipFamilyPolicy:
+                    description: As in a Service, which keeps its last value when you remove this.
+                    type: string
+                    enum:
+                    - SingleStack
+                    - PreferDualStack
+                    - RequireDualStack
+                  ipFamilies:
+                    description: As in a Service. Kubernetes refuses to change the first.
+                    type: array
+                    items:
+                      type: string
+                      enum:
+                      - IPv4
+                      - IPv6
+                  sessionAffinity:
+                    description: As in a Service.
+                    type: string
+                    enum:
+                    - None
+                    - ClientIP
+                  trafficDistribution:
+                    description: As in a Service, such as `PreferClose`.
+                    type: string
               ingress:
                 description: An Ingress in front of `NAME-traffic`.
                 type: object

@@ -8,6 +8,7 @@ from typing import Any
 from ..contracts import ports
 from ..contracts.names import SERVICE_LABEL
 from ..spec.resource import Checked
+from ..spec.schema.vinylcache import SERVICE_SPEC
 from .common import Body, new, present, selector
 
 _EVERY_POD: list[Body] = [{"namespaceSelector": {}}]
@@ -29,6 +30,20 @@ def _public_metrics_port(spec: dict[str, Any]) -> int:
     return int(exporter["port"] if exporter["enabled"] else spec["monitoring"]["port"])
 
 
+def _peer_ports(spec: dict[str, Any]) -> list[Body]:
+    """A service mesh encrypts traffic to a pod's address only on the ports that a headless Service declares."""
+    metrics = spec["monitoring"]["port"]
+    # The agents' frames are not HTTP, and a mesh must not pool or retry the fetches between pods.
+    opaque = {"peer": ports.PEER, "mesh": ports.MESH}
+    if metrics != ports.API:
+        opaque["api"] = ports.API
+    return [
+        service_port("http", ports.TRAFFIC),
+        service_port("metrics", metrics),
+        *(service_port(name, port) | {"appProtocol": "tcp"} for name, port in opaque.items()),
+    ]
+
+
 def services(cache: Checked) -> list[Body]:
     spec, given, proxy = cache.spec, cache.spec["service"], cache.spec["proxyProtocol"]
     traffic = [service_port("http", given["port"], ports.TRAFFIC, given.get("nodePort"))]
@@ -37,10 +52,12 @@ def services(cache: Checked) -> list[Body]:
     if "metricsPort" in given:
         metrics = given["metricsPort"], _public_metrics_port(spec), given.get("metricsNodePort")
         traffic.append(service_port("metrics", *metrics))
-    peers = [service_port("http", ports.TRAFFIC), service_port("metrics", spec["monitoring"]["port"])]
+    passed_on = present(**{field: given.get(field) for field in ("type", *SERVICE_SPEC)})
+    public = _service(cache, "traffic", "-traffic", given["annotations"], ports=traffic, **passed_on)
+    public["metadata"]["labels"] = given["labels"] | public["metadata"]["labels"]
     return [
-        _service(cache, "peers", "", clusterIP="None", publishNotReadyAddresses=True, ports=peers),
-        _service(cache, "traffic", "-traffic", given["annotations"], type=given["type"], ports=traffic),
+        _service(cache, "peers", "", clusterIP="None", publishNotReadyAddresses=True, ports=_peer_ports(spec)),
+        public,
         _service(cache, "invalidation", "-invalidation", ports=[service_port("invalidation", ports.INVALIDATION)]),
     ]
 

@@ -26,6 +26,7 @@ def stateful_set(cache: Checked, settings: Settings) -> Body:
         updateStrategy={"type": "OnDelete"} if strategy["type"] == "OnDelete" else rolling,
         template=pod_template(cache, settings),
         volumeClaimTemplates=claims,
+        persistentVolumeClaimRetentionPolicy=spec.get("persistentVolumeClaimRetentionPolicy"),
     )
     if not spec["autoscaling"]["enabled"]:
         body = {"replicas": spec["replicas"], **body}

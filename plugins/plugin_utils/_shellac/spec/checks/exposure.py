@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import ipaddress
 from typing import Any
 
 from ...contracts import ports
+from ...contracts.names import CACHE_LABEL, KIND_LABEL, MANAGED_BY, SERVICE_LABEL
 from ..schema.types import Findings
 
 _OWN_PORTS = {value for name, value in vars(ports).items() if name.isupper()}
+_EXTERNAL_TYPES = ("NodePort", "LoadBalancer")
+_SERVICE_TYPES = {
+    "nodePort": _EXTERNAL_TYPES,
+    "metricsNodePort": _EXTERNAL_TYPES,
+    "externalTrafficPolicy": _EXTERNAL_TYPES,
+    "healthCheckNodePort": ("LoadBalancer",),
+    "allocateLoadBalancerNodePorts": ("LoadBalancer",),
+    "loadBalancerClass": ("LoadBalancer",),
+    "loadBalancerIP": ("LoadBalancer",),
+    "loadBalancerSourceRanges": ("LoadBalancer",),
+}
 
 
 def check_exposure(spec: dict[str, Any], findings: Findings) -> None:
     _check_ports(spec, findings)
+    _check_service(spec["service"], findings)
+    if "persistentVolumeClaimRetentionPolicy" in spec and not spec["volumeClaimTemplates"]:
+        findings.warn("spec.persistentVolumeClaimRetentionPolicy", "has no effect without volumeClaimTemplates")
     monitoring = spec["monitoring"]
     monitoring["serviceMonitor"].setdefault("enabled", monitoring["enabled"])
     if spec["httpRoute"]["enabled"] and not spec["httpRoute"]["parentRefs"]:
@@ -43,8 +59,27 @@ def _check_ports(spec: dict[str, Any], findings: Findings) -> None:
     on_service = list(filter(None, (service["port"], on_pod["proxyProtocol.port"], service.get("metricsPort"))))
     if len(set(on_service)) < len(on_service):
         findings.refuse("spec.service", "port, metricsPort and proxyProtocol.port must differ")
+
+
+def _check_service(service: dict[str, Any], findings: Findings) -> None:
+    """The API server would refuse most of these too, but only half-way through a deploy."""
     if "metricsNodePort" in service and "metricsPort" not in service:
         findings.refuse("spec.service.metricsNodePort", "needs service.metricsPort")
-    for field in ("nodePort", "metricsNodePort"):
-        if field in service and service["type"] == "ClusterIP":
-            findings.refuse(f"spec.service.{field}", "needs the type NodePort or LoadBalancer")
+    for field, types in _SERVICE_TYPES.items():
+        if service.get(field) not in (None, "", []) and service["type"] not in types:
+            findings.refuse(f"spec.service.{field}", f"needs the type {' or '.join(types)}")
+    if "healthCheckNodePort" in service and service.get("externalTrafficPolicy") != "Local":
+        findings.refuse("spec.service.healthCheckNodePort", "needs externalTrafficPolicy: Local")
+    if address := service.get("loadBalancerIP"):
+        try:
+            ipaddress.ip_address(address)
+        except ValueError:
+            findings.refuse("spec.service.loadBalancerIP", f"{address!r} is not an IP address")
+    families = service["ipFamilies"]
+    if len(set(families)) < len(families):
+        findings.refuse("spec.service.ipFamilies", f"names {families[0]} twice")
+    elif len(families) == 2 and service.get("ipFamilyPolicy", "SingleStack") == "SingleStack":
+        findings.refuse("spec.service.ipFamilyPolicy", "must be PreferDualStack or RequireDualStack for two families")
+    for label in (*MANAGED_BY, CACHE_LABEL, KIND_LABEL, SERVICE_LABEL):
+        if label in service["labels"]:
+            findings.refuse(f"spec.service.labels.{label}", "Shellac sets this label")

@@ -329,6 +329,40 @@ _POD = Object(
     },
 )
 
+_LOCALITY = ("Cluster", "Local")
+# These go into the Service's spec as they are.
+SERVICE_SPEC: dict[str, Field] = {
+    "externalTrafficPolicy": Text("As in a Service. `Local` keeps the clients' addresses.", choices=_LOCALITY),
+    "internalTrafficPolicy": Text("As in a Service.", choices=_LOCALITY),
+    "healthCheckNodePort": port("For a LoadBalancer whose `externalTrafficPolicy` is `Local`."),
+    "allocateLoadBalancerNodePorts": Boolean("False for a load balancer that sends straight to the pods."),
+    "loadBalancerClass": Text("Which controller provides the load balancer. Kubernetes refuses to change it."),
+    "loadBalancerIP": Text("The address to ask for, where the provider still reads this field."),
+    "loadBalancerSourceRanges": List("The clients that the load balancer admits. Empty means anyone.", Cidr()),
+    "ipFamilyPolicy": Text(
+        "As in a Service, which keeps its last value when you remove this.",
+        choices=("SingleStack", "PreferDualStack", "RequireDualStack"),
+    ),
+    "ipFamilies": List(
+        "As in a Service. Kubernetes refuses to change the first.", Text(choices=("IPv4", "IPv6")), max_items=2
+    ),
+    "sessionAffinity": Text("As in a Service.", choices=("None", "ClientIP")),
+    "trafficDistribution": Text("As in a Service, such as `PreferClose`."),
+}
+_SERVICE = Object(
+    "The Service `NAME-traffic`.",
+    {
+        "type": Text("Its type.", choices=("ClusterIP", "NodePort", "LoadBalancer"), default="ClusterIP"),
+        "annotations": _annotations("Its annotations."),
+        "labels": labels("More labels for it."),
+        "port": port("Its port for HTTP.", default=8080),
+        "nodePort": port("The node port for that."),
+        "metricsPort": port("Also offer the metrics, on this port."),
+        "metricsNodePort": port("The node port for that."),
+        **SERVICE_SPEC,
+    },
+)
+
 _MONITORING = Object(
     "Metrics are always served. These fields add objects for Prometheus and Grafana.",
     {
@@ -414,6 +448,14 @@ SPEC = Object(
                 }
             ),
         ),
+        "persistentVolumeClaimRetentionPolicy": Object(
+            "What becomes of the claims of `volumeClaimTemplates`, as in a StatefulSet.",
+            {
+                "whenDeleted": Text("When the cache is removed.", choices=("Retain", "Delete"), default="Retain"),
+                "whenScaled": Text("When their pod is scaled away.", choices=("Retain", "Delete"), default="Retain"),
+            },
+            optional=True,
+        ),
         "varnishParameters": Map(
             "varnishd's parameters. Those that can run code are refused.",
             Scalar(),
@@ -471,17 +513,7 @@ SPEC = Object(
                 "timeout": Duration("How long that may take.", default="30s", maximum=3600),
             },
         ),
-        "service": Object(
-            "The Service `NAME-traffic`.",
-            {
-                "type": Text("Its type.", choices=("ClusterIP", "NodePort", "LoadBalancer"), default="ClusterIP"),
-                "annotations": _annotations("Its annotations."),
-                "port": port("Its port for HTTP.", default=8080),
-                "nodePort": port("The node port for that."),
-                "metricsPort": port("Also offer the metrics, on this port."),
-                "metricsNodePort": port("The node port for that."),
-            },
-        ),
+        "service": _SERVICE,
         "ingress": Object(
             "An Ingress in front of `NAME-traffic`.",
             {
