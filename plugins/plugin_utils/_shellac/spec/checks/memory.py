@@ -36,7 +36,10 @@ def fit_memory(spec: dict[str, Any], findings: Findings) -> None:
 
     resources = spec.get("resources", {})
     bound = "limits" if "memory" in resources.get("limits", {}) else "requests"
-    memory = size(resources.get(bound, {}).get("memory", "0"))
+    if not isinstance(quantity := resources.get(bound, {}).get("memory", "0"), str):
+        findings.refuse(f"spec.resources.{bound}.memory", "must be a single value")
+        return
+    memory = size(quantity)
     fixed = _fixed_bytes(spec, findings)
     budget = max(0.0, memory * (1 - _THREADS_SHARE) - fixed) / _OBJECT_OVERHEAD
 
