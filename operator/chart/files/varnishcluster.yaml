@@ -502,6 +502,10 @@ spec:
                 type: integer
               updatedReplicas:
                 type: integer
+              readyPeers:
+                type: integer
+              totalPeers:
+                type: integer
               selector:
                 type: string
               backends:
@@ -565,6 +569,8 @@ spec:
                 type: string
               varnishPodsSelector:
                 type: string
+            default:
+              observedGeneration: -1
         required:
         - spec
     subresources:

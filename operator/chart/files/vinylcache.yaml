@@ -1042,6 +1042,9 @@ spec:
                           type: string
                       required:
                       - name
+                  platformAssignsIds:
+                    description: Leave out the UID, GID and fsGroup, for a platform that assigns them, as OpenShift does.
+                    type: boolean
                   volumes:
                     description: As in a pod.
                     type: array
@@ -1415,6 +1418,10 @@ spec:
                 type: integer
               updatedReplicas:
                 type: integer
+              readyPeers:
+                type: integer
+              totalPeers:
+                type: integer
               selector:
                 type: string
               backends:
@@ -1465,6 +1472,8 @@ spec:
               operator:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+            default:
+              observedGeneration: -1
         required:
         - spec
     subresources:

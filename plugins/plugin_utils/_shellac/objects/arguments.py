@@ -8,9 +8,9 @@ from ..spec.checks.memory import TRANSIENT
 from ..spec.parameters import DEFAULT_PARAMETERS
 
 
-def varnishd_args(spec: dict[str, Any]) -> list[str]:
+def varnishd_args(spec: dict[str, Any], defaults: dict[str, str] = DEFAULT_PARAMETERS) -> list[str]:
     """`spec` is a checked one. Sizes are plain bytes, because varnishd refuses `80Gi` and reads `1500M` as binary."""
-    parameters = dict(sorted((DEFAULT_PARAMETERS | spec["varnishParameters"]).items()))
+    parameters = dict(sorted((defaults | spec["varnishParameters"]).items()))
     # Each of the pair is checked against the other's value so far, which starts as 100 and 5000.
     if parameters["thread_pool_max"].isdecimal() and int(parameters["thread_pool_max"]) < 100:
         parameters = {"thread_pool_min": parameters["thread_pool_min"]} | parameters

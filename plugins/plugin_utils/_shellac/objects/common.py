@@ -11,6 +11,9 @@ from ..spec.resource import Checked
 
 Body = dict[str, Any]
 
+# Counts the releases that changed Shellac's own parts of the pod. released.py has the earlier ones.
+POD_REVISION = 2
+
 API_VERSIONS = {
     "StatefulSet": "apps/v1",
     "HorizontalPodAutoscaler": "autoscaling/v2",
@@ -24,10 +27,11 @@ API_VERSIONS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """An installation's images, for specs that name none."""
+    """What goes into a pod besides its spec. The images are for specs that name none."""
 
     agent_image: str = ""
     varnish_image: str = ""
+    revision: int = POD_REVISION
 
 
 def selector(cache: Checked) -> dict[str, str]:

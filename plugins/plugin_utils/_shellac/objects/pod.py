@@ -11,6 +11,8 @@ from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..spec.checks.pod import covering_mount
 from ..spec.config import digest
 from ..spec.resource import Checked
+from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
+from . import released
 from .arguments import varnishd_args
 from .command import PRE_STOP, varnish_command
 from .common import Body, Settings, present, selector
@@ -19,11 +21,8 @@ from .common import Body, Settings, present, selector
 TEMPLATE_ANNOTATION = "shellac.varnish/template"
 RUNTIME_ANNOTATION = "shellac.varnish/runtime"
 
-DEFAULT_VARNISH_IMAGE = "varnish:7.7"
 _USER = 65532
 _HARDENED = {
-    "runAsUser": _USER,
-    "runAsGroup": _USER,
     "runAsNonRoot": True,
     "readOnlyRootFilesystem": True,
     "allowPrivilegeEscalation": False,
@@ -49,21 +48,24 @@ def pod_template(cache: Checked, settings: Settings) -> Body:
     if spec["monitoring"]["exporter"]["enabled"]:
         containers.append(_exporter(spec, agent_image))
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
+    ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
+    earlier = released.fields(spec) if settings.revision == released.REVISION else {}
+    for container in (*starters, *containers):
+        container |= earlier.get(container["name"], {})
+        container["command"] = [word.replace("$(", "$$(") for word in container["command"]]  # kubelet expands $(NAME)
     pod_spec = present(
         serviceAccountName=cache.name,
         automountServiceAccountToken=False,
         enableServiceLinks=False,
         terminationGracePeriodSeconds=math.ceil(spec["drain"]["delay"] + spec["drain"]["timeout"]) + 10,
         securityContext={
-            "runAsUser": _USER,
-            "runAsGroup": _USER,
+            **(ids and ids | {"fsGroup": _USER}),
             "runAsNonRoot": True,
-            "fsGroup": _USER,
             "fsGroupChangePolicy": "OnRootMismatch",
             "seccompProfile": {"type": "RuntimeDefault"},
         },
-        initContainers=[*map(_users_container, pod["initContainers"]), *starters],
-        containers=[*containers, *map(_users_container, pod["sidecars"])],
+        initContainers=[_hardened(each, ids) for each in (*pod["initContainers"], *starters)],
+        containers=[_hardened(each, ids) for each in (*containers, *pod["sidecars"])],
         volumes=_volumes(cache),
         topologySpreadConstraints=pod["topologySpreadConstraints"] or _spread(cache),
         **{key: pod.get(key) for key in ("nodeSelector", "tolerations", "affinity", "priorityClassName")},
@@ -84,15 +86,14 @@ def _container(spec: dict[str, Any], name: str, image: str, command: list[str], 
         name=name,
         image=image,
         imagePullPolicy=spec.get("imagePullPolicy"),
-        command=[word.replace("$(", "$$(") for word in command],  # the kubelet expands $(NAME)
-        securityContext=_HARDENED,
+        command=command,
         terminationMessagePolicy="FallbackToLogsOnError",
         **fields,
     )
 
 
-def _users_container(container: Body) -> Body:
-    return present(**container | {"securityContext": _HARDENED | container.get("securityContext", {})})
+def _hardened(container: Body, ids: Body) -> Body:
+    return present(**container | {"securityContext": ids | _HARDENED | container.get("securityContext", {})})
 
 
 def _ports(**numbers: int | None) -> list[Body]:

@@ -26,6 +26,8 @@ _STATUS = {
     "replicas": _COUNT,
     "readyReplicas": _COUNT,
     "updatedReplicas": _COUNT,
+    "readyPeers": _COUNT,
+    "totalPeers": _COUNT,
     "selector": _TEXT,
     "backends": {"type": "array", "items": _object(name=_TEXT, healthy=_FLAG, message=_TEXT)},
     "clusterPeers": {"type": "array", "items": _object(podName=_TEXT, ready=_FLAG, activeVCLHash=_TEXT)},
@@ -59,6 +61,8 @@ def crd(kind: str) -> dict[str, Any]:
     spec = spec_schema(kind).schema(crd=True)
     spec["properties"]["replicas"]["default"] = 1  # the scale subresource needs a value
     status = _object(**_STATUS, **(_IBM_STATUS if kind == "VarnishCluster" else {}))
+    # Flux takes a resource with no observedGeneration for healthy, even before its first reconcile.
+    status["default"] = {"observedGeneration": -1}
     scale = {
         "specReplicasPath": ".spec.replicas",
         "statusReplicasPath": ".status.replicas",

@@ -43,6 +43,7 @@ class Checked:
     spec: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    newer_fields: dict[str, int] = field(default_factory=dict)  # the config format that each of these needs, by path
 
     def in_own_terms(self, problem: Problem) -> Problem:
         """Turn a problem with a VinylCache's field into one with the field that the user wrote."""
@@ -133,6 +134,7 @@ def check(document: Any, namespace: str = "default") -> Checked:
         _check_together(checked, spec, findings)
     checked.problems += map(checked.in_own_terms, findings.problems)
     checked.warnings += map(checked.in_own_terms, findings.warnings)
+    checked.newer_fields = findings.newer_fields
     checked.spec = {} if checked.problems else spec
     return checked
 
@@ -159,7 +161,9 @@ def with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def _written_out(schema: Any, value: Any, fill: bool) -> Any:
     if isinstance(schema, Object) and isinstance(value, Mapping):
-        defaults = {key: kind.default for key, kind in schema.fields.items() if fill and kind.default is not None}
+        # A newer field would count as the author's, and be refused while the agents are older.
+        filled = {key: kind for key, kind in schema.fields.items() if fill and kind.since == 1}
+        defaults = {key: kind.default for key, kind in filled.items() if kind.default is not None}
         given = {key: item for key, item in value.items() if item is not None}
         return defaults | {key: _written_out(schema.fields.get(key), item, fill) for key, item in given.items()}
     if isinstance(value, list) and hasattr(schema, "item"):

@@ -307,6 +307,9 @@ _POD = Object(
         "topologySpreadConstraints": List("Replaces the default, which prefers different nodes and zones.", Raw()),
         "priorityClassName": object_name("As in a pod."),
         "imagePullSecrets": List("As in a pod.", Object(fields={"name": object_name("The Secret.", required=True)})),
+        "platformAssignsIds": _switch(
+            "Leave out the UID, GID and fsGroup, for a platform that assigns them, as OpenShift does."
+        ),
         "volumes": _named("As in a pod."),
         "volumeMounts": List(
             "For the `varnish` container.",
