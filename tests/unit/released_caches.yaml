@@ -17,7 +17,7 @@ spec:
   backends: [{name: app, serviceRef: {name: app}}]
   resources: {requests: {cpu: 0.5, memory: 4Gi}, limits: {cpu: 2, memory: 8Gi}}
   preset: plone
-  varnishParameters: {thread_pool_max: 60, workspace_client: 128k, default_ttl: 010}
+  varnishParameters: {thread_pool_max: 60, workspace_client: 128k, default_grace: 010}
   varnishArgs: [-t, 30, -s, "extra=malloc,64m"]
 ---
 apiVersion: vinyl.bluedynamics.eu/v1alpha1
