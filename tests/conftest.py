@@ -6,6 +6,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from providers import local_varnish
 from providers.host import CHECKOUT, VENV_BIN, link_collection
 
 from tests.support.api_server import api_server
@@ -13,6 +14,7 @@ from tests.support.kube import Kube
 from tests.support.playbooks import run_playbook
 
 os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin"])
+local_varnish.put_on_path()
 # Playbooks run with Ansible's defaults, not with molecule's settings or the developer's.
 for variable in [name for name in os.environ if name.startswith("ANSIBLE_")]:
     del os.environ[variable]

@@ -25,7 +25,9 @@ DEBIAN = "trixie"
 PYTHON = "3.13"
 SITE_PACKAGES = f"usr/local/lib/python{PYTHON}/dist-packages"
 SANDBOX_IMAGE = "localhost/busybox:local"
-STOCK_VARNISH_TAGS = ("7", "7.5", "7.6", "7.7", "stable")
+VINYL_IMAGE = "localhost/vinyl:9.0"
+# Debian 14 has Varnish 9, as the Vinyl Cache fork.
+NEXT_DEBIAN = "forky"
 VERSIONS = CHECKOUT / ".ci/versions.txt"
 OCI = "application/vnd.oci.image"
 
@@ -63,8 +65,27 @@ def busybox() -> Image:
 
 
 def varnish() -> Image:
-    aliases = _stock_names("varnish", *STOCK_VARNISH_TAGS)
-    return Image("varnish", _with_packages("varnish", "varnish-modules", "gcc"), {"Cmd": ["varnishd", "-V"]}, aliases)
+    packages = "--include=vinyl-cache,libvmod-modules,gcc"
+
+    def fill(layer: Layer) -> None:
+        # An older host lacks the key of this release.
+        keyring = _debian().files / "usr/share/keyrings/debian-archive-keyring.gpg"
+        _debootstrap(layer, NEXT_DEBIAN, f"--keyring={keyring}", packages)
+
+    layer = cached_layer("varnish9", f"{NEXT_DEBIAN} {packages}", None, fill)
+    return Image("varnish", layer, {"Cmd": ["varnishd", "-V"]}, _stock_names("varnish", "9", "9.0"))
+
+
+def varnish_7() -> Image:
+    layer = _with_packages("varnish", "varnish-modules", "gcc")
+    return Image("varnish", layer, {"Cmd": ["varnishd", "-V"]}, _stock_names("varnish", "7", "7.7"))
+
+
+def vinyl() -> Image:
+    """Varnish 9 with its programs under the fork's names alone."""
+    script = "rm /usr/bin/varnish* /usr/sbin/varnish*"
+    layer = cached_layer("vinyl", script, varnish().top, lambda layer: layer.shell(script))
+    return Image("vinyl", layer, {"Cmd": ["vinyld", "-V"]}, (VINYL_IMAGE,))
 
 
 def nginx() -> Image:
@@ -103,17 +124,21 @@ def _stock_names(repository: str, *tags: str) -> tuple[str, ...]:
 
 
 def _debian() -> Layer:
-    def fill(layer: Layer) -> None:
-        say("Downloading Debian 13 with debootstrap, once on this machine; it takes a minute")
-        run("unshare", "--mount", "debootstrap", "--variant=minbase", DEBIAN, layer.files)
-        shutil.rmtree(layer.files / "var/cache/apt")
-        for mount_point in ("etc/hosts", "etc/resolv.conf"):
-            (layer.files / mount_point).write_text("")
-        no_services = layer.files / "usr/sbin/policy-rc.d"
-        no_services.write_text("#!/bin/sh\nexit 101\n")
-        no_services.chmod(0o755)
+    return cached_layer("debian", DEBIAN, None, lambda layer: _debootstrap(layer, DEBIAN))
 
-    return cached_layer("debian", DEBIAN, None, fill)
+
+def _debootstrap(layer: Layer, release: str, *options: str) -> None:
+    say(f"Downloading Debian {release} with debootstrap, once on this machine; it takes a minute")
+    default_mirror, script = "", "sid"  # every release uses that script, and an older host has no link to it
+    run(
+        "unshare", "--mount", "debootstrap", "--variant=minbase", *options, release, layer.files, default_mirror, script
+    )
+    shutil.rmtree(layer.files / "var/cache/apt")
+    for mount_point in ("etc/hosts", "etc/resolv.conf"):
+        (layer.files / mount_point).write_text("")
+    no_services = layer.files / "usr/sbin/policy-rc.d"
+    no_services.write_text("#!/bin/sh\nexit 101\n")
+    no_services.chmod(0o755)
 
 
 def _with_packages(*packages: str) -> Layer:

@@ -9,9 +9,9 @@ from .access import Access
 from .host import CHECKOUT, create_cluster_folder, run, say
 
 STOCK_IMAGES = {
-    "SHELLAC_VARNISH_IMAGE": "varnish:7.7",
-    "SHELLAC_NGINX_IMAGE": "nginx:stable",
-    "SHELLAC_ORIGIN_IMAGE": "python:3.13-slim",
+    "SHELLAC_VARNISH_IMAGE": "docker.io/library/varnish:9.0",
+    "SHELLAC_NGINX_IMAGE": "docker.io/library/nginx:stable",
+    "SHELLAC_ORIGIN_IMAGE": "docker.io/library/python:3.13-slim",
 }
 CLUSTER_DNS = "10.96.0.10"
 

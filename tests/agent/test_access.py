@@ -1,4 +1,7 @@
+import subprocess
+
 import pytest
+from providers.local_varnish import chosen_version
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page
@@ -148,5 +151,11 @@ def test_the_api_needs_the_token_and_the_admin_port_is_closed(cache):
 
 
 def test_code_running_parameters_are_locked(cache):
-    for name in ("cc_command", "vcc_allow_inline_c", "vmod_path"):
-        assert "protected" in cache.pods[0].admin("param.show", name)
+    attempts = {"cc_command": "true", "vmod_path": "/tmp", "vcl_path": "/tmp"}
+    attempts |= {"vcc_allow_inline_c": "on", "vcc_unsafe_path": "on", "vcc_err_unref": "on"}  # aliases from 7.2 on
+    if chosen_version() != "7.1":
+        attempts["vcc_feature"] = "+allow_inline_c"
+    for name, value in attempts.items():
+        with pytest.raises(subprocess.CalledProcessError) as refused:
+            cache.pods[0].admin("param.set", name, value)
+        assert "is protected" in refused.value.stdout + refused.value.stderr, name

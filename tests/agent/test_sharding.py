@@ -80,7 +80,7 @@ def test_neither_snippets_nor_the_origin_see_the_hop(cache, site, choose):
     (seen,) = site.fetches("/long" + path)
     assert (seen.headers["Trail"], response.headers["Trail"]) == ("recv,miss,fetch", "response,deliver")
     assert (seen.headers["Client"], seen.headers["X-Forwarded-For"]) == (GATEWAY, f"203.0.113.9, {GATEWAY}")
-    assert len(seen.headers.get_all("X-Varnish")) == 1
+    assert len(seen.headers.get_all("X-Varnish", []) + seen.headers.get_all("X-Vinyl", [])) == 1
     names = [name.lower() for name in response.headers]
     assert len(names) == len(set(names))
     assert not [name for name in [*seen.headers, *names] if name.lower().startswith(("shellac", "x-hash", "x-url"))]

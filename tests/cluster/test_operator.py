@@ -185,7 +185,7 @@ def test_a_website_is_served_through_its_cache_and_follows_its_theme(kube, relea
                 assert "color: teal; font-family: Menlo;" in page
             hit = http("GET", cache.traffic_url() + path, headers={"Host": "shop"})
             assert hit.headers["Server"].startswith("nginx")
-            assert len(hit.headers["X-Varnish"].split()) == 2
+            assert len((hit.headers.get("X-Varnish") or hit.headers["X-Vinyl"]).split()) == 2
 
             # Visitors keep coming, so a purge that came too early would leave the old page cached.
             kube.patch("Theme", project, None, {"spec": {"color": "#b22222"}})

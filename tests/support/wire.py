@@ -16,9 +16,14 @@ class Response:
         return self.body.decode()
 
     @property
+    def transactions(self):
+        """Varnish and its fork have different names for this header."""
+        return self.headers["X-Varnish"] or self.headers["X-Vinyl"]
+
+    @property
     def hit(self):
         """Whether the pod that was asked had the object."""
-        return " " in self.headers["X-Varnish"]
+        return " " in self.transactions
 
     def json(self):
         return json.loads(self.body)

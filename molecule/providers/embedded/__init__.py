@@ -40,7 +40,7 @@ class EmbeddedCluster:
             }
             if not self.pid():
                 self._start()
-            self._load([images.busybox(), *built.values()])
+            self._load([images.busybox(), images.varnish_7(), images.vinyl(), *built.values()])
         self._wait("the node", "kubectl", "wait", "--for=condition=Ready", "--timeout=5s", "node", components.NODE_NAME)
         self._wait("the controllers", "kubectl", "get", "serviceaccount/default", "storageclass/standard")
         names = {variable: image.name for variable, image in built.items()}

@@ -7,7 +7,8 @@ at no idle cost and without sharing a process namespace.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from ..contracts import ports
 from ..contracts.layout import (
@@ -15,6 +16,7 @@ from ..contracts.layout import (
     COUNTERS_PIPE,
     DRAINED_FILE,
     INSTANCE,
+    INSTANCE_DIR,
     RECENT_HEADERS,
     RECENT_PIPE,
     STOPPING_FILE,
@@ -28,6 +30,10 @@ _RECENT_QUERY = (
     '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 '
     "and not (RespStatus == 421 or ReqHeader:shellac-do or ReqHeader:shellac-cached-only)"
 )
+_CLIENT_REQUESTS = 'ReqStart[3] eq "http" or ReqStart[3] eq "proxy"'
+
+# Sets $prefix to the start of the programs' names. An image of the Vinyl Cache fork may have only its own.
+FIND_PREFIX = "if command -v varnishd >/dev/null; then prefix=varnish; else prefix=vinyl; fi"
 
 PRE_STOP = [
     "/bin/sh",
@@ -49,13 +55,37 @@ def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> 
     own = [word for listener in listeners for word in ("-a", listener)]
     own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
     own += [word for name in ("auto_restart", "cc_command") for word in ("-p", f"{name}={OWN_PARAMETERS[name]}")]
-    return ["/bin/sh", "-c", _script(), "varnishd", *own, *arguments]
+    return ["/bin/sh", "-c", _script(), "varnishd", *own, *_without_own_locks(arguments)]
+
+
+def access_log_command(pattern: str | None = None) -> list[str]:
+    """Varnish reads `%{Varnish:hitmiss}x` only, and the fork `%{Vinyl:hitmiss}x` only, so it gets both to choose."""
+    script = f"""\
+{FIND_PREFIX}
+if ${{prefix}}ncsa -V 2>&1 | grep -q '(vinyl'; then format=$2; else format=$1; fi
+exec ${{prefix}}ncsa -n {INSTANCE_DIR} -t off -q '{_CLIENT_REQUESTS}' ${{format:+-F "$format"}}
+"""
+    formats = [re.sub(r"%\{(?:Varnish|Vinyl):", f"%{{{name}:", pattern or "") for name in ("Varnish", "Vinyl")]
+    return ["/bin/sh", "-c", script, "varnishncsa", *(formats if pattern else ())]
+
+
+def _without_own_locks(arguments: Sequence[str]) -> Iterator[str]:
+    """The script locks these itself, once it has set them, and under the names that this version accepts."""
+    words = iter(arguments)
+    for word in words:
+        if word != "-r":
+            yield word
+        elif names := [name for name in next(words).split(",") if name not in LOCKED_PARAMETERS]:
+            yield from ("-r", ",".join(names))
 
 
 def _script() -> str:
     # No "$(": Kubernetes expands that in a command. Parameters differ between versions, hence `has`.
+    # Varnish 7 lets a locked parameter be set through an alias that is not locked, and later versions refuse to lock
+    # an alias. So each name is tried, in a start that ends at the unknown parameter after it.
     return f"""\
 cd {VARNISH_DIR} || exit
+{FIND_PREFIX}
 instance="$PWD/{INSTANCE}"
 rm -rf {STOPPING_FILE} {COUNTERS_PIPE}* {RECENT_PIPE}* "$instance"/vcl_*
 offer() {{
@@ -63,13 +93,14 @@ offer() {{
   mkfifo "$pipe"
   while [ -p "$pipe" ]; do {{ mkfifo "$pipe.next"; mv "$pipe.next" "$pipe"; "$@"; }} >"$pipe" 2>/dev/null; done
 }}
-offer {COUNTERS_PIPE} varnishstat -n "$instance" -t 1 -j &
-offer {RECENT_PIPE} varnishncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMAT}' -q '{_RECENT_QUERY}' &
-varnishd -x parameter >parameters
+offer {COUNTERS_PIPE} ${{prefix}}stat -n "$instance" -t 1 -j &
+offer {RECENT_PIPE} ${{prefix}}ncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMAT}' -q '{_RECENT_QUERY}' &
+${{prefix}}d -x parameter >parameters
 has() {{ grep -qx "$1" parameters; }}
 if has transit_buffer; then set -- -p transit_buffer=1M "$@"; fi
 if has vcc_feature; then set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
 else set -- "$@" -p vcc_err_unref=off -p vcc_unsafe_path=off; fi
-for name in {" ".join(LOCKED_PARAMETERS)}; do if has $name; then set -- "$@" -r $name; fi; done
-exec varnishd -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"
+refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}
+for name in {" ".join(LOCKED_PARAMETERS)}; do refuses $name || set -- "$@" -r $name; done
+exec ${{prefix}}d -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"
 """

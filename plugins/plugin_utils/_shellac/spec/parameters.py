@@ -36,11 +36,12 @@ OWN_PARAMETERS = {
     "vcc_unsafe_path": "off",
 }
 
-# These can run code or read any file. They are made read-only at the start.
+# These can run code or read any file. They are made read-only at the start, with their aliases.
 LOCKED_PARAMETERS = (
     "cc_command",
     "cc_warnings",
     "vcc_allow_inline_c",
+    "vcc_err_unref",
     "vcc_feature",
     "vcc_unsafe_path",
     "vcl_path",

@@ -16,7 +16,7 @@ from ..schema import units
 from ..schema.types import BOOLEANS, Findings
 from ..schema.vinylcache import SPEC
 
-_UNSAFE_PARAMETERS = {*LOCKED_PARAMETERS, "vcl_dir", "vmod_dir"}
+_UNSAFE_PARAMETERS = {*LOCKED_PARAMETERS, "vcl_dir", "vmod_dir"} - {"vcc_err_unref"}
 _REFUSED_OPTIONS = {
     "a": "Shellac sets the listeners; see proxyProtocol and service.port",
     "b": "backends come from spec.backends",

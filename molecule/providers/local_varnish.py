@@ -1,0 +1,62 @@
+"""Varnish's programs as processes of this machine, in the version that SHELLAC_TEST_VARNISH names.
+
+7.1 is the machine's own package. The others are those of the cluster's images. They need a newer C library than the
+machine may have, so each is a script that starts it with the image's loader and libraries.
+"""
+
+import os
+import shlex
+from pathlib import Path
+
+from . import images
+from .host import SetupError, locked
+from .layers import Layer, cached_layer
+
+VARIABLE = "SHELLAC_TEST_VARNISH"
+_IMAGES = {"7.1": None, "7.7": images.varnish_7, "9": images.varnish}
+_PROGRAMS = ("d", "adm", "log", "ncsa", "stat")
+# varnishd takes no other option beside -V or -x.
+_VMOD_PATH = 'case $1 in -V|-x) ;; *) set -- -p vmod_path={} "$@";; esac\n'
+
+
+def chosen_version() -> str:
+    version = os.environ.get(VARIABLE) or "9"
+    if version not in _IMAGES:
+        raise SetupError(f"{VARIABLE} is {version}, and must be one of {', '.join(_IMAGES)}")
+    return version
+
+
+def programs_folder(version: str, prefix: str = "varnish") -> Path:
+    """A folder for the front of PATH. With the prefix `vinyl`, its programs have the fork's names."""
+    if not (build := _IMAGES[version]):
+        return Path("/usr/sbin")
+    with locked("varnish"):
+        top = build().top
+        scripts = {prefix + program: _script(top, f"varnish{program}") for program in _PROGRAMS}
+
+        def fill(layer: Layer) -> None:
+            for name, text in scripts.items():
+                (layer.files / name).write_text(text)
+                (layer.files / name).chmod(0o755)
+
+        return cached_layer("programs", str(scripts), None, fill).files
+
+
+def put_on_path() -> None:
+    os.environ["PATH"] = os.pathsep.join([str(programs_folder(chosen_version())), os.environ["PATH"]])
+
+
+def _script(top: Layer, program: str) -> str:
+    def find(pattern: str) -> list[str]:
+        return [shlex.quote(str(path)) for layer in reversed(top.stack) for path in layer.files.glob(pattern)]
+
+    loader, libraries = find("usr/lib/*-linux-gnu/ld-linux*")[0], ":".join(find("usr/lib/*-linux-gnu"))
+    options = _VMOD_PATH.format(find("usr/lib/*-linux-gnu/*/vmods")[0]) if program == "varnishd" else ""
+    return f'#!/bin/sh\n{options}exec {loader} --library-path {libraries} {find(f"usr/*bin/{program}")[0]} "$@"\n'
+
+
+if __name__ == "__main__":
+    try:
+        print(programs_folder(chosen_version()))
+    except SetupError as error:
+        raise SystemExit(f"error: {error}") from None
