@@ -30,6 +30,7 @@ GROUPS = {
     "helm": Group(("kubernetes-helm 3.*",), ("helm",)),
     "checks": Group(("prometheus", "actionlint"), ("prometheus", "actionlint")),
     "go": Group(("go-nocgo",), ("go",)),
+    "python313": Group(("python 3.13.*",), ()),
     "kind": Group(("kubernetes-kind",), ("kind",)),
 }
 

@@ -134,6 +134,27 @@ def test_helm_values_become_fields_or_notes(run):
     assert "ingress" not in notes
 
 
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        ({"replicaCount": 2, "server": {"vclConfig": "vcl 4.1;"}}, "Varnish Software's chart"),
+        ({"replicaCount": 2, "varnishSize": "1G", "varnishBackend": "web"}, "no varnishBackend, varnishSize"),
+        ({"vclTemplate": "vcl 4.1;", "backend": {"host": "web"}}, "kube-httpcache has no backend"),
+        ({"replicaCount": 2, "cache": {"size": "1G"}, "image": {"repository": "varnish"}}, "any chart could have"),
+    ],
+)
+def test_another_charts_values_are_refused_by_name(run, values, said):
+    status, objects, message = run([values])
+    assert (status, objects) == (1, [])
+    assert said in message
+
+
+def test_the_charts_default_backend_is_not_taken_in_silence(run):
+    status, _, notes = run([{"cache": {"storageSize": "1G"}}])
+    assert status == 0
+    assert "cache.backendService: is not given" in notes
+
+
 def cluster(**changes):
     document = example("varnishcluster")[1]
     document["metadata"]["namespace"] = "shop"

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..cluster.connection import OPTIONS, Api, connect
+from ..cluster.access import OPTIONS
+from ..cluster.connection import Api, connect
 from ..contracts.errors import ClusterError, InputError, Problem
 
 # Documented in the fragment shellac.varnish.connection.
@@ -54,6 +55,6 @@ class ClusterAction(ActionBase):
     @staticmethod
     def connect(arguments: dict[str, Any]) -> Api:
         """`namespace` of the result is the option of that name, or else the context's."""
-        api = connect(**{name: arguments[name] for name in OPTIONS})
+        api = connect(**{name: arguments.get(name) for name in OPTIONS})
         api.namespace = arguments["namespace"] or api.namespace
         return api

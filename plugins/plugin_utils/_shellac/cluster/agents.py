@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from kubernetes.stream import ws_client
 from websocket import WebSocketException
 
 from ..contracts import errors, names, ports
@@ -36,7 +35,7 @@ class AgentError(errors.ClusterError):
 class _Forwarded(io.RawIOBase):
     """As much of a socket as http.client needs, over a port-forward.
 
-    The client's own runs a thread that prints a traceback when a pod goes.
+    That of the `kubernetes` package runs a thread that prints a traceback when a pod goes.
 
     A frame starts with its channel, 0 for data and 1 for errors, and the first frame of each holds only the port.
     """
@@ -149,13 +148,9 @@ class Agents:
                 socket.close(timeout=0)
 
     def _forward(self, pod: pods.Pod) -> Any:
-        configuration = self.api.configuration
-        url = configuration.host + path_of("v1", "Pod", self.namespace, pod.name) + "/portforward"
-        headers = self.api.credentials() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
+        path = path_of("v1", "Pod", self.namespace, pod.name) + "/portforward"
         try:
-            socket = ws_client.create_websocket(
-                configuration, ws_client.get_websocket_url(url, [("ports", ports.API)]), headers
-            )
+            return self.api.stream(path, [("ports", ports.API)])
         except WebSocketException as error:
             if getattr(error, "status_code", 0) == 403:
                 cause = (
@@ -163,4 +158,3 @@ class Agents:
                 )
                 raise errors.ClusterError(cause, 403) from None
             raise
-        return socket

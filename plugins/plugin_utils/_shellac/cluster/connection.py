@@ -1,54 +1,35 @@
 """A connection to the API server, in plain dictionaries.
 
-The `kubernetes` client reads the kubeconfig and sets up TLS. Its models and its discovery are not used: they would
-cost more than all the rest of a reconcile. Every failure becomes a ClusterError of one line.
+The models and the discovery of the `kubernetes` package are not used: they would cost more than all the rest of a
+reconcile. Every failure becomes a ClusterError of one line.
 """
 
 from __future__ import annotations
 
+import importlib.util
 import json
-import os
-import tempfile
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import urllib3
-from kubernetes.client.configuration import Configuration
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import incluster_config, kube_config
+import websocket
 
 from ..contracts import errors
+from .access import Access
 
 Body = dict[str, Any]
 
 FIELD_MANAGER = "shellac"
 MAX_CONNECTIONS = 8
-# Each is also read from K8S_AUTH_<NAME>, as in the kubernetes.core collection.
-OPTIONS = (
-    "kubeconfig",
-    "context",
-    "host",
-    "api_key",
-    "ca_cert",
-    "client_cert",
-    "client_key",
-    "validate_certs",
-    "proxy",
-)
-_OLDER_VARIABLES = {
-    "ca_cert": "SSL_CA_CERT",
-    "client_cert": "CERT_FILE",
-    "client_key": "KEY_FILE",
-    "validate_certs": "VERIFY_SSL",
-}
-_ATTRIBUTES = {"ca_cert": "ssl_ca_cert", "client_cert": "cert_file", "client_key": "key_file"}
-_NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-_TIMEOUT = urllib3.Timeout(connect=5, read=30)
+_CONNECT_SECONDS = 5
+_TIMEOUT = urllib3.Timeout(connect=_CONNECT_SECONDS, read=30)
 _RETRY = urllib3.Retry(
     connect=0, read=1, status=4, other=0, status_forcelist=[429], allowed_methods=None, raise_on_status=False
 )
+# A load balancer answers like this for a moment while an API server restarts.
+_RETRY_READING = _RETRY.new(status_forcelist=[429, 502, 503, 504], backoff_factor=0.1)
+_UNKNOWN_PATH = "404 page not found"  # the API server's whole answer about an API group that it lacks
 
 
 def plural(kind: str) -> str:
@@ -69,50 +50,65 @@ def path_to(body: Mapping[str, Any]) -> str:
 
 
 class Api:
-    """Safe to share between threads. Close it: a kubeconfig's inline keys lie in a temporary folder until then."""
+    """Safe to share between threads."""
 
-    def __init__(self, configuration: Any, namespace: str, in_cluster: bool, folder: Any = None) -> None:
-        self.configuration = configuration
-        self.namespace = namespace  # the context's
-        self.in_cluster = in_cluster
-        self._folder = folder
-        self._pool = RESTClientObject(configuration).pool_manager
+    def __init__(self, access: Access) -> None:
+        self.namespace = access.namespace  # the context's
+        self.in_cluster = access.in_cluster
+        self._access = access
+        self._pool = _pool(access)
 
     def __enter__(self) -> Api:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.clear()
-        if self._folder:
-            self._folder.cleanup()
-
-    def credentials(self) -> dict[str, str]:
-        return {each["key"]: each["value"] for each in self.configuration.auth_settings().values() if each["value"]}
 
     def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: Any) -> Any:
-        """The decoded answer: data for JSON, else text."""
-        host = self.configuration.host
+        """The decoded answer: text for a pod's log, and else data."""
+        host = self._access.host
         parameters = urlencode({key: value for key, value in query.items() if value is not None})
-        headers = {"Content-Type": f"application/{content}", "User-Agent": FIELD_MANAGER, **self.credentials()}
+        headers = [("Content-Type", f"application/{content}"), ("User-Agent", FIELD_MANAGER), *self._access.headers()]
         try:
             response = self._pool.request(
                 method,
                 f"{host}{path}?{parameters}".rstrip("?"),
                 body=None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-                headers=headers,
+                headers=urllib3.HTTPHeaderDict(headers),
                 timeout=_TIMEOUT,
-                retries=_RETRY,
+                retries=_RETRY_READING if method == "GET" else _RETRY,
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise errors.ClusterError(f"cannot reach the cluster at {host}: {_root_cause(error)}") from None
-        is_json = "json" in response.headers.get("Content-Type", "")
-        answer = json.loads(response.data) if is_json else response.data.decode(errors="replace")
-        if response.status < 300:
+        status, text = response.status, response.data.decode(errors="replace")
+        if status < 300 and path.split("/")[-3::2] == ["pods", "log"]:
+            return text
+        answer = _mapping_in(text)
+        if status < 300 and answer:
             return answer
-        if response.status == 401:
+        if status == 401:
             raise errors.ClusterError(f"the cluster at {host} does not accept these credentials", 401)
-        message = answer.get("message", "") if isinstance(answer, dict) else f"{method} {path}: {answer}"
-        raise errors.ClusterError(" ".join(message.split())[:1500], response.status)
+        if answer.get("kind") == "Status" and answer.get("message"):
+            raise errors.ClusterError(" ".join(str(answer["message"]).split())[:1500], status)
+        said = " ".join(text.split())[:200]
+        # Only the API server can say that an object is absent. A proxy's 404 must not pass for that.
+        known_status = 0 if status < 300 or (status == 404 and said != _UNKNOWN_PATH) else status
+        cause = f"the cluster at {host}, or a proxy before it, answers {method} {path} with {status}"
+        raise errors.ClusterError(f"{cause}: {said}" if said else f"{cause} and no text", known_status)
+
+    def stream(self, path: str, query: Sequence[tuple[str, Any]]) -> websocket.WebSocket:
+        """A port-forward or an exec. Each frame starts with the number of its channel."""
+        access = self._access
+        socket = websocket.WebSocket(sslopt={"context": access.tls, "server_hostname": access.server_name})
+        socket.connect(
+            f"ws{access.host.removeprefix('http')}{path}?{urlencode(query)}",
+            header=[f"{name}: {value}" for name, value in access.headers()],
+            subprotocols=["v4.channel.k8s.io"],
+            timeout=_TIMEOUT.read_timeout,
+            redirect_limit=0,
+            **_stream_proxy(access),
+        )
+        return socket
 
     def get(self, api_version: str, kind: str, namespace: str | None, name: str) -> Body | None:
         return self._unless_absent("GET", path_of(api_version, kind, namespace, name))
@@ -151,55 +147,62 @@ def _root_cause(error: BaseException) -> str:
     return " ".join(str(getattr(error, "strerror", None) or error).split())
 
 
-def connect(**given: Any) -> Api:
-    """Takes OPTIONS. With none, uses KUBECONFIG or ~/.kube/config, and else the pod's service account."""
-    options = {}
-    for name in OPTIONS:
-        variables = (os.environ.get(f"K8S_AUTH_{each}") for each in (name.upper(), _OLDER_VARIABLES.get(name)) if each)
-        options[name] = next((value for value in (given.get(name), *variables) if value not in (None, "")), None)
-    named = options["kubeconfig"] or os.environ.get("KUBECONFIG")
-    files = os.pathsep.join(map(os.path.expanduser, str(named or "~/.kube/config").split(os.pathsep)))
-    configuration, namespace, in_cluster, folder = Configuration(), "default", False, None
-    configuration.connection_pool_maxsize = MAX_CONNECTIONS
+def _mapping_in(text: str) -> Body:
     try:
-        if options["host"] and not (options["kubeconfig"] or options["context"]):
-            pass  # a kubeconfig's credentials are for its own clusters
-        elif any(map(os.path.isfile, files.split(os.pathsep))):
-            folder = tempfile.TemporaryDirectory(prefix="shellac-")
-            namespace = _load_kubeconfig(files, options["context"], configuration, folder.name)
-        elif not named and "KUBERNETES_SERVICE_HOST" in os.environ:
-            incluster_config.load_incluster_config(configuration)
-            namespace, in_cluster = _NAMESPACE_FILE.read_text().strip(), True
-        else:
-            raise errors.ClusterError(f"no cluster is configured: {files} does not exist; set KUBECONFIG")
-    except errors.ClusterError:
-        raise
-    except Exception as error:  # the client raises whatever a broken file leads it to
-        raise errors.ClusterError(f"cannot use the kubeconfig {files}: {' '.join(str(error).split())[:300]}") from None
-    for name in ("host", "proxy", *_ATTRIBUTES):
-        if options[name]:
-            setattr(configuration, _ATTRIBUTES.get(name, name), str(options[name]).rstrip("/"))
-    if options["api_key"]:
-        configuration.api_key = dict.fromkeys(("authorization", "BearerToken"), f"Bearer {options['api_key']}")
-        configuration.refresh_api_key_hook = None
-    if options["validate_certs"] is not None:
-        configuration.verify_ssl = str(options["validate_certs"]).lower() not in ("false", "no", "off", "0")
-    return Api(configuration, namespace, in_cluster, folder)
+        data = json.loads(text)
+    except ValueError:
+        return {}
+    return data if isinstance(data, dict) else {}
 
 
-def _load_kubeconfig(files: str, context: str | None, configuration: Any, folder: str) -> str:
-    merged = kube_config.KubeConfigMerger(files).config
-    known = [each["name"] for each in merged["contexts"]]
-    if context and context not in known:
-        raise errors.ClusterError(f"the kubeconfig {files} has no context {context}; it has {', '.join(known)}")
-    loader = kube_config.KubeConfigLoader(merged, context, config_base_path=None, temp_file_path=folder)
-    loader.load_and_set(configuration)
-    if refresh := configuration.refresh_api_key_hook:
+def _pool(access: Access) -> urllib3.PoolManager:
+    options: dict[str, Any] = {"maxsize": MAX_CONNECTIONS, "ssl_context": access.tls}
+    if access.server_name:
+        options["server_hostname"] = access.server_name
+    if not access.proxy:
+        return urllib3.PoolManager(**options)
+    try:
+        if access.proxy.startswith("socks"):
+            _require_for_socks("socks", "PySocks")
+            from urllib3.contrib.socks import SOCKSProxyManager
 
-        def refresh_token_only(_: Any) -> None:
-            """The client's own hook also resets the host and the certificates, which options may have replaced."""
-            scratch = type("Scratch", (), {"api_key": configuration.api_key})()
-            refresh(scratch)
+            return SOCKSProxyManager(access.proxy, **options)
+        login = _proxy_login(access)
+        headers = urllib3.make_headers(proxy_basic_auth=":".join(login) if login else None) | access.proxy_headers
+        return urllib3.ProxyManager(access.proxy, proxy_headers=headers, **options)
+    except ValueError:
+        raise errors.ClusterError("the proxy must be a URL that starts with http://, https:// or socks5://") from None
 
-        configuration.refresh_api_key_hook = refresh_token_only
-    return str(loader.current_context["context"].get("namespace") or "default")
+
+def _stream_proxy(access: Access) -> dict[str, Any]:
+    """websocket-client reads the environment's proxies unless it is given both a proxy and a list of exceptions."""
+    if not access.proxy:
+        return {"http_no_proxy": ["*"], "http_proxy_host": "none.invalid", "http_proxy_port": 1}
+    url = urlsplit(access.proxy)
+    is_socks = url.scheme.startswith("socks")
+    if is_socks:
+        _require_for_socks("python_socks", "python-socks")
+    return {
+        "proxy_type": url.scheme if is_socks else "http",
+        "http_proxy_host": url.hostname,
+        "http_proxy_port": url.port or (1080 if is_socks else 80),
+        "http_proxy_auth": _proxy_login(access),
+        "http_no_proxy": ["none.invalid"],
+    }
+
+
+def _proxy_login(access: Access) -> tuple[str, ...] | None:
+    url = urlsplit(access.proxy or "")
+    if url.username:
+        return unquote(url.username), unquote(url.password or "")
+    return tuple(access.proxy_login.split(":", 1)) if access.proxy_login else None
+
+
+def _require_for_socks(module: str, package: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise errors.ClusterError(f"a SOCKS proxy needs the Python package {package}; install PySocks and python-socks")
+
+
+def connect(**given: Any) -> Api:
+    """Takes the options of `Access`."""
+    return Api(Access(**given))

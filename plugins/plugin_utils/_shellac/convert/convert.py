@@ -46,6 +46,8 @@ def convert(documents: list[Document], given: str, name: str = "", namespace: st
         cause = "holds no VarnishCluster, no Helm values of kube-httpcache, and no Deployment of k8s-httpcache"
         if any(get(document.data, "kind") == "VinylCache" for document in documents):
             cause = "already holds a VinylCache, which Shellac takes as it is"
+        elif values := [each.data for each in documents if isinstance(each.data, dict) and "kind" not in each.data]:
+            cause = kube_httpcache.why_not_values(values[0])
         raise InputError([Problem("", cause, given)])
     if name and len(drafts) > 1:
         raise InputError([Problem("", f"holds {len(drafts)} caches, which cannot share one name", given)])

@@ -11,7 +11,13 @@ from ..spec.paths import get, put
 from . import draft as shared
 from .draft import Draft, Source
 
-_OWN_KEYS = {"cache", "vclTemplate", "cacheExtraArgs", "replicaCount", "useStatefulset"}
+# Most keys of a chart are those that `helm create` writes, and say nothing about which chart it is.
+_OWN_KEYS = {"vclTemplate", "cacheExtraArgs", "useStatefulset"}
+_OWN_CACHE_KEYS = ("backendService", "backendPortName", "backendWatch", "frontend", "varnishStorage", "storageSize")
+_OTHER_KEYS = """
+cache configmap global replicaCount nameOverride fullnameOverride extraVolumes initContainers extraContainers
+autoscaling podDisruptionBudget exporter serviceMonitor ingress
+"""
 _MOVES = {
     **shared.POD_FIELDS,
     "resources": "resources",
@@ -37,7 +43,31 @@ _HELM_ACTION = "holds a Helm action, which only Helm can fill in"
 
 
 def is_values(data: Any) -> bool:
-    return isinstance(data, dict) and "kind" not in data and bool(_OWN_KEYS & data.keys())
+    """Values that name no backend count only if nothing in them belongs to another chart."""
+    if not isinstance(data, dict) or "kind" in data:
+        return False
+    cache = data["cache"] if isinstance(data.get("cache"), dict) else {}
+    if "backendService" in cache or "-backend-service" in str(data.get("cacheExtraArgs")):
+        return True
+    if "kube-httpcache" in str(get(data, "image.repository")):
+        return True
+    has_own = _OWN_KEYS & data.keys() or any(str(key).startswith(_OWN_CACHE_KEYS) for key in cache)
+    return bool(has_own) and not _foreign_keys(data)
+
+
+def why_not_values(data: dict[str, Any]) -> str:
+    """For Helm values that `is_values` does not accept."""
+    supported = "Only kube-httpcache's values can be converted"
+    if any(get(data, f"server.{key}") is not None for key in ("vclConfig", "vclConfigs", "vclConfigPath")):
+        return f"holds values of Varnish Software's chart. {supported}; put this VCL into spec.vcl.fullOverride"
+    if foreign := _foreign_keys(data):
+        return f"holds values of another chart: kube-httpcache has no {', '.join(foreign[:5])}. {supported}"
+    return f"holds values that any chart could have. {supported}; if these are, use `helm get values --all`"
+
+
+def _foreign_keys(data: dict[str, Any]) -> list[str]:
+    known = {*_OWN_KEYS, *_OTHER_KEYS.split(), *(path.partition(".")[0] for path in (*_MOVES, *_DROPPED))}
+    return [str(key) for key in data if key not in known]
 
 
 def convert(document: Document) -> Draft:
@@ -100,7 +130,9 @@ def _backend(values: Source, flags: dict[str, str], spec: dict[str, Any]) -> Non
             given = ""
         return flags.pop(flag, given)
 
-    reference = {"name": setting("backend-service", "cache.backendService") or "backend-service"}
+    if not (name := setting("backend-service", "cache.backendService")):
+        values.note("cache.backendService", "is not given, so the backend is the chart's default, backend-service")
+    reference = {"name": name or "backend-service"}
     if (namespace := setting("backend-namespace", "cache.backendServiceNamespace")) not in ("", "$(NAMESPACE)"):
         reference["namespace"] = namespace
     port = setting("backend-portname", "cache.backendPortName")

@@ -8,7 +8,6 @@ import json
 import threading
 from collections.abc import Iterator, Sequence
 
-from kubernetes.stream import ws_client
 from websocket import WebSocketException, WebSocketTimeoutException
 
 from ...contracts import errors, layout
@@ -34,22 +33,18 @@ def run_tool(
     query = [
         ("container", "varnish"),
         *((name, "true") for name in ("stdin", "stdout", "stderr")),
-        ("command", command),
+        *(("command", word) for word in command),
     ]
-    configuration = cache.api.configuration
-    url = ws_client.get_websocket_url(
-        configuration.host + path_of("v1", "Pod", cache.namespace, pod.name) + "/exec", query
-    )
-    headers = cache.api.credentials() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
+    path = path_of("v1", "Pod", cache.namespace, pod.name) + "/exec"
     decoder, collected = codecs.getincrementaldecoder("utf-8")("replace"), {_ERRORS: b"", _STATUS: b""}
     try:
         with contextlib.ExitStack() as stack:
-            socket = ws_client.create_websocket(configuration, url, headers)
+            socket = cache.api.stream(path, query)
             stack.callback(socket.close, timeout=0)
             socket.settimeout(0.25)
             while not stop.is_set() and not collected[_STATUS]:
                 with contextlib.suppress(WebSocketTimeoutException):
-                    if not (frame := socket.recv()):
+                    if not isinstance(frame := socket.recv(), bytes) or not frame:
                         raise ConnectionResetError
                     if frame[0] == _OUTPUT:
                         yield decoder.decode(frame[1:])
