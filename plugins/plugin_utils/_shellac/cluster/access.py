@@ -91,7 +91,8 @@ class Access:
             authorization = urllib3.make_headers(basic_auth=pair)["authorization"]
         else:
             with self._loading():
-                authorization = next((each["value"] for each in self._loaded.auth_settings().values()), "")
+                schemes: Mapping[str, Any] = self._loaded.auth_settings()
+            authorization = next((each["value"] for each in schemes.values()), "")
         groups = options["impersonate_groups"] or []
         pairs = [
             ("Authorization", authorization),
