@@ -26,9 +26,9 @@ from .invalidation.lease import Lease
 from .invalidation.members import Members, member_key
 from .invalidation.mesh import Mesh
 from .invalidation.proxy import Proxy
-from .kube.client import Client
 from .kube.discovery import Discovery
 from .kube.sources import Sources
+from .kube.watch import connect
 from .loader import Loader
 from .metrics import Metrics
 from .settings import AGENT_DIR, VARNISH_DIR, Settings
@@ -54,7 +54,7 @@ class Agent:
         self._debounce: asyncio.TimerHandle | None = None
         origin = f"{settings.pod}.{secrets.token_hex(4)}"
 
-        self.client = Client(settings)
+        self.client = connect(settings)
         self.metrics = Metrics(settings.cache, settings.namespace)
         self.sources = Sources(self.client, settings, self._cluster_changed)
         self.tokens = Tokens(self.sources, settings)

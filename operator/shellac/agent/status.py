@@ -7,6 +7,7 @@ from typing import Any
 
 from .agent import Agent
 from .invalidation.members import member_key
+from .tasks import recent_failures
 from .varnish.admin import VarnishAway
 
 
@@ -46,6 +47,8 @@ def describe(agent: Agent) -> dict[str, Any]:
         },
         "backends": backends,
         "peers": _peers(agent),
+        "apiError": agent.sources.watch("endpointslices").lasting_error,
+        "failedTasks": recent_failures(),
         "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
     }
 

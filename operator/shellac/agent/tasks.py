@@ -1,29 +1,62 @@
-"""Small asyncio helpers."""
+"""Background tasks, and small asyncio helpers.
+
+No task fails unseen. A failure is logged and stands in the pod's status for a while, and work that something depends
+on is started again. The agent does not exit for it, since that would cost more than most such failures do.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 log = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 1
+_REMEMBER_SECONDS = 300
 _running: set[asyncio.Task[Any]] = set()
+_failed_at: dict[str, float] = {}
 
 
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-    """A task that is kept alive, and whose failure is logged."""
-    task = asyncio.create_task(work)
+    """Run something once, such as the answer to one request."""
+    task = asyncio.create_task(work, name=getattr(work, "__qualname__", None))
     _running.add(task)
     task.add_done_callback(_finished)
     return task
 
 
+def keep_running(work: Callable[..., Coroutine[Any, Any, None]], *arguments: Any) -> asyncio.Task[None]:
+    """Run `work(*arguments)` until it returns or is cancelled, and start it again whenever it raises."""
+
+    async def supervise() -> None:
+        while True:
+            try:
+                return await work(*arguments)
+            except Exception as error:
+                _note_failure(work.__qualname__, error)
+            await asyncio.sleep(_RESTART_SECONDS)
+
+    return spawn(supervise())
+
+
+def recent_failures() -> list[str]:
+    """The tasks that raised lately. An error's text stays in the log, because it can quote a Secret."""
+    return sorted(name for name, at in _failed_at.items() if at > time.monotonic() - _REMEMBER_SECONDS)
+
+
 def _finished(task: asyncio.Task[Any]) -> None:
     _running.discard(task)
-    if not task.cancelled() and task.exception():
-        log.error("a background task failed", exc_info=task.exception())
+    if not task.cancelled() and (error := task.exception()):
+        _note_failure(task.get_name(), error)
+
+
+def _note_failure(name: str, error: BaseException) -> None:
+    log.error("the background task %s failed", name, exc_info=error)
+    _failed_at[f"{name}: {type(error).__name__}"] = time.monotonic()
 
 
 def settle(future: asyncio.Future[Any], value: Any) -> None:

@@ -15,8 +15,8 @@ from typing import Any
 
 from aiohttp import web
 
+from ..kube.client import Body
 from . import metrics
-from .api import Body
 from .kinds import Kind
 
 _MAX_REQUEST_BYTES = 8 * 2**20

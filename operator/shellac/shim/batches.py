@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ..kube.client import Body
 from . import metrics
-from .api import Body
 from .runner import Result, Run, Target, Workers
 
 STALLED_RUNS = 8

@@ -22,7 +22,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from .api import Api, ApiError, Body
+from ..kube.client import ApiError, Body, Client
 from .kinds import ObjectType
 
 log = logging.getLogger(__name__)
@@ -37,11 +37,12 @@ _CHECK_SECONDS = 5
 
 
 class Certificates:
-    def __init__(self, api: Api, namespace: str, name: str, self_signed_for: str, folder: Path) -> None:
+    def __init__(self, client: Client, namespace: str, name: str, self_signed_for: str, folder: Path) -> None:
         """`name` is that of the Secret and of both webhook configurations."""
         self.context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         self.loaded = ""
-        self._api, self._namespace, self._name, self._host, self._folder = api, namespace, name, self_signed_for, folder
+        self._client, self._namespace, self._name = client, namespace, name
+        self._host, self._folder = self_signed_for, folder
 
     async def follow_forever(self) -> None:
         while True:
@@ -53,7 +54,7 @@ class Certificates:
             await asyncio.sleep(_CHECK_SECONDS if self.loaded else 0.5)
 
     async def _check(self) -> None:
-        secret = await self._api.find(_SECRETS.path(self._namespace, self._name))
+        secret = await self._client.find(_SECRETS.path(self._namespace, self._name))
         if self._host:
             if secret is None or not _is_fit(secret, self._host):
                 secret = await self._issue(secret)
@@ -76,19 +77,19 @@ class Certificates:
         files = {"tls.crt": certificate, "tls.key": key, "ca.crt": trusted}
         data = {name: base64.b64encode(content).decode() for name, content in files.items()}
         if old:
-            return await self._api.request("PUT", _SECRETS.path(self._namespace, self._name), {**old, "data": data})
+            return await self._client.request("PUT", _SECRETS.path(self._namespace, self._name), {**old, "data": data})
         secret = {"metadata": {"name": self._name}, "type": "kubernetes.io/tls", "data": data}
-        return await self._api.request("POST", _SECRETS.path(self._namespace), secret)
+        return await self._client.request("POST", _SECRETS.path(self._namespace), secret)
 
     async def _publish(self, bundle: str) -> None:
         for each in _CONFIGURATIONS:
             path = each.path(name=self._name)
-            configuration = await self._api.find(path) or {}
+            configuration = await self._client.find(path) or {}
             clients = [hook["clientConfig"] for hook in configuration.get("webhooks", [])]
             if any(client.get("caBundle") != bundle for client in clients):
                 for client in clients:
                     client["caBundle"] = bundle
-                await self._api.request("PUT", path, configuration)
+                await self._client.request("PUT", path, configuration)
 
 
 def self_signed(host: str, start: datetime, lifetime: timedelta) -> tuple[bytes, bytes]:

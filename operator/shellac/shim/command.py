@@ -55,22 +55,28 @@ def run(args: argparse.Namespace) -> int:
     import kopf
 
     from .. import logs
+    from ..kube.client import ApiError
     from . import replica
-    from .api import ApiError
-    from .kinds import load_kind
+    from .kinds import load_kinds
     from .membership import LeaseLostError
     from .runner import WorkersError
 
-    kinds = [load_kind(each) for each in args.kind or _DEFAULT_KINDS]
+    kinds = load_kinds(args.kind or _DEFAULT_KINDS)
+    # kopf and Ansible ask for the user's name, and a UID that the platform assigns has no entry in /etc/passwd.
+    os.environ.setdefault("USER", "shellac")
     args.identity = os.environ.get("POD_UID") or f"{socket.gethostname()}-{secrets.token_hex(4)}"
     logs.configure(args.log_level, args.log_format == "json")
+    failed = False
     try:
         with tempfile.TemporaryDirectory(prefix="shellac-", ignore_cleanup_errors=True) as folder:
             asyncio.run(replica.serve(args, kinds, Path(folder).resolve()))
-    except (ApiError, LeaseLostError, WorkersError, kopf.LoginError, OSError) as error:
-        log.error("the operator cannot go on: %s", error)
-        return 1
-    return 0
+    except* (ApiError, LeaseLostError, WorkersError, kopf.LoginError, OSError) as errors:
+        log.error("the operator cannot go on: %s", errors.exceptions[0])
+        failed = True
+    except* Exception as errors:
+        log.exception("the operator cannot go on: %r", errors.exceptions[0])
+        failed = True
+    return int(failed)
 
 
 def _between(least: int, most: int) -> Callable[[str], int]:

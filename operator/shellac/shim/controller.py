@@ -16,8 +16,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from ..kube.client import JSON_PATCH, ApiError, Body, Client
 from . import metrics
-from .api import JSON_PATCH, Api, ApiError, Body
 from .batches import Batches, Job
 from .kinds import Key, Kind, ObjectType, owned_types
 from .membership import Membership
@@ -56,9 +56,15 @@ class _Resource:
 
 class Controller:
     def __init__(
-        self, api: Api, kinds: list[Kind], membership: Membership, sharding: Sharding, batches: Batches, logic: str
+        self,
+        client: Client,
+        kinds: list[Kind],
+        membership: Membership,
+        sharding: Sharding,
+        batches: Batches,
+        logic: str,
     ) -> None:
-        self._api, self._membership, self._sharding, self._batches = api, membership, sharding, batches
+        self._client, self._membership, self._sharding, self._batches = client, membership, sharding, batches
         self._logic = logic
         self._kinds = {kind.type.kind: kind for kind in kinds}
         self._owned_types = owned_types(kinds)
@@ -165,8 +171,8 @@ class Controller:
         if resource.gone:
             try:
                 await self._collect_garbage(resource)
-            except ApiError as error:
-                log.warning("cannot clean up in other namespaces: %s", error, extra=_fields(resource))
+            except Exception as error:
+                log.warning("cannot clean up in other namespaces: %r", error, extra=_fields(resource))
         resource.task = None
         if resource.timer:
             resource.timer.cancel()
@@ -217,7 +223,7 @@ class Controller:
             object_type = self._owned_types.get(key.kind)
             if object_type is None or self._objects.get(key, ("", ""))[0] == recorded:
                 continue
-            live = await self._api.find(object_type.path(key.namespace, key.name))
+            live = await self._client.find(object_type.path(key.namespace, key.name))
             if live is None or object_digest(object_type, live) != recorded:
                 drifted = key
             elif shard_of(live) != self._membership.shard and key.kind not in self._kinds:
@@ -237,7 +243,7 @@ class Controller:
 
     async def _version_of(self, key: Key) -> str:
         try:
-            live = await self._api.find(self._read_types[key.kind].path(key.namespace, key.name), metadata=True)
+            live = await self._client.find(self._read_types[key.kind].path(key.namespace, key.name), metadata=True)
         except ApiError as error:
             # A resource may name an object in a namespace that this operator is not allowed in.
             if error.status != 403:
@@ -248,7 +254,7 @@ class Controller:
     async def _still_wants_objects(self, resource: _Resource) -> bool:
         """The garbage collector's work can be seen before the deletion that caused it, and must not be undone."""
         asked_about = resource.body
-        live = await self._api.find(resource.kind.type.path(resource.key.namespace, resource.key.name))
+        live = await self._client.find(resource.kind.type.path(resource.key.namespace, resource.key.name))
         if live is None or live["metadata"]["uid"] != resource.body["metadata"]["uid"]:
             resource.gone = resource.body is asked_about
             return False
@@ -317,7 +323,7 @@ class Controller:
         for pointer, value in (("/status/operator", stored), ("/status", {"operator": stored})):
             try:
                 patch = [*tests, {"op": "add", "path": pointer, "value": value}]
-                _keep_newer(resource, await self._api.request("PATCH", path, patch, content_type=JSON_PATCH))
+                _keep_newer(resource, await self._client.request("PATCH", path, patch, content_type=JSON_PATCH))
                 return
             except ApiError as error:
                 if error.status not in (404, 422):
@@ -331,15 +337,17 @@ class Controller:
         paths = {key: self._owned_types[key.kind].path(key.namespace, key.name) for key in keys}
         home = [key for key in keys if key.namespace == resource.key.namespace]
         own_path = resource.kind.type.path(resource.key.namespace, resource.key.name)
-        if not home or home == keys or await self._api.find(own_path, metadata=True):
+        if not home or home == keys or await self._client.find(own_path, metadata=True):
             return
-        witness = await self._api.find(paths[home[0]], metadata=True)
+        witness = await self._client.find(paths[home[0]], metadata=True)
         if witness and not _is_owned(witness, resource.body):
             return  # The deletion left its objects as orphans.
         for key in set(keys) - set(home):
-            if (live := await self._api.find(paths[key], metadata=True)) and shard_of(live) == self._membership.shard:
+            if (live := await self._client.find(paths[key], metadata=True)) and shard_of(
+                live
+            ) == self._membership.shard:
                 options = {"preconditions": {"resourceVersion": live["metadata"]["resourceVersion"]}}
-                await self._api.request("DELETE", paths[key], options)
+                await self._client.request("DELETE", paths[key], options)
 
     async def _post_failure(self, resource: _Resource, message: str) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -356,7 +364,7 @@ class Controller:
             "lastTimestamp": now,
         }
         with contextlib.suppress(ApiError):
-            await self._api.request("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event)
+            await self._client.request("POST", f"/api/v1/namespaces/{namespace or 'default'}/events", event)
 
     def _is_ours(self, resource: _Resource) -> bool:
         deleting = "deletionTimestamp" in resource.body["metadata"] and not resource.kind.run_while_deleting

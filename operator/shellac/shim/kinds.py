@@ -110,11 +110,20 @@ def collection_digest() -> str:
     return digest.hexdigest()
 
 
+def load_kinds(names_or_paths: list[str]) -> list[Kind]:
+    """Of two registrations for one kind the later counts, so that a built-in kind can get another playbook."""
+    return list({kind.type.kind: kind for kind in map(load_kind, names_or_paths)}.values())
+
+
 def load_kind(name_or_path: str) -> Kind:
     """Read a built-in registration by its name, or any other by its path."""
     reader, document = _read(name_or_path)
-    if "like" in document:
-        document = {**_read(document["like"])[1], **document}
+    followed = {name_or_path}
+    while like := document.pop("like", None):
+        if like in followed:
+            raise reader.refuse("like", f"leads back to {like}")
+        followed.add(like)
+        document = _read(like)[1] | document
     reader.mapping(document, "", _FIELDS, ("resource", "playbook"))
 
     def types(field: str) -> tuple[ObjectType, ...]:

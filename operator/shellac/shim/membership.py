@@ -21,7 +21,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from .api import Api, ApiError, Body
+from ..kube.client import ApiError, Body, Client
+from .connection import follow_metadata
 from .kinds import ObjectType
 
 log = logging.getLogger(__name__)
@@ -37,11 +38,11 @@ class LeaseLostError(Exception):
 
 
 class Membership:
-    def __init__(self, api: Api, namespace: str, identity: str, duration: int, fence: Path) -> None:
+    def __init__(self, client: Client, namespace: str, identity: str, duration: int, fence: Path) -> None:
         self.shard = ""
         self.members: frozenset[str] = frozenset()
         self.listeners: list[Callable[[], None]] = []
-        self._api, self._namespace, self._identity = api, namespace, identity
+        self._client, self._namespace, self._identity = client, namespace, identity
         self._duration, self._fence = duration, fence
         self._trusted_until = 0.0
         self._renewed = 0.0
@@ -63,7 +64,7 @@ class Membership:
         else:
             self.shard = f"shard-{secrets.token_hex(5)}"
             metadata = {"name": self.shard, "labels": {_RING_LABEL: "operator"}}
-            await self._api.request(
+            await self._client.request(
                 "POST", _LEASES.path(self._namespace), {"metadata": metadata, "spec": self._spec(self._identity)}
             )
         await self.refresh()
@@ -72,8 +73,8 @@ class Membership:
         """Keep this replica's Lease and follow the others', until cancelled or LeaseLostError."""
         changed = asyncio.Event()
         path = _LEASES.path(self._namespace)
-        watch = asyncio.create_task(self._api.follow_metadata(path, _RING_LABEL, lambda *_: changed.set()))
-        try:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(follow_metadata(self._client, path, _RING_LABEL, lambda *_: changed.set()))
             while True:
                 changed.clear()
                 pause = self._duration / _CHECKS_PER_DURATION
@@ -85,8 +86,6 @@ class Membership:
                     pause = min(pause, 1)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), max(pause, 0.05))
-        finally:
-            watch.cancel()
 
     async def refresh(self) -> None:
         async with self._refreshing:
@@ -116,7 +115,7 @@ class Membership:
     async def leave(self) -> None:
         """Release the Lease. Every run must have ended."""
         self._trust(0)
-        lease = await self._api.find(_LEASES.path(self._namespace, self.shard)) if self.shard else None
+        lease = await self._client.find(_LEASES.path(self._namespace, self.shard)) if self.shard else None
         if lease and lease["spec"].get("holderIdentity") == self._identity:
             await self._write(lease, "")
 
@@ -130,7 +129,7 @@ class Membership:
             return True
         try:
             options = {"preconditions": {"resourceVersion": version}}
-            await self._api.request("DELETE", _LEASES.path(self._namespace, name), options)
+            await self._client.request("DELETE", _LEASES.path(self._namespace, name), options)
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
@@ -139,11 +138,11 @@ class Membership:
 
     async def _list(self) -> list[Body]:
         path, params = _LEASES.path(self._namespace), {"labelSelector": _RING_LABEL}
-        return (await self._api.request("GET", path, params=params, timeout=self._duration / 3))["items"]
+        return await self._client.items(path, params, self._duration / 3)
 
     async def _write(self, lease: Body, holder: str) -> None:
         path = _LEASES.path(self._namespace, lease["metadata"]["name"])
-        await self._api.request("PUT", path, {**lease, "spec": self._spec(holder)}, timeout=self._duration / 3)
+        await self._client.request("PUT", path, {**lease, "spec": self._spec(holder)}, timeout=self._duration / 3)
 
     def _spec(self, holder: str) -> Body:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -11,7 +11,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from .api import Body
+from ..kube.client import Body
 from .kinds import Key, ObjectType
 from .sharding import SHARD_LABEL
 

@@ -13,16 +13,18 @@ import contextlib
 import logging
 import os
 import signal
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from ..kube.client import ApiError
 from . import admission, metrics
-from .api import Api, ApiError
 from .batches import STALLED_RUNS, Batches
 from .certificates import Certificates
+from .connection import connect
 from .controller import Controller
 from .kinds import Kind, collection_digest
 from .membership import Membership
@@ -41,19 +43,20 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) ->
     stop, ready = asyncio.Event(), asyncio.Event()
     _stop_on_signals(stop)
     async with contextlib.AsyncExitStack() as stack:
-        api = Api()
-        stack.push_async_callback(api.close)
-        await _listen(stack, _probes(ready), options.address, options.metrics_port)
+        client = connect()
+        stack.push_async_callback(client.close)
+        fence = folder / "fence"
+        membership = Membership(client, options.namespace, options.identity, options.lease_duration, fence)
+        probes = _probes(lambda: ready.is_set() and membership.holds_lease)
+        await _listen(stack, probes, options.address, options.metrics_port)
         tasks: list[asyncio.Task[Any]] = []
         if options.webhook_port:
             name, host = options.webhook_name, options.webhook_self_signed
-            certificates = Certificates(api, options.namespace, name, host, folder)
+            certificates = Certificates(client, options.namespace, name, host, folder)
             tasks.append(asyncio.create_task(certificates.follow_forever()))
             webhooks = admission.application(kinds)
             await _listen(stack, webhooks, options.address, options.webhook_port, ssl_context=certificates.context)
 
-        fence = folder / "fence"
-        membership = Membership(api, options.namespace, options.identity, options.lease_duration, fence)
         stack.push_async_callback(_leave, membership)
         workers = Workers(folder, fence, options.run_timeout, options.workers + STALLED_RUNS)
         await workers.start()
@@ -62,12 +65,12 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) ->
 
         await membership.join()
         workers.labels = {SHARD_LABEL: membership.shard}
-        sharding = Sharding(api, membership, [kind.type for kind in kinds], options.watch_namespace)
+        sharding = Sharding(client, membership, [kind.type for kind in kinds], options.watch_namespace)
         batches = Batches(workers, options.workers, options.batch_size, lambda: membership.holds_lease)
-        controller = Controller(api, kinds, membership, sharding, batches, _logic())
+        controller = Controller(client, kinds, membership, sharding, batches, _logic())
         membership.listeners += [sharding.members_changed, controller.members_changed]
         metrics.SHARDS.set_function(lambda: len(membership.members))
-        watches = Watches(api, controller, kinds, options.watch_namespace, membership.shard)
+        watches = Watches(client, controller, kinds, options.watch_namespace, membership.shard)
         tasks += await watches.start_kopf()
         _stop_on_signals(stop)  # kopf has just put in its own.
         parts = (membership.keep, workers.watch, sharding.claim_forever, batches.dispatch_forever, stop.wait)
@@ -101,12 +104,12 @@ async def _leave(membership: Membership) -> None:
         log.warning("cannot release the lease, which will run out instead: %s", error)
 
 
-def _probes(ready: asyncio.Event) -> web.Application:
+def _probes(is_ready: Callable[[], bool]) -> web.Application:
     async def healthy(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readiness(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if ready.is_set() else web.Response(status=503, text="not serving\n")
+        return web.Response(text="ok\n") if is_ready() else web.Response(status=503, text="not serving\n")
 
     async def scrape(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import ansible_runner
 from ansible_runner.utils import get_callback_dir
 
-from .api import Body
+from ..kube.client import Body
 from .kinds import collection_root
 
 _CLIENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py"))]

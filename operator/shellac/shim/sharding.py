@@ -13,7 +13,8 @@ import hashlib
 import logging
 from collections.abc import Collection, Iterable
 
-from .api import MERGE_PATCH, Api, ApiError, Body
+from ..kube.client import MERGE_PATCH, ApiError, Body, Client
+from .connection import follow_metadata
 from .kinds import Key, ObjectType
 from .membership import Membership
 
@@ -32,8 +33,10 @@ def choose_shard(key: Key, members: Iterable[str]) -> str:
 
 
 class Sharding:
-    def __init__(self, api: Api, membership: Membership, types: Collection[ObjectType], namespaces: list[str]) -> None:
-        self._api, self._membership, self._namespaces = api, membership, namespaces
+    def __init__(
+        self, client: Client, membership: Membership, types: Collection[ObjectType], namespaces: list[str]
+    ) -> None:
+        self._client, self._membership, self._namespaces = client, membership, namespaces
         self._types = {each.kind: each for each in types}
         self._unclaimed: asyncio.Queue[tuple[ObjectType, Body]] = asyncio.Queue()
         self._members_changed = asyncio.Event()
@@ -52,7 +55,7 @@ class Sharding:
         metadata = body["metadata"]
         patch = {"metadata": {"resourceVersion": metadata["resourceVersion"], "labels": {SHARD_LABEL: shard}}}
         path = object_type.path(metadata.get("namespace", ""), metadata["name"])
-        return await self._api.request("PATCH", path, patch, content_type=MERGE_PATCH)
+        return await self._client.request("PATCH", path, patch, content_type=MERGE_PATCH)
 
     def members_changed(self) -> None:
         self._members_changed.set()
@@ -66,7 +69,9 @@ class Sharding:
                 selector = f"{SHARD_LABEL} notin ({','.join(sorted(self._membership.members))})"
                 watches = [
                     group.create_task(
-                        self._api.follow_metadata(each.path(namespace), selector, functools.partial(self._seen, each))
+                        follow_metadata(
+                            self._client, each.path(namespace), selector, functools.partial(self._seen, each)
+                        )
                     )
                     for each in self._types.values()
                     for namespace in self._namespaces or [""]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import itertools
 import logging
 import time
 from collections.abc import Collection, Coroutine
@@ -17,7 +18,8 @@ from typing import Any
 
 import kopf
 
-from .api import Api, ApiError, login
+from ..kube.client import ApiError, Client
+from .connection import follow_metadata, kopf_session
 from .controller import Controller
 from .kinds import Key, Kind, ObjectType, owned_types
 from .sharding import SHARD_LABEL, shard_of
@@ -25,12 +27,15 @@ from .sharding import SHARD_LABEL, shard_of
 log = logging.getLogger(__name__)
 
 _AUDIT_SECONDS = 300
+_RETRY_SECONDS = 2
 _LISTING_PAUSE_SECONDS = 0.5  # with no listed object for this long, kopf's lists are taken to be over
 
 
 class Watches:
-    def __init__(self, api: Api, controller: Controller, kinds: list[Kind], namespaces: list[str], shard: str) -> None:
-        self._api, self._controller, self._kinds, self._namespaces = api, controller, kinds, namespaces
+    def __init__(
+        self, client: Client, controller: Controller, kinds: list[Kind], namespaces: list[str], shard: str
+    ) -> None:
+        self._client, self._controller, self._kinds, self._namespaces = client, controller, kinds, namespaces
         self._own = f"{SHARD_LABEL}={shard}"
         self._registered = {kind.type.kind: kind for kind in kinds}
         self._owned = owned_types(kinds)
@@ -43,12 +48,14 @@ class Watches:
         for each in {each for kind in self._kinds for each in kind.depends_on}:
             seen = functools.partial(self._controller.dependency_seen, each.kind)
             listed = functools.partial(self._controller.doubt_dependencies, each.kind)
-            followers += [self._api.follow_metadata(at, f"!{SHARD_LABEL}", seen, listed) for at in self._paths(each)]
+            followers += [
+                follow_metadata(self._client, at, f"!{SHARD_LABEL}", seen, listed) for at in self._paths(each)
+            ]
         for each in {each for kind in self._kinds for each in kind.observes}:
             seen = functools.partial(self._controller.observed_seen, each.kind)
             # An EndpointSlice takes its Service's labels, the shard's among them.
             for selector in (f"!{SHARD_LABEL}", self._own):
-                followers += [self._api.follow_metadata(at, selector, seen) for at in self._paths(each)]
+                followers += [follow_metadata(self._client, at, selector, seen) for at in self._paths(each)]
         async with asyncio.TaskGroup() as group:
             for follower in followers:
                 group.create_task(follower)
@@ -65,10 +72,14 @@ class Watches:
         settings.watching.server_timeout = 600
         # A list of namespaces comes with no right to watch CRDs or namespaces.
         settings.scanning.disabled = bool(self._namespaces)
+        settings.networking.error_backoffs = itertools.repeat(_RETRY_SECONDS)
+        login_pauses = itertools.chain([0], itertools.repeat(_RETRY_SECONDS))
 
         @kopf.on.login(registry=registry)
-        async def credentials(**_: Any) -> kopf.ConnectionInfo:
-            return login()
+        async def credentials(**_: Any) -> kopf.AiohttpSession:
+            # kopf logs in again after each 401, and would do so without a pause.
+            await asyncio.sleep(next(login_pauses))
+            return kopf_session()
 
         for each in self._types.values():
             settings.watching.label_selectors[_selector(each)] = self._own
@@ -117,10 +128,10 @@ class Watches:
     async def _audit(self, object_type: ObjectType) -> None:
         missing = self._controller.held(object_type.kind)
         for path in self._paths(object_type) if missing else ():
-            async for page in self._api.list_metadata(path, self._own):
-                missing -= {Key.of(object_type.kind, item) for item in page["items"]}
+            async for page in self._client.pages(path, {"labelSelector": self._own}, metadata=True):
+                missing -= {Key.of(object_type.kind, item) for item in page.items}
         for key in missing:
-            live = await self._api.find(object_type.path(key.namespace, key.name), metadata=True)
+            live = await self._client.find(object_type.path(key.namespace, key.name), metadata=True)
             if live is None or f"{SHARD_LABEL}={shard_of(live)}" != self._own:
                 self._controller.vanished(key)
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
-from ..kube.client import ApiError
+from ...kube.client import ApiError
 from ..metrics import Metrics
-from ..tasks import spawn
+from ..tasks import keep_running, spawn
 from . import timing
 from .applier import Batch
 from .fence import Fence
@@ -144,7 +144,7 @@ class Delivery:
         self._journal.accept(batch, frame, partial(self._applied_here, sending))
         if not self._watching:
             self._watching = True
-            spawn(self._watch())
+            keep_running(self._watch)
 
     def _applied_here(self, sending: _Sending, ok: bool, refusal: str) -> None:
         sending.applied_here = ok

@@ -8,9 +8,10 @@ from __future__ import annotations
 import asyncio
 import time
 
-from ..kube.client import Client, Object, collection_path
+from ...kube.client import MERGE_PATCH, Body, Client
 from ..kube.discovery import cache_pods
 from ..kube.endpoints import SERVICE_LABEL
+from ..kube.watch import collection_path
 from ..settings import Settings
 from . import timing
 from .journal import SEQ, Vector
@@ -28,7 +29,9 @@ class Fence:
     async def raise_to(self, origin: str, seq: int) -> None:
         """Raises ApiError. The number is in the key, so a write that was given up and lands late lowers nothing."""
         data = dict.fromkeys(self._expired) | {f"{origin}_{seq}": f"{time.time():.0f}"}
-        record = await self._client.patch(self._path, {"data": data}, _TIMEOUT)
+        record = await self._client.request(
+            "PATCH", self._path, {"data": data}, content_type=MERGE_PATCH, timeout=_TIMEOUT
+        )
         current = {f"{name}_{position[SEQ]}" for name, position in _vector(record).items()}
         self._expired = [key for key in record["data"] if key not in current]
 
@@ -37,14 +40,14 @@ class Fence:
         slices = collection_path("endpointslices", self._settings.namespace)
         selector = {"labelSelector": f"{SERVICE_LABEL}={self._settings.cache}"}
         record, listing = await asyncio.gather(
-            self._client.get(self._path, timeout=_TIMEOUT), self._client.get(slices, selector, _TIMEOUT)
+            self._client.request("GET", self._path, timeout=_TIMEOUT), self._client.items(slices, selector, _TIMEOUT)
         )
-        pods = cache_pods(listing["items"], self._settings)
+        pods = cache_pods(listing, self._settings)
         listed = any(pod.serving and pod.endpoint.address == self._settings.address for pod in pods)
         return _vector(record) if listed else None
 
 
-def _vector(record: Object) -> Vector:
+def _vector(record: Body) -> Vector:
     vector: Vector = {}
     for key, written in (record.get("data") or {}).items():
         origin, _, seq = key.rpartition("_")

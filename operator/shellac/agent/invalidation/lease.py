@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..kube.client import ApiError
+from ...kube.client import ApiError
 from ..tasks import spawn, woken
 from ..varnish.admin import VarnishAway
 from . import timing

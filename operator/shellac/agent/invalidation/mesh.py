@@ -19,7 +19,7 @@ from functools import partial
 
 from _shellac.contracts import ports
 
-from ..tasks import settle, spawn, woken
+from ..tasks import keep_running, settle, woken
 from ..tokens import Tokens
 from .applier import Applier, Batch
 from .frames import Channel, Frame, encode
@@ -77,7 +77,7 @@ class Mesh:
         for member in self._members.known.values():
             if member not in self._dialing:
                 self._dialing[member] = asyncio.Event()
-                spawn(self._keep_connected(member))
+                keep_running(self._keep_connected, member)
         if self._vouched != self._members.heard_lately:
             self._vouched = self._members.heard_lately
             for channel in self._incoming:

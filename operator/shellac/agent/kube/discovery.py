@@ -11,8 +11,8 @@ from _shellac.contracts import ports
 from _shellac.contracts.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service, consents
 from _shellac.contracts.topology import BackendGroup, Endpoint
 
+from ...kube.client import Body
 from ..settings import Settings
-from .client import Object
 from .endpoints import (
     SERVICE_LABEL,
     Listed,
@@ -26,7 +26,7 @@ from .endpoints import (
 from .sources import Sources
 
 
-def cache_pods(slices: Iterable[Object], settings: Settings) -> list[Listed]:
+def cache_pods(slices: Iterable[Body], settings: Settings) -> list[Listed]:
     own = (piece for piece in slices if piece["metadata"].get("labels", {}).get(SERVICE_LABEL) == settings.cache)
     return of_one_family(listed(own, lambda _: ports.TRAFFIC, lambda _: ()), settings.address)
 
@@ -79,9 +79,7 @@ class Discovery:
             return BackendGroup(backend["name"], backend["name"], problem=problem)
         return self._group(backend, backend["name"], service, as_slices(endpoints or {}))
 
-    def _group(
-        self, backend: Mapping[str, Any], name: str, service: Object | None, slices: list[Object]
-    ) -> BackendGroup:
+    def _group(self, backend: Mapping[str, Any], name: str, service: Body | None, slices: list[Body]) -> BackendGroup:
         if service is None:
             return BackendGroup(name, backend["name"], problem="the Service does not exist")
         endpoints: tuple[Endpoint, ...] = ()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from _shellac.contracts.topology import Endpoint
 
-from .client import Object
+from ...kube.client import Body
 
 SERVICE_LABEL = "kubernetes.io/service-name"
 
@@ -27,7 +27,7 @@ class Listed:
     terminating: bool
 
 
-def listed(slices: Iterable[Object], port_of: Callable[[Object], int | None], resolve: Resolve) -> Iterator[Listed]:
+def listed(slices: Iterable[Body], port_of: Callable[[Body], int | None], resolve: Resolve) -> Iterator[Listed]:
     for piece in slices:
         if not (port := port_of(piece)):
             continue
@@ -55,7 +55,7 @@ def of_one_family(entries: Iterable[Listed], own_address: str) -> list[Listed]:
     return [entry for entry in entries if (":" in entry.endpoint.address) == (":" in own_address)] or entries
 
 
-def _chosen_port(service: Object, wanted: int | str | None) -> Object | None:
+def _chosen_port(service: Body, wanted: int | str | None) -> Body | None:
     """`wanted` is the number or name of a port of the Service, or the number of the port behind it."""
     ports = [port for port in service["spec"].get("ports") or [] if port.get("protocol", "TCP") == "TCP"]
     matches = [port for port in ports if wanted in (None, port["port"], port.get("name"))]
@@ -63,7 +63,7 @@ def _chosen_port(service: Object, wanted: int | str | None) -> Object | None:
     return next((port for port in matches if port.get("name") == "http"), matches[0] if matches else None)
 
 
-def cluster_address(service: Object, wanted: int | str | None) -> Endpoint | None:
+def cluster_address(service: Body, wanted: int | str | None) -> Endpoint | None:
     addresses, port = _canonical(service["spec"].get("clusterIP", "")), _chosen_port(service, wanted)
     return (
         Endpoint(f"service-{service['metadata']['name']}", addresses[0], port["port"]) if addresses and port else None
@@ -71,7 +71,7 @@ def cluster_address(service: Object, wanted: int | str | None) -> Endpoint | Non
 
 
 def service_endpoints(
-    service: Object, slices: Iterable[Object], wanted: int | str | None, resolve: Resolve, own_address: str
+    service: Body, slices: Iterable[Body], wanted: int | str | None, resolve: Resolve, own_address: str
 ) -> tuple[Endpoint, ...]:
     spec, chosen = service["spec"], _chosen_port(service, wanted)
     if not chosen and not isinstance(wanted, int) and (wanted or spec.get("type") != "ExternalName"):
@@ -84,7 +84,7 @@ def service_endpoints(
         found = [Listed(Endpoint(_name_for(address), address, number), True, False) for address in addresses]
     else:
 
-        def port_of(piece: Object) -> int | None:
+        def port_of(piece: Body) -> int | None:
             if chosen is None:
                 return number  # as a client of a headless Service would use it
             named = (port for port in piece.get("ports") or [] if port.get("name", "") == chosen.get("name", ""))
@@ -106,7 +106,7 @@ def _usable(entries: list[Listed]) -> tuple[Endpoint, ...]:
     return tuple(sorted(unique.values(), key=lambda endpoint: (endpoint.name, endpoint.address)))
 
 
-def as_slices(endpoints: Object) -> list[Object]:
+def as_slices(endpoints: Body) -> list[Body]:
     """An Endpoints object in the shape of slices. Unlike those, RBAC can grant it for one Service alone."""
     return [
         {

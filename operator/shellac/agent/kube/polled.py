@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-from ..tasks import spawn
+from ..tasks import keep_running
 
 _RESOLVE_EVERY = 5.0
 _READ_EVERY = 0.25
@@ -17,7 +17,7 @@ class HostName:
     def __init__(self, name: str, on_change: Callable[[], None]) -> None:
         self.addresses: list[str] = []
         self.tried = False
-        self._task = spawn(self._follow(name, on_change))
+        self._task = keep_running(self._follow, name, on_change)
 
     def stop(self) -> None:
         self._task.cancel()
@@ -41,7 +41,7 @@ class MountedFiles:
     def __init__(self, path: Path, on_change: Callable[[], None]) -> None:
         self.path = path
         self.contents = self._read()
-        self._task = spawn(self._follow(on_change))
+        self._task = keep_running(self._follow, on_change)
 
     def stop(self) -> None:
         self._task.cancel()

@@ -14,9 +14,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from ...kube.client import Body, Client
 from ..settings import AGENT_DIR, Settings
-from .client import Client, Object, Watch, collection_path
 from .polled import HostName, MountedFiles
+from .watch import Watch, collection_path
 
 Source = TypeVar("Source", Watch, HostName, MountedFiles)
 
@@ -34,7 +35,7 @@ class Sources:
         self._files: dict[str, MountedFiles] = {}
         self._used: dict[str, float] = {}
         self._copy = AGENT_DIR / "cluster.json"
-        self._remembered: dict[str, dict[str, Object]] = {}
+        self._remembered: dict[str, dict[str, Body]] = {}
         with contextlib.suppress(OSError, ValueError):
             self._remembered = json.loads(self._copy.read_text())
 
@@ -46,7 +47,7 @@ class Sources:
             watch.items = remembered
         return watch
 
-    def named(self, resource: str, name: str, namespace: str = "") -> Object | None:
+    def named(self, resource: str, name: str, namespace: str = "") -> Body | None:
         return self.watch(resource, name, namespace).items.get(name)
 
     def resolve(self, name: str) -> Sequence[str]:

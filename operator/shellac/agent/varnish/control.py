@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from _shellac.contracts import ports
 
-from ..tasks import settle, spawn
+from ..tasks import keep_running, settle
 from .admin import VarnishAway
 
 REFUSED = -1  # nothing listens: varnishd has no child, and so no cache
@@ -54,7 +54,7 @@ class Control(asyncio.Protocol):
                 self._transport.write(request)
         elif not self._connecting:
             self._connecting = True
-            spawn(self._connect())
+            keep_running(self._connect)
 
     async def ask(self, action: str, headers: Mapping[str, str], url: str = "/", method: str = "HEAD") -> Answer:
         future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
@@ -102,7 +102,7 @@ class Control(asyncio.Protocol):
         self._transport = None
         if self._announced_close and self._waiting:  # varnishd has not read the requests behind that answer
             self._connecting = True
-            spawn(self._connect())
+            keep_running(self._connect)
         else:
             self._fail(BROKEN)
         self._announced_close = False

@@ -1,0 +1,1 @@
+"""The asynchronous client of the Kubernetes API, which the agent and the shim share."""
