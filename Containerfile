@@ -1,5 +1,5 @@
 # The image of the operator and the agent:  docker build -f Containerfile -t REGISTRY/shellac:TAG .
-ARG BASE=python:3.13-slim
+ARG BASE=docker.io/library/python:3.13-slim
 
 FROM ${BASE} AS build
 COPY . /source

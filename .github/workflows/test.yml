@@ -9,6 +9,7 @@ permissions:
 
 jobs:
   test:
+    # The gate. The runner has Docker, so the provider that the project is tested on has to be named.
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -16,4 +17,16 @@ jobs:
         with:
           fetch-depth: 0  # the installation tests clone the checkout
           persist-credentials: false
-      - run: sudo .ci/run
+      - run: sudo SHELLAC_PROVIDER=embedded .ci/run
+
+  kind:
+    # It has never been run, so it holds up no merge and no release.
+    continue-on-error: true
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: sudo SHELLAC_PROVIDER=kind make demo test-cluster

@@ -9,17 +9,17 @@ from . import images, programs
 from .access import write_run_script
 from .embedded import EmbeddedCluster
 from .host import CHECKOUT, CLUSTER, MARKER, VENV_BIN, SetupError, locked, say, succeeds
-from .kind import KindCluster, build_image
+from .kind import KindCluster, build_image, is_chosen
 
 
 def _provider(folder: Path) -> EmbeddedCluster | KindCluster:
-    """The one that made the present cluster, else kind where Docker answers."""
+    """The one that made the present cluster, else the one that suits this machine."""
     # `down` deletes the folder, and SHELLAC_CLUSTER may name any.
     if any(folder.glob("*")) and not (folder / MARKER).exists():
         raise SetupError(f"{folder} holds files that are not a cluster's: name a new folder in SHELLAC_CLUSTER")
     if (folder / "logs").exists():
         return EmbeddedCluster(folder)
-    return KindCluster(folder) if succeeds("docker", "info", timeout=10) else EmbeddedCluster(folder)
+    return KindCluster(folder) if (folder / "kubeconfig").exists() or is_chosen() else EmbeddedCluster(folder)
 
 
 def up() -> None:

@@ -1,19 +1,52 @@
-"""A kind cluster with the stock images, for a Linux machine on which a Docker engine answers."""
+"""A kind cluster with the stock images, for a Linux machine that runs a Docker engine itself."""
 
 import hashlib
+import json
+import os
+import platform
 import shutil
+import subprocess
 from pathlib import Path
 
 from . import programs
 from .access import Access
-from .host import CHECKOUT, create_cluster_folder, run, say
+from .host import CHECKOUT, SetupError, create_cluster_folder, run, say
 
 STOCK_IMAGES = {
     "SHELLAC_VARNISH_IMAGE": "docker.io/library/varnish:9.0",
     "SHELLAC_NGINX_IMAGE": "docker.io/library/nginx:stable",
     "SHELLAC_ORIGIN_IMAGE": "docker.io/library/python:3.13-slim",
 }
+# The digest belongs to the version of kind in programs.py.
+NODE_IMAGE = "docker.io/kindest/node:v1.34.0@sha256:7416a61b42b1662ca6ca89f02028ac133a309a2a30ba309614e8ec94d976dc5a"
 CLUSTER_DNS = "10.96.0.10"
+
+
+def is_chosen() -> bool:
+    """Whether a new cluster is kind's: as SHELLAC_PROVIDER says, or else wherever kind can work."""
+    wanted = os.environ.get("SHELLAC_PROVIDER", "")
+    if wanted not in ("", "kind", "embedded"):
+        raise SetupError(f"SHELLAC_PROVIDER: must be kind or embedded, not {wanted}")
+    if wanted == "embedded":
+        return False
+    if obstacle := _obstacle():
+        if wanted == "kind":
+            raise SetupError(f"cannot use kind: {obstacle}")
+        say(f"Using the embedded cluster, since {obstacle}")
+    return not obstacle
+
+
+def _obstacle() -> str:
+    """Commands enter the node's network through its process, so the engine has to run on this very machine."""
+    try:
+        engine = json.loads(run("docker", "info", "--format={{json .}}", timeout=10))
+    except (SetupError, subprocess.TimeoutExpired, ValueError):
+        engine = {}
+    if not engine.get("ServerVersion"):
+        return "no Docker engine answers"
+    if (engine.get("Name"), engine.get("KernelVersion")) != (platform.node(), platform.release()):
+        return f"the Docker engine ({engine.get('OperatingSystem')}) runs in a virtual machine or on another host"
+    return ""
 
 
 def build_image(engine: str) -> str:
@@ -32,10 +65,13 @@ class KindCluster:
         programs.install("kind")
 
     def up(self) -> Access:
+        if obstacle := _obstacle():
+            raise SetupError(f"cannot use the kind cluster in {self.folder}: {obstacle}")
         create_cluster_folder(self.folder)
         if self.name not in run("kind", "get", "clusters").split():
             say(f"Starting the kind cluster {self.name}")
-            run("kind", "create", "cluster", "--name", self.name, "--kubeconfig", self._kubeconfig, "--wait", "5m")
+            options = ("--name", self.name, "--image", NODE_IMAGE, "--kubeconfig", self._kubeconfig, "--wait", "5m")
+            run("kind", "create", "cluster", *options)
             # Commands run on the node's own network, where the API server is on loopback.
             server = ("set-cluster", f"kind-{self.name}", "--server=https://127.0.0.1:6443")
             run("kubectl", "--kubeconfig", self._kubeconfig, "config", *server)

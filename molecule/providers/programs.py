@@ -31,7 +31,7 @@ GROUPS = {
     "checks": Group(("prometheus", "actionlint"), ("prometheus", "actionlint")),
     "go": Group(("go-nocgo",), ("go",)),
     "python313": Group(("python 3.13.*",), ()),
-    "kind": Group(("kubernetes-kind",), ("kind",)),
+    "kind": Group(("kubernetes-kind 0.30.0",), ("kind",)),
 }
 
 

@@ -1,9 +1,12 @@
+import json
 import os
+import platform
 import subprocess
 import sys
 
 import pytest
 import yaml
+from providers import kind
 from providers.host import CHECKOUT
 
 
@@ -23,3 +26,49 @@ def test_each_folder_that_a_scenario_verifies_has_tests():
     steps = yaml.safe_load((scenario / "molecule.yml").read_text())["scenario"]["test_sequence"]
     folders = [scenario / step.removeprefix("verify ") for step in steps if step.startswith("verify ")]
     assert [any(folder.glob("test_*.py")) for folder in folders] == [True, True]
+
+
+HERE = {"ServerVersion": "28", "Name": platform.node(), "KernelVersion": platform.release()}
+DESKTOP = HERE | {"Name": "docker-desktop", "OperatingSystem": "Docker Desktop"}
+
+
+@pytest.fixture
+def engine(tmp_path, monkeypatch):
+    """A stand-in for Docker's client, which describes the given engine."""
+
+    def install(description, provider):
+        (tmp_path / "docker").write_text(f"#!/bin/sh\necho '{json.dumps(description)}'\n")
+        (tmp_path / "docker").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+        monkeypatch.setenv("SHELLAC_PROVIDER", provider)
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("description", "provider", "chosen", "words"),
+    [
+        (HERE, "", True, ""),
+        (HERE, "embedded", False, ""),
+        (DESKTOP, "", False, "embedded cluster, since the Docker engine (Docker Desktop) runs in a virtual machine"),
+        (HERE | {"KernelVersion": "other"}, "", False, "or on another host"),
+        ({"ServerErrors": ["refused"]}, "", False, "no Docker engine answers"),
+    ],
+)
+def test_kind_is_chosen_only_for_an_engine_on_this_machine(engine, capsys, description, provider, chosen, words):
+    engine(description, provider)
+    assert kind.is_chosen() is chosen
+    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("provider", "words"), [("kind", "cannot use kind: the Docker engine (Docker Desktop)"), ("k3d", "must be kind or")]
+)
+def test_a_provider_that_cannot_work_is_refused_before_anything_is_made(engine, tmp_path, provider, words):
+    engine(DESKTOP, provider)
+    environment = os.environ | {"SHELLAC_CLUSTER": str(tmp_path / "cluster"), "XDG_CACHE_HOME": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-m", "providers", "up"], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert words in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert not (tmp_path / "cluster").exists()

@@ -69,7 +69,7 @@ class EmbeddedCluster:
 
     def _check_machine(self) -> None:
         if sys.platform != "linux" or os.geteuid():
-            raise SetupError("no Docker engine answers, and the embedded cluster needs root on Linux: try sudo")
+            raise SetupError("the embedded cluster needs root on Linux: try sudo, or a Linux virtual machine")
         for path in (CHECKOUT, CACHE, self.folder):
             if any(path.is_relative_to(hidden) for hidden in isolation.PRIVATE_FOLDERS):
                 raise SetupError(f"move {path}: the node has its own {', '.join(isolation.PRIVATE_FOLDERS)}")
