@@ -1,6 +1,12 @@
 ---
 # docs/reference/chart.md describes each value.
-image: ""
+global:
+  imageRegistry: ""
+image:
+  registry: ""
+  repository: ""
+  tag: ""
+  digest: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 agentImage: ""
@@ -14,6 +20,8 @@ kinds:
   website: false
 extraKinds: {}
 installCRDs: true
+rbac:
+  aggregateRoles: false
 
 website:
   nginxImage: ""
@@ -32,6 +40,17 @@ webhooks:
   enabled: true
   certificate: auto
   issuerRef: {}
+  port: 9443
+metricsPort: 8080
+hostNetwork: false
+
+networkPolicy:
+  enabled: false
+  metricsFrom: []
+  webhooksFrom: []
+  apiServerTo: []
+  apiServerPorts: [443, 6443]
+  extraEgress: []
 
 serviceMonitor:
   enabled: false
@@ -44,7 +63,19 @@ prometheusRule:
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 1Gi}
+platformAssignsIds: false
+podSecurityContext: {}
+securityContext: {}
+commonLabels: {}
+podLabels: {}
 podAnnotations: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+topologySpreadConstraints: []
 nodeSelector: {}
 tolerations: []
 affinity: {}

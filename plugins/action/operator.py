@@ -13,7 +13,7 @@ from ..plugin_utils._shellac.contracts.errors import InputError, Problem
 
 class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar = {
-        "image": {"type": "str"},
+        "image": {"type": "raw"},
         "chart_values": {"type": "dict", "default": {}},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         "replace_crds": {"type": "bool", "default": False},

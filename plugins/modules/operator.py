@@ -23,8 +23,10 @@ attributes:
     support: full
 options:
   image:
-    description: Shellac's image. Defaults to C(image) in O(chart_values), and then to E(SHELLAC_IMAGE).
-    type: str
+    description:
+      - Shellac's image, as a name or as a mapping with C(registry), C(repository), C(tag) and C(digest).
+      - Defaults to C(image) in O(chart_values), and then to E(SHELLAC_IMAGE).
+    type: raw
   chart_values:
     description:
       - The chart's values.

@@ -29,7 +29,7 @@ options:
   nginx_image:
     description: An image with nginx on its PATH.
     type: str
-    default: nginx:stable
+    default: docker.io/library/nginx:stable
   ingress_host:
     description: The host of every Ingress. Empty means any.
     type: str
@@ -38,6 +38,10 @@ options:
     description: The class of every Ingress. Empty means the cluster's default.
     type: str
     default: ""
+  platform_assigns_ids:
+    description: Leave the user ID of the pods to the platform, as OpenShift requires.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -15,6 +15,8 @@ def test_installs_the_charts_objects_prunes_and_removes(kube, namespace, playboo
         return kube.get(body["kind"], body["metadata"]["name"], body["metadata"].get("namespace"))
 
     values = {"varnishImage": IMAGES["SHELLAC_VARNISH_IMAGE"], "podAnnotations": {"team": "edge"}, "replicas": 2}
+    values |= {"image": {"registry": "localhost", "repository": "shellac", "tag": "1"}, "commonLabels": {"a": "b"}}
+    values |= {"networkPolicy": {"enabled": True}, "rbac": {"aggregateRoles": True}}
     rendered = chart_objects("shellac", namespace, values)
     try:
         assert run(**values).changed == 1
@@ -31,6 +33,8 @@ def test_installs_the_charts_objects_prunes_and_removes(kube, namespace, playboo
         run(**fewer)
         assert not kube.get("ValidatingWebhookConfiguration", "shellac-webhook")
         assert not kube.get("ClusterRole", "shellac-operator")
+        assert not kube.get("ClusterRole", "shellac-view")
+        assert not kube.list("NetworkPolicy", namespace) + kube.list("PodDisruptionBudget", namespace)
         assert "statefulsets" in json.dumps(kube.get("Role", "shellac-operator", namespace))
 
         refused = run(check=False, replicas="many")

@@ -13,6 +13,7 @@ from tests.support.waiting import wait_until
 
 # 300 for the whole five minutes.
 IDLE_SECONDS = int(os.environ.get("SHELLAC_IDLE_SECONDS", "8"))
+UID = 1000680000
 WEBHOSTING = "webhosting.timebertt.dev"
 
 
@@ -27,6 +28,14 @@ class Release(Workload):
             "kinds": {"website": True},
             "website": {"nginxImage": os.environ["SHELLAC_NGINX_IMAGE"]},
             "resources": {"requests": {"cpu": "10m"}},
+            # As OpenShift would assign them. The image has no such user.
+            "podSecurityContext": {"runAsUser": UID, "runAsGroup": 0, "fsGroup": UID},
+            "webhooks": {"port": 10260},
+            "metricsPort": 18080,
+            "rbac": {"aggregateRoles": True},
+            "extraEnv": [{"name": "GREETING", "value": "hello"}],
+            "extraVolumes": [{"name": "ca", "configMap": {"name": "kube-root-ca.crt"}}],
+            "extraVolumeMounts": [{"name": "ca", "mountPath": "/etc/extra"}],
         }
         options = ("--install", "--take-ownership", f"--namespace={self.namespace}")
         helm("upgrade", self.name, CHART, *options, values=values)
@@ -110,6 +119,26 @@ def test_the_webhooks_refuse_and_warn(kube, module_namespace, origin, release):
     wait_until(lambda: refusal in complaints(varnishParameters={"cc_command": "id"}), "the webhooks")
     disk = {"name": "disk", "type": "file", "size": "1Gi", "path": "/data/cache"}
     assert complaints(storage=[disk]).startswith("Warning: spec.storage[0].path")
+
+
+def test_the_operator_runs_as_a_user_that_the_image_does_not_know(kube, release):
+    script = 'id -u; getent passwd "$(id -u)"; echo "$GREETING"; ls /etc/extra'
+    target = (f"deployment/{release.name}-operator", f"--namespace={release.namespace}")
+    assert kube.kubectl("exec", *target, "--", "sh", "-c", script).stdout.split() == [str(UID), "hello", "ca.crt"]
+
+
+def test_the_roles_view_and_edit_reach_the_caches(kube, module_namespace, release):
+    def may(user, verb, *resource):
+        question = ("auth", "can-i", verb, *resource, f"--as={user}", f"--namespace={module_namespace}")
+        return kube.kubectl(*question, check=False).stdout.strip() == "yes"
+
+    for role in ("view", "edit"):
+        kube.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}", "-n", module_namespace)
+    wait_until(lambda: may("view", "list", "vinylcaches") and may("edit", "create", "vinylcaches"))
+    assert may("edit", "get", "websites")
+    assert may("edit", "patch", "varnishclusters", "--subresource=scale")
+    assert not may("view", "patch", "vinylcaches")
+    assert not may("edit", "patch", "vinylcaches", "--subresource=status")
 
 
 def test_a_cache_serves_from_three_pods_and_is_purged_on_all(cache, origin, release):

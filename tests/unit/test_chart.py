@@ -1,14 +1,21 @@
 """The chart as Helm renders it."""
 
+import dataclasses
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
 import yaml
+from _shellac.cluster import installer
+from _shellac.contracts import ports
 from _shellac.contracts.errors import InputError
+from _shellac.contracts.names import CACHE_LABEL
+from _shellac.spec.varnish_versions import DEFAULT_VARNISH_IMAGE
+from _shellac.website.objects import DEFAULT_NGINX_IMAGE
 from providers.host import CHECKOUT
-from shellac.shim.kinds import load_kind
+from shellac.shim.kinds import load_kind, load_kinds
 
 from tests.support.operator import CHART, chart_objects, helm
 
@@ -22,6 +29,14 @@ def render(*arguments, **values):
 
 def pod_of(objects):
     return objects["Deployment", "shellac-operator"]["spec"]["template"]
+
+
+def container_of(objects):
+    return pod_of(objects)["spec"]["containers"][0]
+
+
+def environment_of(objects):
+    return {each["name"]: each["value"] for each in container_of(objects)["env"] if "value" in each}
 
 
 def test_cert_manager_is_used_where_it_is_present():
@@ -67,6 +82,164 @@ def test_pod_settings_reach_the_pod():
     assert {"name": "SHELLAC_AGENT_IMAGE", "value": "localhost/agent:1"} in pod["spec"]["containers"][0]["env"]
 
 
+DIGEST = "sha256:" + "a" * 64
+
+
+@pytest.mark.parametrize(
+    ("image", "registry", "expected"),
+    [
+        ("localhost:5000/team/shellac:1", "", "localhost:5000/team/shellac:1"),
+        ({"repository": "r.example/shellac"}, "", "r.example/shellac:{version}"),
+        ({"registry": "r.example", "repository": "team/shellac", "tag": "1.10"}, "", "r.example/team/shellac:1.10"),
+        ({"registry": "r.example", "repository": "old.example/shellac", "tag": "1"}, "", "r.example/shellac:1"),
+        (
+            {"repository": "localhost:5000/shellac", "tag": "1", "digest": DIGEST},
+            "",
+            f"localhost:5000/shellac:1@{DIGEST}",
+        ),
+        ({"registry": "r.example", "repository": "shellac", "tag": "1"}, "m.example/hub/", "m.example/hub/shellac:1"),
+        (f"localhost/shellac@{DIGEST}", "m.example", f"m.example/shellac@{DIGEST}"),
+        ("team/shellac:1", "m.example", "m.example/team/shellac:1"),
+        ("m.example/hub/shellac:1", "m.example/hub", "m.example/hub/shellac:1"),
+    ],
+)
+def test_the_image_is_put_together_for_the_operator_and_the_agents(image, registry, expected):
+    objects = render(image=image, **{"global": {"imageRegistry": registry}})
+    expected = expected.format(version=yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"])
+    assert container_of(objects)["image"] == environment_of(objects)["SHELLAC_IMAGE"] == expected
+
+
+def test_the_global_registry_holds_for_every_image():
+    mirror = {"global": {"imageRegistry": "m.example"}}
+    assert environment_of(render(**mirror)) == {
+        "SHELLAC_IMAGE": "m.example/shellac:test",
+        "SHELLAC_DEFAULT_VARNISH_IMAGE": DEFAULT_VARNISH_IMAGE.replace("docker.io", "m.example"),
+        "SHELLAC_NGINX_IMAGE": DEFAULT_NGINX_IMAGE.replace("docker.io", "m.example"),
+    }
+    named = render(**mirror, agentImage="r.example/a:1", varnishImage="r.example/v:1", website={"nginxImage": "n:1"})
+    images = [environment_of(named)[f"SHELLAC_{name}_IMAGE"] for name in ("AGENT", "VARNISH", "NGINX")]
+    assert images == ["m.example/a:1", "m.example/v:1", "m.example/n:1"]
+
+
+def test_security_contexts_change_field_by_field():
+    restricted = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    assert pod_of(render())["spec"]["securityContext"] == restricted | {"runAsUser": 65532, "runAsGroup": 65532}
+    assigned = render(platformAssignsIds=True)
+    assert pod_of(assigned)["spec"]["securityContext"] == restricted
+    assert environment_of(assigned)["SHELLAC_PLATFORM_ASSIGNS_IDS"] == "true"
+
+    own = render(
+        podSecurityContext={"runAsUser": 7, "runAsGroup": None}, securityContext={"readOnlyRootFilesystem": False}
+    )
+    assert pod_of(own)["spec"]["securityContext"] == restricted | {"runAsUser": 7}
+    assert container_of(own)["securityContext"] == {
+        "allowPrivilegeEscalation": False,
+        "readOnlyRootFilesystem": False,
+        "capabilities": {"drop": ["ALL"]},
+    }
+
+
+def test_labels_reach_every_object_and_leave_the_selector_alone():
+    switches = {name: {"enabled": True} for name in ("networkPolicy", "serviceMonitor", "prometheusRule")}
+    objects = render(
+        "--api-versions=cert-manager.io/v1",
+        **switches,
+        installCRDs=True,
+        replicas=2,
+        rbac={"aggregateRoles": True},
+        watchNamespaces=["shop"],
+        kinds={"website": True},
+        extraKinds={"mine": {"like": "vinylcache"}},
+        commonLabels={"team": "007", "tier": "all"},
+        podLabels={"tier": "pod", "app.kubernetes.io/name": "other"},
+    )
+    assert {each["metadata"]["labels"].get("team") for each in objects.values()} == {"007"}
+    selector = objects["Deployment", "shellac-operator"]["spec"]["selector"]["matchLabels"]
+    assert (selector | {"team": "007", "tier": "pod"}).items() <= pod_of(objects)["metadata"]["labels"].items()
+    assert {kind for kind, _ in objects} == {"CustomResourceDefinition", *installer._KINDS}
+
+
+def test_extra_environment_and_volumes_reach_the_container():
+    volume, mount = {"name": "ca", "secret": {"secretName": "ca"}}, {"name": "ca", "mountPath": "/etc/ca"}
+    variable = {"name": "SHELLAC_IMAGE", "valueFrom": {"configMapKeyRef": {"name": "images", "key": "agent"}}}
+    objects = render(extraEnv=[variable], extraVolumes=[volume], extraVolumeMounts=[mount])
+    assert [each for each in container_of(objects)["env"] if each["name"] == "SHELLAC_IMAGE"] == [variable]
+    assert volume in pod_of(objects)["spec"]["volumes"]
+    assert mount in container_of(objects)["volumeMounts"]
+
+
+def test_several_replicas_get_a_disruption_budget_and_are_spread():
+    budget = ("PodDisruptionBudget", "shellac-operator")
+    one, three = render(), render(replicas=3)
+    assert budget not in one
+    assert "topologySpreadConstraints" not in pod_of(one)["spec"]
+    selector = three["Deployment", "shellac-operator"]["spec"]["selector"]
+    assert (three[budget]["spec"]["selector"], three[budget]["spec"]["maxUnavailable"]) == (selector, 1)
+    spread = {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}
+    assert pod_of(three)["spec"]["topologySpreadConstraints"] == [spread | {"topologyKey": "kubernetes.io/hostname"}]
+
+    zones = {"topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "DoNotSchedule"}
+    own = render(replicas=3, podDisruptionBudget={"maxUnavailable": "50%"}, topologySpreadConstraints=[zones])
+    assert own[budget]["spec"]["maxUnavailable"] == "50%"
+    assert pod_of(own)["spec"]["topologySpreadConstraints"] == [spread | zones]
+    assert budget not in render(replicas=3, podDisruptionBudget={"enabled": False})
+
+
+def test_the_network_policy_allows_what_the_operator_needs_and_what_is_added():
+    def rules(direction, **given):
+        objects = render(networkPolicy={"enabled": True, **given}, watchNamespaces=["shop"])
+        spec = objects["NetworkPolicy", "shellac-operator"]["spec"]
+        assert spec["podSelector"]["matchLabels"].items() <= pod_of(objects)["metadata"]["labels"].items()
+        peers = {"ingress": "from", "egress": "to"}[direction]
+        return {port["port"]: rule.get(peers) for rule in spec[direction] for port in rule["ports"]}
+
+    assert ("NetworkPolicy", "shellac-operator") not in render()
+    assert rules("ingress") == {"metrics": [{"namespaceSelector": {}}], "webhooks": None}
+    egress = rules("egress")
+    [caches] = egress.pop(ports.API)
+    assert caches["podSelector"] == {"matchExpressions": [{"key": CACHE_LABEL, "operator": "Exists"}]}
+    assert caches["namespaceSelector"]["matchExpressions"][0]["values"] == ["shop"]
+    assert egress == {443: None, 6443: None, 53: None}
+
+    here, there = [{"podSelector": {}}], [{"ipBlock": {"cidr": "10.0.0.0/24"}}]
+    assert rules("ingress", metricsFrom=here, webhooksFrom=there) == {"metrics": here, "webhooks": there}
+    more = [{"to": here, "ports": [{"port": 25}]}]
+    egress = rules("egress", apiServerTo=there, apiServerPorts=[16443], extraEgress=more)
+    assert (egress[16443], egress[25], 443 in egress) == (there, here, False)
+
+
+def test_the_ports_can_move_for_the_hosts_network():
+    assert "hostNetwork" not in pod_of(render())["spec"]
+    objects = render(hostNetwork=True, metricsPort=18080, webhooks={"port": 10260})
+    pod, container = pod_of(objects)["spec"], container_of(objects)
+    assert (pod["hostNetwork"], pod["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert {"--webhook-port=10260", "--metrics-port=18080"} <= set(container["args"])
+    listening = {port["name"]: port["containerPort"] for port in container["ports"]}
+    service = objects["Service", "shellac-operator"]["spec"]["ports"]
+    assert {port["port"]: listening[port["targetPort"]] for port in service} == {443: 10260, 8080: 18080}
+
+
+def test_values_that_are_reused_from_the_first_release_render_the_same(tmp_path):
+    """`helm upgrade --reuse-values` puts the old chart's defaults in place of the new chart's."""
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    released = subprocess.check_output(["git", "show", "5d8e41c:operator/chart/values.yaml"], cwd=CHECKOUT)
+    (chart / "values.yaml").write_bytes(released)
+    old, new = (helm("template", "shellac", each, values={"image": "localhost/s:1"}).stdout for each in (chart, CHART))
+    assert old == new
+
+
+@pytest.mark.parametrize("like", ["vinylcache", "varnishcluster"])
+def test_a_built_in_kind_can_be_given_another_playbook(tmp_path, like):
+    objects = render(extraKinds={"mine": {"like": like, "playbook": "example.caches.deploy"}})
+    for unchanged in (("ClusterRole", "shellac-operator"), ("ValidatingWebhookConfiguration", "shellac-webhook")):
+        assert objects[unchanged] == render()[unchanged]
+    (tmp_path / "mine.yaml").write_text(objects["ConfigMap", "shellac-kinds"]["data"]["mine.yaml"])
+    given = [each.removeprefix("--kind=") for each in container_of(objects)["args"] if each.startswith("--kind=")]
+    kinds = load_kinds([each.replace("/etc/shellac/kinds", str(tmp_path)) for each in given])
+    assert len(kinds) == 2
+    assert dataclasses.replace(load_kind(like), playbook="example.caches.deploy") in kinds
+
+
 def test_the_service_monitor_finds_the_metrics_port():
     objects = render(serviceMonitor={"enabled": True, "labels": {"release": "prometheus"}})
     monitor, service = objects["ServiceMonitor", "shellac-operator"], objects["Service", "shellac-operator"]
@@ -79,6 +252,13 @@ def test_the_service_monitor_finds_the_metrics_port():
     ("values", "words"),
     [
         ({"image": ""}, "make image"),
+        ({"image": {"tag": "1"}}, "image.repository"),
+        ({"image": {"repository": "localhost/shellac:1"}}, "leave out the tag"),
+        ({"image": {"repository": "shellac", "digest": "abc"}}, "digest"),
+        ({"image": {"name": "shellac"}}, "name"),
+        ({"webhooks": {"port": 8080}}, "must differ from metricsPort"),
+        ({"extraKinds": {"mine": {"playbook": "a.b.c"}}}, "extraKinds.mine: give a resource"),
+        ({"extraKinds": {"mine": {"like": "nothing"}}}, "nothing is not a built-in kind"),
         ({"replica": 2}, "replica"),
         ({"logging": {"level": "loud"}}, "level"),
         ({"kinds": {"website": True, "vinylcache": False}}, "needs kinds.vinylcache"),

@@ -6,10 +6,25 @@ metadata:
   name: argocd-cm
   namespace: argocd
 data:
-  resource.customizations.health.vinyl.bluedynamics.eu_VinylCache: |
+  resource.customizations.health.vinyl.bluedynamics.eu_VinylCache: &script |
     local status = obj.status
     if status == nil or status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for the operator"}
     end
-    local health = {Ready = "Healthy", Pending = "Progressing"}
-    return {status = health[status.phase] or "Degraded", message = status.message}
+    local conditions = {Ready = {}, Progressing = {}, BackendsAvailable = {}}
+    for _, condition in ipairs(status.conditions or {}) do
+      conditions[condition.type] = condition
+    end
+    local health = "Degraded"
+    if conditions.Ready.reason == "Paused" then
+      health = "Suspended"
+    elseif status.phase == "Ready" then
+      health = "Healthy"
+    elseif status.phase == "Error" then
+      health = "Degraded"
+    elseif conditions.Progressing.status == "True" or conditions.BackendsAvailable.status == "False" then
+      -- Degraded would fail the sync, though the backend or a node for the pod may be a moment away.
+      health = "Progressing"
+    end
+    return {status = health, message = status.message or ""}
+  resource.customizations.health.caching.ibm.com_VarnishCluster: *script

@@ -31,5 +31,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, patch]}
+  # An Event says why a pod cannot be created.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   # The operator can give an agent only the rights that it holds itself.
   - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch]}

@@ -4,6 +4,9 @@
 {{- range $file := eq $name "website" | ternary (list "website" "theme") (list $name) }}
 {{- $crd := $.Files.Get (printf "files/%s.yaml" $file) | fromYaml }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
+{{- with $.Values.commonLabels }}
+{{- $_ := set $crd.metadata "labels" . }}
+{{- end }}
 ---
 {{ merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
 {{- end }}

@@ -1,4 +1,10 @@
 {{- $certificate := include "shellac.certificate" . }}
+{{- /* `helm upgrade --reuse-values` does not bring a newer chart's defaults, so any value since 0.1.0 may be absent. */}}
+{{- $metricsPort := .Values.metricsPort | default 8080 | int }}
+{{- $webhookPort := .Values.webhooks.port | default 9443 | int }}
+{{- if and $certificate (eq $metricsPort $webhookPort) }}
+{{- fail "webhooks.port: must differ from metricsPort" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,7 +23,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "shellac.labels" . | nindent 8 }}
+        {{- include "shellac.labels" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         shellac.varnish/extra-kinds: {{ toJson .Values.extraKinds | sha256sum | trunc 16 | quote }}
         {{- with .Values.podAnnotations }}
@@ -26,11 +32,27 @@ spec:
     spec:
       serviceAccountName: {{ .Release.Name }}-operator
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- $security := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+      {{- if not .Values.platformAssignsIds }}
+      {{- $_ := merge $security (dict "runAsUser" 65532 "runAsGroup" 65532) }}
+      {{- end }}
+      securityContext: {{ include "shellac.overlay" (list $security .Values.podSecurityContext) }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- $spreading := .Values.topologySpreadConstraints }}
+      {{- if and (not $spreading) (gt (int .Values.replicas) 1) }}
+      {{- $spreading = list (dict "topologyKey" "kubernetes.io/hostname") }}
+      {{- end }}
+      {{- with $spreading }}
+      {{- $ownPods := dict "matchLabels" (include "shellac.selector" $ | fromYaml) }}
+      {{- $defaults := dict "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway" "labelSelector" $ownPods }}
+      topologySpreadConstraints:
+        {{- range . }}
+        - {{ include "shellac.overlay" (list $defaults .) }}
+        {{- end }}
+      {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{ $field }}: {{ toJson . }}
@@ -38,7 +60,7 @@ spec:
       {{- end }}
       containers:
         - name: operator
-          image: {{ required "image: name the image that `make image` built, such as --set image=REGISTRY/shellac:TAG" .Values.image | quote }}
+          image: {{ include "shellac.image" . | quote }}
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           command: [shellac, operator]
           args:
@@ -57,10 +79,13 @@ spec:
             - --batch-size={{ .Values.batchSize }}
             - --run-timeout={{ .Values.runTimeout }}
             - --lease-duration={{ .Values.leaseDuration }}
+            {{- if ne $metricsPort 8080 }}
+            - --metrics-port={{ $metricsPort }}
+            {{- end }}
             - --log-level={{ .Values.logging.level }}
             - --log-format={{ .Values.logging.format }}
             {{- if $certificate }}
-            - --webhook-port=9443
+            - --webhook-port={{ $webhookPort }}
             - --webhook-name={{ .Release.Name }}-webhook
             {{- end }}
             {{- if eq $certificate "self-signed" }}
@@ -69,35 +94,57 @@ spec:
           env:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}}
             - {name: POD_UID, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.uid}}}
-            {{- $settings := dict "IMAGE" .Values.image "AGENT_IMAGE" .Values.agentImage "VARNISH_IMAGE" .Values.varnishImage }}
-            {{- with .Values.website }}
-            {{- $_ := merge $settings (dict "NGINX_IMAGE" .nginxImage "WEBSITE_HOST" .host "WEBSITE_INGRESS_CLASS" .ingressClassName) }}
+            {{- $registry := (.Values.global).imageRegistry }}
+            {{- $images := dict "AGENT_IMAGE" .Values.agentImage "VARNISH_IMAGE" .Values.varnishImage "NGINX_IMAGE" .Values.website.nginxImage }}
+            {{- if $registry }}
+            {{- $_ := merge $images (dict "DEFAULT_VARNISH_IMAGE" "docker.io/library/varnish:9.0" "NGINX_IMAGE" "docker.io/library/nginx:stable") }}
             {{- end }}
+            {{- $settings := dict "IMAGE" (include "shellac.image" .) "WEBSITE_HOST" .Values.website.host "WEBSITE_INGRESS_CLASS" .Values.website.ingressClassName }}
+            {{- range $name, $image := $images }}
+            {{- $_ := set $settings $name (include "shellac.inRegistry" (list $registry ($image | default ""))) }}
+            {{- end }}
+            {{- if .Values.platformAssignsIds }}
+            {{- $_ := set $settings "PLATFORM_ASSIGNS_IDS" "true" }}
+            {{- end }}
+            {{- $env := dict }}
             {{- range $name, $value := $settings }}
             {{- if $value }}
-            - {name: SHELLAC_{{ $name }}, value: {{ $value | quote }}}
+            {{- $_ := set $env (print "SHELLAC_" $name) $value }}
             {{- end }}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            {{- $_ := unset $env .name }}
+            {{- end }}
+            {{- range $name, $value := $env }}
+            - {name: {{ $name }}, value: {{ $value | quote }}}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
             {{- end }}
           ports:
-            - {name: metrics, containerPort: 8080}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
             {{- if $certificate }}
-            - {name: webhooks, containerPort: 9443}
+            - {name: webhooks, containerPort: {{ $webhookPort }}}
             {{- end }}
           startupProbe: {httpGet: {path: /ready, port: metrics}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 180}
           readinessProbe: {httpGet: {path: /ready, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 10, failureThreshold: 6}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- $security = dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+          securityContext: {{ include "shellac.overlay" (list $security .Values.securityContext) }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if .Values.extraKinds }}
             - {name: kinds, mountPath: /etc/shellac/kinds, readOnly: true}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
         {{- if .Values.extraKinds }}
         - {name: kinds, configMap: {name: {{ .Release.Name }}-kinds}}
 ---

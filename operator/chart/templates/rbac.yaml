@@ -40,7 +40,7 @@ kind: ClusterRole
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "shellac.labels" . | nindent 4 }}
+    {{- include "shellac.labels" (list . nil) | nindent 4 }}
 rules:
   {{- $clusterRules | nindent 2 }}
   {{- if $selfSigned }}
@@ -59,7 +59,7 @@ kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "shellac.labels" . | nindent 4 }}
+    {{- include "shellac.labels" (list . nil) | nindent 4 }}
 {{- include "shellac.binding" (list . "ClusterRole" $name) }}
 {{- end }}
 {{- range $namespace := .Values.watchNamespaces }}
@@ -71,12 +71,30 @@ metadata:
   name: {{ $name }}
   namespace: {{ $namespace | quote }}
   labels:
-    {{- include "shellac.labels" $ | nindent 4 }}
+    {{- include "shellac.labels" (list $ nil) | nindent 4 }}
 {{- if eq $kind "Role" }}
 rules:
   {{- include "shellac.rules" (list $ false) | nindent 2 }}
 {{- else }}
 {{- include "shellac.binding" (list $ "Role" $name) }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- if (.Values.rbac).aggregateRoles }}
+{{- range $role, $verbs := dict "view" (list "get" "list" "watch") "edit" (list "create" "update" "patch" "delete" "deletecollection") }}
+---
+# Kubernetes passes the rights of view on to edit, and those of edit on to admin.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $.Release.Name }}-{{ $role }}
+  labels:
+    {{- include "shellac.labels" (list $ (dict (print "rbac.authorization.k8s.io/aggregate-to-" $role) "true")) | nindent 4 }}
+rules:
+  {{- range include "shellac.kinds" $ | fromYaml }}
+  - apiGroups: [{{ include "shellac.group" .resource | quote }}]
+    resources: [{{ .resource.plural }}, {{ .resource.plural }}/scale]
+    verbs: {{ toJson $verbs }}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -8,7 +8,7 @@ kind: {{ $kind }}WebhookConfiguration
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "shellac.labels" $ | nindent 4 }}
+    {{- include "shellac.labels" (list $ nil) | nindent 4 }}
   {{- if eq $certificate "cert-manager" }}
   annotations:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}

@@ -5,8 +5,8 @@ argument_specs:
     description: Applies the collection's Helm chart. Needs C(helm) on the controller.
     options:
       shellac_operator_image:
-        description: Shellac's image. Defaults to E(SHELLAC_IMAGE).
-        type: str
+        description: Shellac's image, as a name or as the chart's mapping. Defaults to E(SHELLAC_IMAGE).
+        type: raw
       shellac_operator_values:
         description: The chart's values.
         type: dict

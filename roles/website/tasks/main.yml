@@ -6,3 +6,4 @@
     nginx_image: "{{ lookup('ansible.builtin.env', 'SHELLAC_NGINX_IMAGE') or omit }}"
     ingress_host: "{{ lookup('ansible.builtin.env', 'SHELLAC_WEBSITE_HOST') }}"
     ingress_class: "{{ lookup('ansible.builtin.env', 'SHELLAC_WEBSITE_INGRESS_CLASS') }}"
+    platform_assigns_ids: "{{ lookup('ansible.builtin.env', 'SHELLAC_PLATFORM_ASSIGNS_IDS') or omit }}"

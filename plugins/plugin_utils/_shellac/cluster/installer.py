@@ -35,6 +35,8 @@ _KINDS = {
     **dict.fromkeys(("ServiceMonitor", "PrometheusRule"), "monitoring.coreos.com/v1"),
     "MutatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
     "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
+    "NetworkPolicy": "networking.k8s.io/v1",
+    "PodDisruptionBudget": "policy/v1",
     "Service": "v1",
     "Deployment": "apps/v1",
 }
@@ -107,8 +109,19 @@ class Installer:
     def _pods(self) -> list[Body]:
         return self.api.list("v1", "Pod", self.namespace, _SELECTOR)
 
+    def _deployment(self) -> Body | None:
+        return self.api.get("apps/v1", "Deployment", self.namespace, f"{_RELEASE}-operator")
+
+    def _obstacles(self) -> list[str]:
+        """Why pods cannot be created, scheduled or started."""
+        statuses = [each.get("status", {}) for each in (self._deployment() or {}, *self._pods())]
+        conditions = [each for status in statuses for each in status.get("conditions", [])]
+        refusals = {each["message"] for each in conditions if each.get("reason") in ("FailedCreate", "Unschedulable")}
+        states = [each["state"] for status in statuses for each in status.get("containerStatuses", [])]
+        return sorted(refusals | {state["waiting"].get("reason", "") for state in states if "waiting" in state})
+
     def _is_rolled_out(self) -> bool:
-        deployment = self.api.get("apps/v1", "Deployment", self.namespace, f"{_RELEASE}-operator")
+        deployment = self._deployment()
         if not deployment or deployment["status"].get("observedGeneration") != deployment["metadata"]["generation"]:
             return False
         counts = {deployment["status"].get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")}
@@ -120,9 +133,7 @@ class Installer:
         deadline = time.monotonic() + self.wait_seconds
         while not condition():
             if time.monotonic() > deadline:
-                states = [each["state"] for pod in self._pods() for each in pod["status"].get("containerStatuses", [])]
-                reasons = {state["waiting"].get("reason", "") for state in states if "waiting" in state}
-                hint = ", ".join(sorted(reasons)) or f"see kubectl describe pods --namespace {self.namespace}"
+                hint = "; ".join(self._obstacles()) or f"see kubectl describe pods --namespace {self.namespace}"
                 raise ClusterError(f"the operator {failure} after {self.wait_seconds:g} s: {hint}")
             time.sleep(0.5)
 

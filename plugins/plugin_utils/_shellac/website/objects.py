@@ -15,6 +15,7 @@ Body = dict[str, Any]
 WEBSITE_LABEL = "webhosting.timebertt.dev/website"
 PAGE_ANNOTATION = "webhosting.timebertt.dev/page"
 CACHE_API_VERSION = vinylcache.API_VERSION
+DEFAULT_NGINX_IMAGE = "docker.io/library/nginx:stable"
 _PORT = 8080
 
 _NGINX_CONF = f"""\
@@ -43,10 +44,13 @@ http {{
 
 
 @dataclass(frozen=True)
-class Settings:
-    nginx_image: str
-    host: str
-    ingress_class: str
+class Hosting:
+    """The administrator's choices, which hold for every Website."""
+
+    nginx_image: str = DEFAULT_NGINX_IMAGE
+    host: str = ""
+    ingress_class: str = ""
+    platform_assigns_ids: bool = False
 
 
 def cache_name(website: Mapping[str, Any]) -> str:
@@ -57,7 +61,7 @@ def has_cache(website: Mapping[str, Any]) -> bool:
     return bool(website["spec"].get("cache", {}).get("enabled"))
 
 
-def website_objects(website: Mapping[str, Any], theme: Mapping[str, Any], settings: Settings) -> list[Body]:
+def website_objects(website: Mapping[str, Any], theme: Mapping[str, Any], hosting: Hosting) -> list[Body]:
     name, namespace = website["metadata"]["name"], website["metadata"]["namespace"]
     labels = {WEBSITE_LABEL: name}
 
@@ -67,32 +71,34 @@ def website_objects(website: Mapping[str, Any], theme: Mapping[str, Any], settin
 
     page = render_page(name, theme["spec"]["color"], theme["spec"]["fontFamily"])
     digest = hashlib.sha256((page + _NGINX_CONF).encode()).hexdigest()[:16]
-    template = {"metadata": {"labels": labels, "annotations": {PAGE_ANNOTATION: digest}}, "spec": _pod(name, settings)}
+    template = {"metadata": {"labels": labels, "annotations": {PAGE_ANNOTATION: digest}}, "spec": _pod(name, hosting)}
     deployment = {"replicas": website["spec"]["replicas"], "selector": {"matchLabels": labels}, "template": template}
     front = f"{cache_name(website)}-traffic" if has_cache(website) else name
     objects = [
         new("v1", "ConfigMap", data={"index.html": page, "nginx.conf": _NGINX_CONF}),
         new("apps/v1", "Deployment", spec=deployment),
         new("v1", "Service", spec={"selector": labels, "ports": [{"name": "http", "port": _PORT}]}),
-        new("networking.k8s.io/v1", "Ingress", spec=_ingress(f"/{namespace}/{name}", front, settings)),
+        new("networking.k8s.io/v1", "Ingress", spec=_ingress(f"/{namespace}/{name}", front, hosting)),
     ]
     if has_cache(website):
         backend = {"name": "nginx", "serviceRef": {"name": name}, "port": _PORT}
         spec = {"replicas": website["spec"]["cache"]["replicas"], "backends": [backend]}
+        if hosting.platform_assigns_ids:
+            spec["pod"] = {"platformAssignsIds": True}
         objects.append(new(CACHE_API_VERSION, "VinylCache", cache_name(website), spec=spec))
     return objects
 
 
-def _ingress(path: str, service: str, settings: Settings) -> Body:
+def _ingress(path: str, service: str, hosting: Hosting) -> Body:
     route = {"path": path, "pathType": "Prefix", "backend": {"service": {"name": service, "port": {"number": _PORT}}}}
-    rule = {"http": {"paths": [route]}} | ({"host": settings.host} if settings.host else {})
-    return {"rules": [rule]} | ({"ingressClassName": settings.ingress_class} if settings.ingress_class else {})
+    rule = {"http": {"paths": [route]}} | ({"host": hosting.host} if hosting.host else {})
+    return {"rules": [rule]} | ({"ingressClassName": hosting.ingress_class} if hosting.ingress_class else {})
 
 
-def _pod(name: str, settings: Settings) -> Body:
+def _pod(name: str, hosting: Hosting) -> Body:
     nginx = {
         "name": "nginx",
-        "image": settings.nginx_image,
+        "image": hosting.nginx_image,
         "command": ["nginx", "-e", "stderr", "-c", "/etc/website/nginx.conf", "-g", "daemon off;"],
         "ports": [{"name": "http", "containerPort": _PORT}],
         "readinessProbe": {"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 2},
@@ -109,10 +115,13 @@ def _pod(name: str, settings: Settings) -> Body:
             {"name": "tmp", "mountPath": "/tmp"},
         ],
     }
+    security: Body = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    if not hosting.platform_assigns_ids:
+        security["runAsUser"] = 65532
     return {
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
-        "securityContext": {"runAsNonRoot": True, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        "securityContext": security,
         "containers": [nginx],
         "volumes": [{"name": "website", "configMap": {"name": name}}, {"name": "tmp", "emptyDir": {}}],
     }

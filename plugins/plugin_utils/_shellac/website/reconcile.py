@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..cluster.agents import Agents, list_pods
@@ -15,17 +16,17 @@ from ..cluster.applier import Applier, annotation, controller_of, key_of, retryi
 from ..cluster.connection import Api, Body, connect
 from ..cluster.operator_run import OperatorRun
 from ..contracts.errors import ClusterError
-from .objects import CACHE_API_VERSION, PAGE_ANNOTATION, WEBSITE_LABEL, Settings, cache_name, has_cache, website_objects
+from .objects import CACHE_API_VERSION, PAGE_ANNOTATION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
 
 PROJECT_LABEL = "webhosting.timebertt.dev/project"
 _WHILE_PENDING_SECONDS = 2
 
 
-def reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) -> bool:
+def reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> bool:
     """Report to the operator, and return whether anything changed."""
     run.begin(website)
     try:
-        result = retrying_conflicts(lambda: _reconcile(api, website, settings, run))
+        result = retrying_conflicts(lambda: _reconcile(api, website, hosting, run))
     except ClusterError as error:
         result = {"error": str(error)}
     run.report(website, **result)
@@ -43,7 +44,7 @@ def observe(website: Mapping[str, Any], run: OperatorRun) -> None:
     return run.report(website)
 
 
-def _reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) -> Body:
+def _reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> Body:
     if "deletionTimestamp" in website["metadata"]:
         _set_status(api, website, run, "Terminating", "the Website is being deleted")
         return {}
@@ -64,9 +65,12 @@ def _reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) ->
     applier = Applier(api, website, run.labels, run.check_fence)
     # A VinylCache is a resource of the operator's too, which gives it its shard label itself.
     cache_applier = Applier(api, website, fence=run.check_fence)
+    hosting = _keeping_released_image(
+        hosting, applier.read(("apps/v1", "Deployment", home, website["metadata"]["name"]))
+    )
     wanted = [
         (cache_applier if body["kind"] == "VinylCache" else applier, body)
-        for body in website_objects(website, theme, settings)
+        for body in website_objects(website, theme, hosting)
     ]
     for each, body in wanted:
         if (live := each.read(key_of(body))) and not _is_owned(live, website):
@@ -76,6 +80,12 @@ def _reconcile(api: Api, website: Body, settings: Settings, run: OperatorRun) ->
         applier.delete(cache)
     changed = bool(applier.changes or cache_applier.changes)
     return {"changed": changed, "objects": objects, "depends_on": read, "observe_after": _follow(api, website, run)}
+
+
+def _keeping_released_image(hosting: Hosting, deployment: Body | None) -> Hosting:
+    """Release 0.1.0 gave the default image its short name. Spelling it out would replace the pods for nothing."""
+    image = deployment["spec"]["template"]["spec"]["containers"][0]["image"] if deployment else ""
+    return replace(hosting, nginx_image=image) if hosting.nginx_image == f"docker.io/library/{image}" else hosting
 
 
 def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
