@@ -4,7 +4,7 @@ import pytest
 from providers.local_varnish import chosen_version
 
 from tests.support.pods import PodCache
-from tests.support.sites import Page
+from tests.support.sites import Page, endpoint_slice
 from tests.support.waiting import wait_until
 from tests.support.wire import send
 
@@ -50,6 +50,49 @@ def test_by_default_only_private_addresses_may_invalidate(cache, configure):
     pod.run("ip", "address", "add", "203.0.113.7/32", "dev", "lo")
     purge = ("curl", "-s", "-o/dev/null", "-w%{http_code}", "-XPURGE", f"http://{pod.address}:8090/a", "--interface")
     assert [pod.run(*purge, source) for source in ("203.0.113.7", pod.address)] == ["403", "200"]
+
+
+def test_pods_whose_addresses_are_not_private_may_invalidate(cache, site, configure):
+    """The cluster lists a pod of the cache and a pod of the backend with such addresses. Neither is ready."""
+
+    def listing(service, address, port):
+        endpoint = {"addresses": [address], "nodeName": "node", "conditions": {"ready": False, "serving": False}}
+        piece = endpoint_slice(service, [endpoint], [{"name": "http", "port": port}])
+        piece["metadata"]["name"] += "-public"
+        return cache.kube.apply(piece, cache.namespace)["metadata"]["name"]
+
+    def purge(source):
+        url = f"http://{pod.address}:8090/a"
+        return pod.run("curl", "-s", "-o/dev/null", "-w%{http_code}", "-XPURGE", url, "--interface", source)
+
+    configure()
+    pod = cache.pods[0]
+    expected = {"192.0.2.99": "200", "198.51.100.5": "200", "198.51.100.6": "403"}
+    for source in expected:
+        pod.run("ip", "address", "add", f"{source}/32", "dev", "lo")
+    slices = [listing(cache.name, "192.0.2.1", 8080), listing(site.name, "198.51.100.5", 8000)]
+    wait_until(lambda: {source: purge(source) for source in expected} == expected, "the cluster's pods alone", 20)
+    configure(purge={"allowedSources": [f"{CMS}/32"]})
+    assert purge("192.0.2.99") == "403"
+    for name in slices:
+        cache.kube.delete("EndpointSlice", name, cache.namespace)
+
+
+def test_cloud_vinyls_headers_are_understood(cache, site, configure):
+    configure(viaTraffic={"enabled": True, "allowedSources": [f"{CMS}/32"]}, hosts=["other.example.com"])
+    ban = {"X-Vinyl-Ban": 'obj.http.x-url ~ "^/news/"'}
+    purge = {"Host": "web-invalidation", "X-Vinyl-Purge-Host": "a.example.com, WWW.example.com"}
+    requests = {
+        "/news/1": lambda: cache.invalidate("BAN", "/", ban),
+        "/news/2": lambda: cache.get("/", ban, method="BAN", source=CMS),
+        "/by-host": lambda: cache.invalidate("PURGE", "/by-host", purge),
+    }
+    for path, request in requests.items():
+        cached_then_changed(cache, site, path)
+        assert request().status == 200
+        assert cache.bodies(path) == {"new"}
+    assert cache.get("/", ban, method="BAN", source=STRANGER).status == 403
+    assert "Varnish refuses" in cache.invalidate("BAN", "/", {"X-Vinyl-Ban": "obj.nothing == 1"}).json()["error"]
 
 
 def test_the_token_is_asked_for_when_the_spec_names_one(cache, configure):

@@ -85,6 +85,7 @@ class Agent:
         self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
         self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)
+        self.dispatcher.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
         self.mesh.on_batch = lambda batch: self.dispatcher.access.count_elsewhere(*batch["requests"])
         self.proxy = Proxy(self.dispatcher)
         self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.applier)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from _shellac.contracts import ports
 from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
+from _shellac.invalidation.sources import pod_subnets
 
 from .configs import Choice, Configs
 from .invalidation.members import Members, member_key
@@ -39,6 +40,12 @@ class View:
 
     def groups(self, choice: Choice) -> tuple[BackendGroup, ...]:
         return self._discovery.groups(choice.spec["backends"], self._configs.taken_out())
+
+    def pod_networks(self, choice: Choice | None) -> tuple[str, ...]:
+        """The subnets of the cache's pods, and the backends' pods one by one: those may be on their node's network."""
+        subnets = pod_subnets(peer.address for peer in self.peers())
+        groups = self.groups(choice) if choice and subnets else ()
+        return (*subnets, *(endpoint.address for group in groups for endpoint in group.endpoints if endpoint.node))
 
     def topology(self, choice: Choice) -> Topology:
         peers = self.peers()

@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import hmac
-import ipaddress
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from _shellac.invalidation.order import Refusal
-
-# Carrier-grade NAT's range is a common choice for pod networks.
-PRIVATE = (
-    *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "127.0.0.0/8"),
-    *("fc00::/7", "::1/128"),
-)
+from _shellac.invalidation.sources import PRIVATE, within
 
 
 class Allowance:
@@ -39,6 +32,7 @@ class Allowance:
 class Access:
     def __init__(self, token_file: Path) -> None:
         self.settings: Mapping[str, Any] = {}
+        self.cluster_networks: Callable[[], tuple[str, ...]] = tuple  # where the pods are, if that is not private
         self._token_file = token_file
         self._token = (b"", float("-inf"))
         self._all, self._bans = Allowance(), Allowance()
@@ -47,11 +41,12 @@ class Access:
         """Before the request is looked at, so that a stranger learns nothing from the reply."""
         settings = self.settings
         if via_traffic:
-            allowed = _within(source, tuple(settings["viaTraffic"]["allowedSources"]))
+            allowed = within(source, tuple(settings["viaTraffic"]["allowedSources"]))
         else:
             allowed = any(self._allows(kind, source) for kind in ("purge", "ban", "xkey", "broadcast"))
         if not allowed:
-            raise Refusal(403, f"{source} may not invalidate")
+            part = "viaTraffic" if via_traffic else "purge, ban or xkey"
+            raise Refusal(403, f"{source} may not invalidate: add it to allowedSources of spec.invalidation.{part}")
         if "tokenSecretRef" in settings:
             scheme, _, shown = authorization.encode("latin-1").partition(b" ")
             token = self._read_token()
@@ -85,7 +80,9 @@ class Access:
         return [(allowance, per_minute) for allowance, per_minute in limits if per_minute]
 
     def _allows(self, kind: str, source: str) -> bool:
-        return _within(source, tuple(self.settings[kind]["allowedSources"]) or PRIVATE)
+        if listed := self.settings[kind]["allowedSources"]:
+            return within(source, tuple(listed))
+        return within(source, PRIVATE) or within(source, self.cluster_networks())
 
     def _read_token(self) -> bytes:
         if self._token[1] < time.monotonic() - 1:
@@ -94,13 +91,3 @@ class Access:
             except OSError:
                 self._token = (b"", time.monotonic())
         return self._token[0]
-
-
-@functools.lru_cache(maxsize=1024)
-def _within(source: str, networks: Sequence[str]) -> bool:
-    try:
-        address = ipaddress.ip_address(source)
-    except ValueError:
-        return False
-    address = getattr(address, "ipv4_mapped", None) or address
-    return any(address in ipaddress.ip_network(network, strict=False) for network in networks)

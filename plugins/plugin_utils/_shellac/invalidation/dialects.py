@@ -58,7 +58,8 @@ class Dialects:
         return [host]
 
     def purge(self, request: Request) -> Order:
-        urls = [(host, request.target) for host in self.sites(request.headers.get("host", ""))]
+        named = [bare_host(host) for host in request.headers.get("x-vinyl-purge-host", "").replace(",", " ").split()]
+        urls = [(host, request.target) for host in named or self.sites(request.headers.get("host", ""))]
         return Order("purge", self._settings["purge"]["soft"], urls)
 
     def by_keys(self, tags: list[str], *, soft: bool = False) -> Order:
@@ -77,9 +78,10 @@ class Dialects:
                     raise Refusal(400, f"{header} needs the profile {profile} in spec.invalidation.profiles")
             return self.purge(request)
         if request.method == "BAN":
-            if "x-ban-expression" not in headers:
-                raise Refusal(400, "BAN needs X-Ban-Expression, or the client's name in spec.invalidation.profiles")
-            return Order("ban", bans=[checked_ban(headers["x-ban-expression"])])
+            if not (bans := [checked_ban(headers[name]) for name in _BAN_HEADERS if name in headers]):
+                cause = "BAN needs X-Ban-Expression or X-Vinyl-Ban, or the client's name in spec.invalidation.profiles"
+                raise Refusal(400, cause)
+            return Order("ban", bans=bans)
         if request.method == "POST" and request.target == "/ban":
             expression = _json_field(request.body, "expression")
             if not isinstance(expression, str):
@@ -234,7 +236,10 @@ _TELLTALE_HEADERS = {
     "xkey": "shopware or api-platform",
     "surrogate-key": "api-platform",
 }
+# cloud-vinyl reads the first on its invalidation port, and the second on its traffic port.
+_BAN_HEADERS = ("x-ban-expression", "x-vinyl-ban")
 _OTHER_DIALECTS_HEADERS = (
-    *("x-ban-expression", "x-xkey-purge", "x-xkey-softpurge", "x-url", "x-host", "x-content-type", "x-cache-tags"),
+    *(*_BAN_HEADERS, "x-vinyl-purge-host"),
+    *("x-xkey-purge", "x-xkey-softpurge", "x-url", "x-host", "x-content-type", "x-cache-tags"),
     *("cache-tags", "purge-cache-tags", "apiplatform-ban-regex", "varnish-ban-typo3-pid"),
 )
