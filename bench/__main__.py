@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+from providers import local_varnish
 from providers.host import CHECKOUT, CLUSTER
 
 
@@ -18,7 +19,9 @@ def main(names: list[str]) -> None:
     known = sorted(path.stem for path in Path(__file__).parent.glob("[!_]*.py"))
     if unknown := [name for name in names if name not in known]:
         sys.exit(f"error: no benchmark named {', '.join(unknown)}; there are: {', '.join(known)}")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}", flush=True)
+    local_varnish.put_on_path()
+    versions = f"Python {platform.python_version()}, Varnish {local_varnish.chosen_version()}"
+    print(f"{os.cpu_count()} cores, {platform.machine()}, {versions}", flush=True)
     on_cluster = {
         name: getattr(importlib.import_module(f"bench.{name}"), "NEEDS_CLUSTER", False) for name in names or known
     }

@@ -17,7 +17,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: site
-          image: python:3.13-slim
+          image: docker.io/library/python:3.13-slim
           command: [python3, -m, http.server, --directory, /pages, "8000"]
           readinessProbe:
             tcpSocket: {port: 8000}

@@ -1,4 +1,4 @@
-"""The images of the embedded cluster, assembled from cached layers over Debian 13.
+"""The images of the embedded cluster, assembled from cached layers over Debian 13, and Debian 14 for Varnish 9.
 
 The Shellac image has the Containerfile's layout. Its top layer is the checkout's wheel and nothing else, so a code
 change costs seconds. Debian's Varnish and nginx stand in for the stock images, since no registry may be in reach.

@@ -30,6 +30,8 @@ def programs_folder(version: str, prefix: str = "varnish") -> Path:
     """A folder for the front of PATH. With the prefix `vinyl`, its programs have the fork's names."""
     if not (build := _IMAGES[version]):
         return Path("/usr/sbin")
+    if os.geteuid():
+        raise SetupError(f"unpacking Varnish {version} needs root: try sudo, or set {VARIABLE}=7.1")
     with locked("varnish"):
         top = build().top
         scripts = {prefix + program: _script(top, f"varnish{program}") for program in _PROGRAMS}

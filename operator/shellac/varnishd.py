@@ -12,16 +12,17 @@ from _shellac.spec.parameters import OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error
 
 
-def find_varnishd() -> str:
-    """Raises FileNotFoundError. Packages put it in sbin, which is not on every user's PATH."""
-    path = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
-    if found := shutil.which("varnishd", path=path):
-        return found
-    raise FileNotFoundError("varnishd is not installed")
+def find_program(name: str) -> str:
+    """One of Varnish's programs, or its twin in the Vinyl Cache fork. Raises FileNotFoundError."""
+    # Packages put the daemon in sbin, which is not on every user's PATH.
+    for folder in (*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"):
+        if found := shutil.which(name, path=folder) or shutil.which(name.replace("varnish", "vinyl"), path=folder):
+            return found
+    raise FileNotFoundError(f"{name} is not installed")
 
 
 def compile_check(rendered: RenderedVCL) -> VCLError | None:
-    varnishd = find_varnishd()
+    varnishd = find_program("varnishd")
     with tempfile.TemporaryDirectory() as directory:
         source = Path(directory, "check.vcl")
         source.write_text(rendered.text)

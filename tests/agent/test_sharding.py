@@ -84,7 +84,7 @@ def test_neither_snippets_nor_the_origin_see_the_hop(cache, site, choose):
     names = [name.lower() for name in response.headers]
     assert len(names) == len(set(names))
     assert not [name for name in [*seen.headers, *names] if name.lower().startswith(("shellac", "x-hash", "x-url"))]
-    assert response.headers["Via"].count("Varnish") == 1
+    assert response.headers["Via"].count("1.1 ") == 1
 
 
 def test_the_backend_that_a_snippet_chose_survives_the_hop(cache, other):

@@ -27,7 +27,7 @@ from .sites import endpoint_slice
 from .waiting import wait_until
 from .wire import send
 
-_SMALL = {"thread_pool_min": "10", "vsl_space": "8M"}
+_SMALL = {"thread_pool_min": "10", "vsl_space": "8M"}  # the pod raises the threads to the fewest that work
 _APPLIED = ("ServiceAccount", "Role", "RoleBinding", "ConfigMap", "Service")
 
 
@@ -191,7 +191,7 @@ class PodCache:
         self.token = token
 
     def checked(self, spec):
-        spec = {"image": "varnish:7.7", **spec, "varnishParameters": _SMALL | spec.get("varnishParameters", {})}
+        spec = {**spec, "varnishParameters": _SMALL | spec.get("varnishParameters", {})}
         checked = check(cache_manifest(self.name, self.namespace, spec))
         assert not checked.problems, [str(problem) for problem in checked.problems]
         return checked
@@ -202,7 +202,7 @@ class PodCache:
     def update(self, spec, config_maps=None, wait=True):
         """Publishes a spec as the active one, and waits until every pod runs it."""
         config = self.config(spec, config_maps)
-        for body in render_objects(self.checked(spec), Settings("agent", "varnish:7.7"), config_maps):
+        for body in render_objects(self.checked(spec), Settings("agent"), config_maps):
             if body["kind"] == "StatefulSet":
                 pod = body["spec"]["template"]["spec"]
                 self.account, self.containers = pod["serviceAccountName"], {c["name"]: c for c in pod["containers"]}

@@ -47,7 +47,7 @@ class Varnish:
 def varnish(tmp_path_factory):
     running = Varnish(tmp_path_factory.mktemp("metrics"))
     command = ["varnishd", "-F", "-j", "none", "-n", running.folder / "run", "-a", f"127.0.0.1:{running.port}"]
-    command += ["-f", running.folder / "main.vcl", "-p", "vcc_err_unref=off"]
+    command += ["-f", running.folder / "main.vcl", "-p", "vcc_err_unref=off", "-p", "debug=+vclrel"]
     command += ["-s", "main=malloc,1M", "-s", f"disk=file,{running.folder / 'disk'},10M"]
     with subprocess.Popen(command) as process:
         try:
@@ -148,7 +148,7 @@ def test_events_and_status_are_counted_in_a_format_that_prometheus_reads(varnish
     samples = {each.name: each for family in text_string_to_metric_families(text.decode()) for each in family.samples}
     assert samples["vinyl_broadcast_total"].labels["pod"] == 'odd"\\\n'
     version = subprocess.run(["varnishd", "-V"], capture_output=True, text=True).stderr
-    assert "varnish-{version} revision {revision}".format(**samples["varnish_version"].labels) in version
+    assert "-{version} revision {revision}".format(**samples["varnish_version"].labels) in version
 
 
 def test_without_varnishd_the_agents_own_metrics_remain():

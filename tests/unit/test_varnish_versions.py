@@ -1,5 +1,22 @@
+import os
+import re
+import subprocess
+
 import pytest
+from _shellac.contracts.topology import sample_topology
+from _shellac.spec.checks.versions import PARAMETERS_SINCE, REMOVED_FROM_VCL
+from _shellac.spec.config import build_config
+from _shellac.spec.parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
+from _shellac.spec.resource import check
+from _shellac.spec.schema.vinylcache import SPEC
 from _shellac.spec.varnish_versions import DEFAULT_VARNISH_IMAGE, image_warning, major_version
+from _shellac.vcl import render_vcl
+from _shellac.vcl.quoting import words
+from providers.local_varnish import programs_folder
+from shellac.cli import main
+from shellac.varnishd import find_program
+
+from tests.support.manifests import manifest
 
 DIGEST = "@sha256:" + "7" * 64
 
@@ -37,3 +54,50 @@ def test_what_an_images_name_tells(image, major, warning):
     assert major_version(image) == major
     assert warning in image_warning(image)
     assert bool(image_warning(image)) == bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("spec", "warning"),
+    [
+        ({}, ""),
+        ({"varnishParameters": {"thread_pool_min": 10}}, "thread_pool_min: is raised to 20"),
+        ({"image": "varnish:stable"}, "spec.image: varnish:stable is Varnish 6.0"),
+        ({"varnishParameters": {"uncacheable_ttl": 5}}, ""),
+        ({"image": "varnish:7.7", "varnishArgs": ["-p", "uncacheable_ttl=5"]}, "uncacheable_ttl: needs Varnish 8.0"),
+        ({"vcl": {"snippets": {"vclSynth": 'synthetic("a");'}}}, ""),
+        ({"image": "varnish:9.1", "vcl": {"snippets": {"vclSynth": 'synthetic("a");'}}}, "vclSynth: synthetic is gone"),
+        ({"image": "varnish:9.1", "vcl": {"snippets": {"vclSynth": 'set resp.body = "synthetic";'}}}, ""),
+        ({"vcl": {"fullOverride": 'include "shellac.vcl"; set beresp.storage_hint = "a";'}}, "use beresp.storage"),
+    ],
+)
+def test_a_spec_is_checked_against_its_images_version(spec, warning):
+    checked = check(manifest(**spec))
+    assert not checked.problems
+    assert warning in "\n".join(map(str, checked.warnings))
+    assert bool(checked.warnings) == bool(warning)
+
+
+@pytest.mark.parametrize("version", ["7.1", "7.7", "9"])
+def test_the_check_knows_each_versions_parameters(version):
+    listing = subprocess.check_output([programs_folder(version) / "varnishd", "-x", "parameter"], text=True)
+    real = set(re.findall(r"^[a-z][a-z0-9_]+$", listing, re.MULTILINE)) - {*LOCKED_PARAMETERS, *OWN_PARAMETERS}
+    for name in real | PARAMETERS_SINCE.keys():
+        checked = check(manifest(image=f"varnish:{version}", varnishParameters={name: "50"}))
+        complaints = [each for each in checked.problems + checked.warnings if each.field.endswith(f".{name}")]
+        assert bool(complaints) == (name not in real), complaints or name
+
+
+@pytest.mark.parametrize("preset", [None, *SPEC.fields["preset"].choices])
+def test_generated_vcl_uses_nothing_that_a_later_version_drops(preset):
+    config = build_config(check(manifest(preset=preset, cluster={"enabled": True})))
+    text = render_vcl(config, sample_topology("web", config["spec"]["backends"])).text
+    assert not REMOVED_FROM_VCL.keys() & set(words(text))
+
+
+@pytest.mark.parametrize(("command", "said"), [("validate", "its VCL compiles"), ("test", "passed")])
+def test_local_commands_find_the_forks_programs(command, said, monkeypatch, capsys):
+    folder = programs_folder("9", prefix="vinyl")
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    assert [find_program(name) for name in ("varnishd", "varnishadm")] == [f"{folder}/vinyld", f"{folder}/vinyladm"]
+    assert main([command, "examples/03-rules-and-snippets"]) == 0
+    assert said in capsys.readouterr().out

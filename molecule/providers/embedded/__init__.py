@@ -32,15 +32,17 @@ class EmbeddedCluster:
     def up(self) -> Access:
         self._check_machine()
         with locked("images"):
+            with locked("varnish"):  # tests that need no cluster build these too
+                varnish, others = images.varnish(), [images.varnish_7(), images.vinyl()]
             built = {
-                "SHELLAC_VARNISH_IMAGE": images.varnish(),
+                "SHELLAC_VARNISH_IMAGE": varnish,
                 "SHELLAC_NGINX_IMAGE": images.nginx(),
                 "SHELLAC_ORIGIN_IMAGE": images.python(),
                 "SHELLAC_IMAGE": images.shellac(),
             }
             if not self.pid():
                 self._start()
-            self._load([images.busybox(), images.varnish_7(), images.vinyl(), *built.values()])
+            self._load([images.busybox(), *others, *built.values()])
         self._wait("the node", "kubectl", "wait", "--for=condition=Ready", "--timeout=5s", "node", components.NODE_NAME)
         self._wait("the controllers", "kubectl", "get", "serviceaccount/default", "storageclass/standard")
         names = {variable: image.name for variable, image in built.items()}

@@ -33,7 +33,7 @@ spec:
                 maximum: 1000
                 default: 1
               image:
-                description: A stock Varnish image, 7.1 or later. The default is the installation's setting, else `varnish:7.7`.
+                description: A stock Varnish image, 7.1 or later. The default is the installation's setting, else `docker.io/library/varnish:9.0`.
                 type: string
               imagePullPolicy:
                 description: For Shellac's containers.
@@ -618,7 +618,8 @@ spec:
                         description: Expire the object and keep it for grace, instead of removing it.
                         type: boolean
                       allowedSources:
-                        description: Who may send it. Empty means every private address.
+                        description: Who may send it. Empty means private addresses, and the cluster's pods that the cache
+                          can tell.
                         type: array
                         items:
                           type: string
@@ -631,7 +632,8 @@ spec:
                         description: Accept them.
                         type: boolean
                       allowedSources:
-                        description: Who may send it. Empty means every private address.
+                        description: Who may send it. Empty means private addresses, and the cluster's pods that the cache
+                          can tell.
                         type: array
                         items:
                           type: string
@@ -652,7 +654,8 @@ spec:
                         description: Expire the objects and keep them for grace, instead of removing them.
                         type: boolean
                       allowedSources:
-                        description: Who may send it. Empty means every private address.
+                        description: Who may send it. Empty means private addresses, and the cluster's pods that the cache
+                          can tell.
                         type: array
                         items:
                           type: string
@@ -665,7 +668,8 @@ spec:
                         description: Turns it on.
                         type: boolean
                       allowedSources:
-                        description: Who may send it. Empty means every private address.
+                        description: Who may send it. Empty means private addresses, and the cluster's pods that the cache
+                          can tell.
                         type: array
                         items:
                           type: string

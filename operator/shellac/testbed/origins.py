@@ -45,7 +45,7 @@ class Origins(contextlib.ExitStack):
         return next(port for port, name in self.names.items() if name == backend)
 
     def _respond(self, backend: str, fetch: Fetch) -> Mapping[str, Any]:
-        if not fetch.headers.keys() & {"x-varnish", "x-forwarded-for"}:  # a probe
+        if not fetch.headers.keys() & {"x-varnish", "x-vinyl", "x-forwarded-for"}:  # a probe
             return DEFAULT_ORIGIN | {"status": self.probe_statuses.get(backend, 200)}
         self.fetches.append(fetch)
         is_fragment = any(f'src="{fetch.url}"' in page["body"] for page in self.pages.values())

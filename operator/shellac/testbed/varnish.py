@@ -21,10 +21,10 @@ from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN, Observed
 from _shellac.invalidation.dialects import split_url
 from _shellac.invalidation.order import EVERYTHING, wire_text
 from _shellac.objects import varnishd_args
-from _shellac.spec.parameters import OWN_PARAMETERS
+from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
 
-from ..varnishd import find_varnishd
+from ..varnishd import find_program
 from .log import Trace, trace
 from .origins import Origins, header_values
 from .vcl import local_vcl
@@ -48,7 +48,7 @@ class LocalCache(contextlib.ExitStack):
 
     def start(self) -> None:
         """Raises VCLError, TestbedError, and FileNotFoundError with no varnishd."""
-        varnishd = find_varnishd()
+        varnishd = find_program("varnishd")
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="shellac-")))
         self._instance = str(folder / "work")
         probes = {each["name"]: each["probe"]["expectedResponse"] for each in self._spec["backends"] if "probe" in each}
@@ -106,7 +106,8 @@ class LocalCache(contextlib.ExitStack):
     def _arguments(self, rendered: RenderedVCL) -> list[str]:
         """The spec's parameters, but small stores in memory."""
         given = varnishd_args(self._spec)
-        options = [(flag, value) for flag, value in itertools.pairwise(given) if flag == "-p"]
+        options = [("-p", flag) for flag in COMMON_FLAGS]
+        options += [(flag, value) for flag, value in itertools.pairwise(given) if flag == "-p"]
         options += [("-p", f"{name}={value}") for name, value in OWN_PARAMETERS.items()]
         options += [("-s", f"{store}=malloc,64M") for store in sorted(rendered.stores)]
         options += [
@@ -164,7 +165,7 @@ class LocalCache(contextlib.ExitStack):
         raise TestbedError("the request is not in varnishd's log; varnishd may have refused it as malformed")
 
     def _tool(self, name: str, *arguments: str) -> str:
-        command = [name, "-n", self._instance, "-t", "30", *arguments]
+        command = [find_program(name), "-n", self._instance, "-t", "30", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False)
         if done.returncode:
             raise TestbedError(f"{name} fails: {' '.join((done.stdout + done.stderr).split())[-500:]}")

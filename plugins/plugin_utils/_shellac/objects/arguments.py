@@ -5,12 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from ..spec.checks.memory import TRANSIENT
-from ..spec.parameters import DEFAULT_PARAMETERS
+from ..spec.parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
 
 
-def varnishd_args(spec: dict[str, Any], defaults: dict[str, str] = DEFAULT_PARAMETERS) -> list[str]:
+def varnishd_args(
+    spec: dict[str, Any], defaults: dict[str, str] = DEFAULT_PARAMETERS, fewest_threads: int = FEWEST_THREADS
+) -> list[str]:
     """`spec` is a checked one. Sizes are plain bytes, because varnishd refuses `80Gi` and reads `1500M` as binary."""
     parameters = dict(sorted((defaults | spec["varnishParameters"]).items()))
+    for name in ("thread_pool_min", "thread_pool_max"):
+        if parameters[name].isdecimal() and int(parameters[name]) < fewest_threads:
+            parameters[name] = str(fewest_threads)
     # Each of the pair is checked against the other's value so far, which starts as 100 and 5000.
     if parameters["thread_pool_max"].isdecimal() and int(parameters["thread_pool_max"]) < 100:
         parameters = {"thread_pool_min": parameters["thread_pool_min"]} | parameters

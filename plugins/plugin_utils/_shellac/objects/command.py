@@ -22,7 +22,7 @@ from ..contracts.layout import (
     STOPPING_FILE,
     VARNISH_DIR,
 )
-from ..spec.parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
+from ..spec.parameters import COMMON_FLAGS, LOCKED_PARAMETERS, OWN_PARAMETERS
 
 _RECENT_FORMAT = "\\t".join(["%U%q", *(f"%{{{header}}}i" for header in RECENT_HEADERS)])
 # Without the agent's own requests, the copies that other pods take for a handoff, and refused hops (421).
@@ -54,6 +54,7 @@ def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> 
         listeners.append(f"proxy=:{proxy_port},PROXY")
     own = [word for listener in listeners for word in ("-a", listener)]
     own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
+    own += [word for flag in COMMON_FLAGS for word in ("-p", flag)]
     own += [word for name in ("auto_restart", "cc_command") for word in ("-p", f"{name}={OWN_PARAMETERS[name]}")]
     return ["/bin/sh", "-c", _script(), "varnishd", *own, *_without_own_locks(arguments)]
 

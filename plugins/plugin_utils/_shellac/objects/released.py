@@ -71,7 +71,7 @@ def _varnish_command(spec: dict[str, Any]) -> list[str]:
         listeners.append(f"proxy=:{spec['proxyProtocol']['port']},PROXY")
     own = [word for listener in listeners for word in ("-a", listener)]
     own += ["-T", "127.0.0.1:6082", "-p", "auto_restart=off", "-p", _COMPILER]
-    return ["/bin/sh", "-c", _SCRIPT, "varnishd", *own, *varnishd_args(spec, _PARAMETERS)]
+    return ["/bin/sh", "-c", _SCRIPT, "varnishd", *own, *varnishd_args(spec, _PARAMETERS, fewest_threads=0)]
 
 
 def _access_log_command(spec: dict[str, Any]) -> list[str]:

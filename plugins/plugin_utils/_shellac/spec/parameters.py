@@ -24,6 +24,17 @@ DEFAULT_PARAMETERS = {
     "vsl_space": "32M",
 }
 
+# Each listening socket holds a thread of every pool. Varnish 7.7 and 9 start a background fetch only while more than
+# five are idle, and add none for it, so with fewer than this a stale page would never be replaced.
+FEWEST_THREADS = 20
+
+# These make the versions behave alike. They go ahead of the spec's own flags, which add to them.
+COMMON_FLAGS = (
+    "feature=+https_scheme",  # the default from Varnish 9 on
+    # From Varnish 8 on, varnishd does not stop while a thread holds a VCL, which an idle one does for a minute.
+    "debug=+vclrel",
+)
+
 # Shellac depends on these, so a spec may not set them.
 OWN_PARAMETERS = {
     # The agent restarts the child, with VCL that has today's endpoints.

@@ -21,13 +21,13 @@ _LONG_TERM: Version = (6, 0)
 
 def major_version(image: str) -> int | None:
     """None if the name does not tell, as with `latest`, a digest alone, or an image of the user's own."""
-    version = _version(image)
+    version = image_version(image)
     return version[0] if version else None
 
 
 def image_warning(image: str) -> str:
     """Empty if nothing is known against the image."""
-    if not (version := _version(image)):
+    if not (version := image_version(image)):
         return ""
     holds = f"{image} is Varnish {version[0]}.{version[1]}"
     advice = f"use {DEFAULT_VARNISH_IMAGE}"
@@ -40,7 +40,7 @@ def image_warning(image: str) -> str:
     return ""
 
 
-def _version(image: str) -> Version | None:
+def image_version(image: str) -> Version | None:
     # A registry's port comes before the last slash, and a digest after the tag.
     repository, _, tag = image.partition("@")[0].rpartition("/")[2].partition(":")
     if repository not in _REPOSITORIES:

@@ -82,8 +82,10 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
         # With no endpoints a template may declare no backend, which Varnish refuses.
         lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
-    if context["via_traffic"] and supports_invalidation(spec):
-        lines += _render("agent_backend.vcl.j2", context)
+    if supports_invalidation(spec):
+        lines += _render("builtin.vcl.j2", context)
+        if context["via_traffic"]:
+            lines += _render("agent_backend.vcl.j2", context)
     return replace(
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",

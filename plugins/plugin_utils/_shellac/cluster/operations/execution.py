@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from websocket import WebSocketException, WebSocketTimeoutException
 
 from ...contracts import errors, layout
+from ...objects.command import FIND_PREFIX
 from .. import pods
 from ..agents import AgentError
 from ..connection import path_of
@@ -19,9 +20,10 @@ from .running import RunningCache, refusal
 _OUTPUT, _ERRORS, _STATUS = 1, 2, 3  # a frame's first byte
 # Nothing ends an exec'd process when its client goes, but its input closes. The shell reaps both children, which
 # varnishd as process 1 would not.
-_UNTIL_INPUT_CLOSES = """\
-exec 3<&0; "$@" & tool=$!
-{ read -r _ <&3; kill $tool; } >/dev/null 2>&1 & watch=$!
+_UNTIL_INPUT_CLOSES = f"""\
+{FIND_PREFIX}; program=$prefix${{1#varnish}}; shift
+exec 3<&0; "$program" "$@" & tool=$!
+{{ read -r _ <&3; kill $tool; }} >/dev/null 2>&1 & watch=$!
 wait $tool; status=$?; kill $watch 2>/dev/null; wait; exit $status"""
 
 

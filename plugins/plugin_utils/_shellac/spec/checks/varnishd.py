@@ -11,10 +11,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
+from ..parameters import FEWEST_THREADS, LOCKED_PARAMETERS, OWN_PARAMETERS
 from ..schema import units
 from ..schema.types import BOOLEANS, Findings
 from ..schema.vinylcache import SPEC
+from .versions import check_versions
 
 _UNSAFE_PARAMETERS = {*LOCKED_PARAMETERS, "vcl_dir", "vmod_dir"} - {"vcc_err_unref"}
 _REFUSED_OPTIONS = {
@@ -33,7 +34,7 @@ _REFUSED_OPTIONS = {
 _PARAMETER_OPTIONS = {"t": "default_ttl", "l": "vsl_space"}
 _PLAIN_OPTIONS = {"h": r"critbit|simple_list|classic(,\d+)?", "r": r"[a-z0-9_]+(,[a-z0-9_]+)*"}
 
-# The parameters of Varnish 7.1 to 7.7. An unknown one keeps varnishd from starting.
+# The parameters of Varnish 7.1 to 9.0. An unknown one keeps varnishd from starting.
 _PARAMETERS = """
 accept_filter acceptor_sleep_decay acceptor_sleep_incr acceptor_sleep_max backend_idle_timeout
 backend_local_error_holddown backend_remote_error_holddown backend_wait_limit backend_wait_timeout ban_any_variant
@@ -49,9 +50,9 @@ ping_interval pipe_sess_max pipe_task_deadline pipe_timeout pool_req pool_sess p
 send_timeout shortlived sigsegv_handler startup_timeout syslog_cli_traffic tcp_fastopen tcp_keepalive_intvl
 tcp_keepalive_probes tcp_keepalive_time thread_pool_add_delay thread_pool_destroy_delay thread_pool_fail_delay
 thread_pool_max thread_pool_min thread_pool_reserve thread_pool_stack thread_pool_timeout thread_pool_watchdog
-thread_pools thread_queue_limit thread_stats_rate timeout_idle timeout_linger transit_buffer vary_notice vcl_cooldown
-vsl_buffer vsl_mask vsl_reclen vsl_space vsm_free_cooldown workspace_backend workspace_client workspace_session
-workspace_thread
+thread_pools thread_queue_limit thread_stats_rate timeout_idle timeout_linger transit_buffer uncacheable_ttl vary_notice
+vcl_cooldown vsl_buffer vsl_mask vsl_reclen vsl_space vsm_free_cooldown workspace_backend workspace_client
+workspace_session workspace_thread
 """
 
 
@@ -79,6 +80,7 @@ def check_varnishd(spec: dict[str, Any], findings: Findings) -> dict[str, str]:
     timeouts = [backend["connectionParameters"].get("idleTimeout") for backend in spec["backends"]]
     if any(timeouts):
         spec["varnishParameters"].setdefault("backend_idle_timeout", f"{min(filter(None, timeouts)):.3f}")
+    check_versions(spec, findings)
     return origins
 
 
@@ -119,11 +121,13 @@ def _parameters(given: list[tuple[str, str, str]], findings: Findings) -> dict[s
             result[name] += f",{value}"
         elif result.setdefault(name, value) != value:
             findings.refuse(path, f"{name} is already set to {result[name]}")
+        elif name in ("thread_pool_min", "thread_pool_max") and value.isdecimal() and int(value) < FEWEST_THREADS:
+            findings.warn(path, f"is raised to {FEWEST_THREADS}: fewer threads leave none to refresh stale pages")
         elif name not in known:
             if nearest := difflib.get_close_matches(name, known, 1, 0.88):
                 findings.refuse(path, f"unknown parameter {name}; did you mean {nearest[0]}?")
             else:
-                findings.warn(path, f"Varnish 7.7 has no parameter {name}; varnishd does not start unless yours has")
+                findings.warn(path, f"Varnish 9.0 has no parameter {name}; varnishd does not start unless yours has")
     return dict(sorted(result.items()))
 
 

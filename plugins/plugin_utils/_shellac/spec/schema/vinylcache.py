@@ -239,7 +239,9 @@ _VCL = Object(
     },
 )
 
-_SOURCES = List("Who may send it. Empty means every private address.", Cidr())
+_SOURCES = List(
+    "Who may send it. Empty means private addresses, and the cluster's pods that the cache can tell.", Cidr()
+)
 _INVALIDATION = Object(
     "What `NAME-invalidation` accepts.",
     {
@@ -408,7 +410,8 @@ SPEC = Object(
     {
         "replicas": Integer("The number of pods. Not used with `autoscaling`.", default=1, maximum=1000),
         "image": Text(
-            "A stock Varnish image, 7.1 or later. The default is the installation's setting, else `varnish:7.7`.",
+            "A stock Varnish image, 7.1 or later. The default is the installation's setting, else "
+            "`docker.io/library/varnish:9.0`.",
             pattern=r"\S+",
             hint="an image's name",
         ),

@@ -1,0 +1,92 @@
+"""What differs between the versions of Varnish, and must not show. SHELLAC_TEST_VARNISH chooses the one under test."""
+
+import sys
+
+import pytest
+from _shellac.objects.command import access_log_command
+from providers.local_varnish import chosen_version
+
+from tests.support.pods import PodCache
+from tests.support.released import released_python_path
+from tests.support.sites import Page
+from tests.support.waiting import wait_until
+
+# The locks that Varnish's manual recommends. One is an alias, which newer versions refuse to lock.
+BASE = {"varnishArgs": ["-r", "cc_command,vcc_allow_inline_c,default_keep", "-r", "vcc_feature"]}
+
+
+@pytest.fixture(scope="module")
+def cache(kube, module_namespace, site):
+    with PodCache(kube, module_namespace, BASE | {"backends": [site.backend()]}, pods=2) as running:
+        yield running
+
+
+def test_the_pods_run_the_chosen_version_with_the_specs_locks(cache):
+    assert f"-{chosen_version()}." in cache.pods[0].admin("banner")
+    assert "protected" in cache.pods[0].admin("param.show", "default_keep")
+
+
+@pytest.mark.parametrize("own_vcl", [True, False], ids=["own VCL", "generated"])
+def test_methods_and_targets_are_treated_alike(cache, site, own_vcl):
+    address = next(iter(site.servers.values())).address
+    override = f'vcl 4.1; include "shellac.vcl"; backend site {{ .host = "{address}"; .port = "8000"; }}'
+    cache.update(BASE | {"backends": [site.backend()], "vcl": {"fullOverride": override} if own_vcl else {}})
+
+    for method in ("PROPFIND", "MKCOL", "REPORT", "QUERY", "POST"):
+        site.pages[path := f"/dav/{own_vcl}/{method}"] = Page("listing", status=207)
+        answers = [cache.get(path, method=method, body="<all/>") for _ in range(2)]
+        assert [(answer.status, answer.text) for answer in answers] == [(207, "listing")] * 2
+        assert [(seen.method, seen.body) for seen in site.fetches(path)] == [(method, b"<all/>")] * 2
+    assert cache.get("/", method="PRI").status == 405
+
+    assert cache.get("*", method="OPTIONS").status == 200
+    assert [cache.get(target).status for target in ("admin", "*", "ftp://www.example.com/")] == [400] * 3
+    assert cache.get("https://www.example.com/absolute").text == "/absolute"
+    # VSV00018. A version with the fix makes the path "/", and the VCL refuses what one without it leaves.
+    cache.get("http://www.example.com")
+    assert {seen.path for seen in site.requests if not seen.path.startswith("/")} == {"*"}
+
+
+def test_a_snippet_that_asks_for_a_lookup_gets_no_odd_url_either(cache, site):
+    cache.update(BASE | {"backends": [site.backend()], "vcl": {"snippets": {"vclRecv": "return (hash);"}}})
+    assert [cache.get(target).status for target in ("/fine", "odd")] == [200, 400]
+
+
+def test_a_hop_leaves_no_transaction_header_behind(cache, site):
+    for number in range(8):
+        for pod in cache.pods:
+            headers = pod.get(f"/hop/{number}").headers
+            assert len(headers.get_all("X-Varnish", []) + headers.get_all("X-Vinyl", [])) == 1
+
+
+@pytest.mark.parametrize("name", ["Varnish", "Vinyl"])
+def test_the_access_log_takes_either_name_in_its_format(cache, name):
+    pod = cache.pods[0]
+    pod.start(name, access_log_command(f'%U "$HOME" %{{{name}:hitmiss}}x'))
+    wait_until(lambda: pod.get("/logged") and '/logged "$HOME" hit' in pod.log(name), "a line in the log", 30)
+    pod.kill(name)
+
+
+def test_varnishd_stops_without_waiting_for_idle_threads(cache):
+    """They would keep it for a minute, past the pod's grace period."""
+    pod = cache.pods[1]
+    pod.get("/before-the-stop")
+    pod.processes["varnish"].terminate()
+    assert pod.processes["varnish"].wait(30) == 0
+
+
+def test_the_released_agent_runs_beside_todays_varnish_command(cache, site):
+    pod = cache.pods[1]
+    pod.kill("agent")
+    pod.kill("varnish")
+    pod.start("varnish")
+    program = [sys.executable, "-c", "import sys, shellac.cli; sys.exit(shellac.cli.main())"]
+    pod.start("agent", ["env", f"PYTHONPATH={released_python_path()}", *program, "agent", "--cache", cache.name])
+    cache.settle()
+
+    site.pages["/mixed"] = Page("old")
+    wait_until(lambda: all([each.get("/mixed").hit for each in cache.pods]))  # noqa: C419
+    site.pages["/mixed"] = Page("new")
+    assert pod.invalidate("PURGE", "/mixed").status == 200
+    assert cache.bodies("/mixed") == {"new"}
+    assert pod.counters()["MAIN.cache_hit"]
