@@ -1,2 +1,16 @@
 ---
 requires_ansible: ">=2.19.0"
+action_groups:
+  all:
+    - backend
+    - cache
+    - cache_info
+    - invalidate
+    - operator
+    - restart
+    - rollback
+    - support_bundle
+    - url_info
+    - varnishlog_info
+    - warm
+    - website

@@ -18,13 +18,18 @@ class ActionModule(OperationAction):
         "all": {"type": "bool", "default": False},
         "soft": {"type": "bool", "default": False},
     }
+    OUTLIVES_ITS_HOST = True
 
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        urls, tags, bans = self.urls(arguments), self.texts(arguments, "tags"), self.texts(arguments, "bans")
+        was_asked = arguments["sources"] or self.has_empty_list(arguments, "urls", "sources", "tags", "bans")
+        if was_asked and not (urls or tags or bans or arguments["all"]):
+            return Outcome(f"Nothing to invalidate on {cache}.", facts={"pods": []}, persistence="Nothing was changed.")
         return invalidate(
             cache,
-            urls=self.urls(arguments),
-            tags=self.texts(arguments, "tags"),
-            bans=self.texts(arguments, "bans"),
+            urls=urls,
+            tags=tags,
+            bans=bans,
             everything=arguments["all"],
             soft=arguments["soft"],
             check_mode=check_mode,

@@ -16,11 +16,16 @@ class ActionModule(OperationAction):
         "site": {"type": "str"},
         "rate": {"type": "float", "default": 10},
     }
+    OUTLIVES_ITS_HOST = True
 
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        urls = self.urls(arguments)
+        if not urls and self.has_empty_list(arguments, "urls", "sources"):
+            facts = {"total": 0, "statuses": {}, "failures": []}
+            return Outcome(f"Nothing to warm on {cache}.", facts=facts, persistence="Nothing was changed.")
         return warm(
             cache,
-            self.urls(arguments),
+            urls,
             site=arguments["site"],
             rate=arguments["rate"],
             check_mode=check_mode,

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 
-from ..plugin_utils._shellac.cluster.connection import connect
-from ..plugin_utils._shellac.cluster.operations.running import RunningCache, list_caches
+from ..plugin_utils._shellac.ansible.requirements import require_cluster_packages
 from ..plugin_utils._shellac.contracts.errors import ClusterError
+
+if TYPE_CHECKING:
+    from ..plugin_utils._shellac.cluster.operations.running import RunningCache
 
 DOCUMENTATION = r"""
 name: caches
@@ -62,6 +64,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
         return bool(super().verify_file(path)) and path.endswith(("shellac.yml", "shellac.yaml"))
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        # Only now, because ansible-doc imports this file wherever the collection is installed.
+        require_cluster_packages()
+        from ..plugin_utils._shellac.cluster.connection import connect
+        from ..plugin_utils._shellac.cluster.operations.running import list_caches
+
         super().parse(inventory, loader, path, cache)
         self._read_config_data(path)
         access = {name: value for name in ("kubeconfig", "context") if (value := self.get_option(name))}

@@ -9,12 +9,13 @@ description:
   - When the task succeeds, no pod serves the old objects. It fails where that cannot be promised, and is safe to
     repeat.
   - The cache's token stands in for C(allowedSources), and the rate limits do not apply.
+  - With only empty lists, the task changes nothing and succeeds.
 extends_documentation_fragment:
   - shellac.varnish.connection
   - shellac.varnish.running_cache
 attributes:
   check_mode:
-    description: Checks the URLs and finds the cache, but sends nothing.
+    description: Checks the URLs, tags and bans and finds the cache, but sends nothing.
     support: full
   diff_mode:
     description: There is nothing to compare.

@@ -18,8 +18,8 @@ argument_specs:
         description: The namespace, where a manifest names none. Defaults to that of the context.
         type: str
       shellac_kubeconfig:
-        description: A kubeconfig file, instead of E(KUBECONFIG).
-        type: path
+        description: A kubeconfig, as a file or a mapping, instead of E(KUBECONFIG).
+        type: raw
       shellac_context:
         description: A context other than the current one.
         type: str

@@ -76,7 +76,7 @@ def test_ansible_doc_describes_each_option_as_the_action_takes_it(monkeypatch):
     for name, page in zip(MODULES, map(pages.get, names), strict=True):
         action = importlib.import_module(f"ansible_collections.shellac.varnish.plugins.action.{name}").ActionModule
         documented = page["doc"]["options"]
-        assert documented.keys() == action.ARGUMENTS.keys() | shared._CONNECTION_ARGUMENTS.keys()
+        assert documented.keys() == action.ARGUMENTS.keys() | shared.CONNECTION_ARGUMENTS.keys()
         for key, taken in action.ARGUMENTS.items():
             assert {k: v for k, v in documented[key].items() if k != "description"} == taken, (name, key)
         assert f"shellac.varnish.{name}:" in page["examples"]

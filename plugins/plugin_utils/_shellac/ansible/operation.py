@@ -35,6 +35,11 @@ class OperationAction(ClusterAction):
             raise refusal("must be text, or a list of text", option)
         return [str(item) for item in items]
 
+    @staticmethod
+    def has_empty_list(arguments: dict[str, Any], *options: str) -> bool:
+        """A list that a play has worked out may well be empty. That is no mistake, unlike a forgotten option."""
+        return any(arguments[option] == [] for option in options)
+
     def urls(self, arguments: dict[str, Any]) -> list[str]:
         """From the options `urls` and `sources`."""
         sources = self.texts(arguments, "sources")

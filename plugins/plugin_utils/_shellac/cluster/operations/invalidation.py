@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...invalidation import order
+from ...invalidation.ban_syntax import syntax_problem
 from ..connection import Body
 from .running import Outcome, RunningCache, refusal
 
@@ -27,8 +29,10 @@ def invalidate(
     if soft and (bans or everything):
         raise refusal("only URLs and tags can be purged softly", "soft")
     counts = {"URL": len(urls), "tag": len(tags), "ban": len(bans)}
-    listed = ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+    listed = ", ".join(f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count)
     what = "everything" if everything else listed
+    if check_mode:
+        _check_without_varnish(tags, bans)
     serving, persistence = cache.serving(), cache.unaffected_by_git("the pages are fetched anew")
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
@@ -47,6 +51,17 @@ def invalidate(
     succeeded = sum(result["ok"] for result in results)
     message = f"Invalidated {what} on {succeeded} of {len(results)} pods of {cache}. {warning}".strip()
     return Outcome(message, changed=True, failed=not complete, facts={"pods": results}, persistence=persistence)
+
+
+def _check_without_varnish(tags: Sequence[str], bans: Sequence[str]) -> None:
+    """What an agent and its Varnish would refuse. Varnish has no way to check a ban without adding it."""
+    try:
+        order.tag_keys(map(order.wire_text, tags))
+        for ban in bans:
+            if problem := syntax_problem(order.checked_ban(order.wire_text(ban))):
+                raise refusal(problem, "bans")
+    except order.Refusal as refused:
+        raise refusal(refused.reason) from None
 
 
 def _batches(given: dict[str, Sequence[str]], everything: bool) -> Iterator[Body]:
