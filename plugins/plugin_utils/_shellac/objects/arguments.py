@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..spec.checks.memory import TRANSIENT
+from ..spec.memory import TRANSIENT
 from ..spec.parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
 
 

@@ -1,6 +1,7 @@
 """The verdict on one resource, which the command line, the playbooks and the webhooks all ask for here.
 
 The schema reads each field first. Rules between fields run only on a spec that passed it, so they can rely on types.
+They change nothing. Only a spec that has passed them too is normalised.
 """
 
 from __future__ import annotations
@@ -12,11 +13,13 @@ from typing import Any
 
 from ..contracts.errors import InputError, Problem
 from .checks.exposure import check_exposure
-from .checks.memory import fit_memory
+from .checks.memory import check_memory
 from .checks.pod import check_pod
 from .checks.routing import check_routing
-from .checks.varnishd import check_varnishd
+from .checks.varnishd import VarnishdOptions, read_varnishd_options
+from .checks.versions import check_versions
 from .documents import Document
+from .normalisation import normalised
 from .schema import vinylcache
 from .schema.types import Field, Findings, Object, Raw, Text, suggestion
 
@@ -103,7 +106,7 @@ def check_all(documents: Iterable[Document], given: str, namespace: str = "defau
 
 def check(document: Any, namespace: str = "default") -> Checked:
     """Never raises on bad input. `namespace` is for a document that names none."""
-    kind = str(document.get("kind")) if isinstance(document, Mapping) else ""
+    kind = str(document["kind"]) if isinstance(document, Mapping) and isinstance(document.get("kind"), str) else ""
     if kind not in API_VERSIONS:
         cause = f"must be VinylCache or VarnishCluster{suggestion(kind, API_VERSIONS)}"
         return Checked(kind, problems=[Problem("kind", cause)])
@@ -131,23 +134,25 @@ def check(document: Any, namespace: str = "default") -> Checked:
     findings = Findings()
     spec = vinylcache.SPEC.read(given, "spec", findings)
     if not findings.problems:
-        _check_together(checked, spec, findings)
+        options = _check_together(checked.name, spec, findings)
+        if not (findings.problems or checked.problems):
+            checked.spec = normalised(spec, checked.namespace, options)
     checked.problems += map(checked.in_own_terms, findings.problems)
     checked.warnings += map(checked.in_own_terms, findings.warnings)
     checked.newer_fields = findings.newer_fields
-    checked.spec = {} if checked.problems else spec
     return checked
 
 
-def _check_together(checked: Checked, spec: dict[str, Any], findings: Findings) -> None:
+def _check_together(name: str, spec: dict[str, Any], findings: Findings) -> VarnishdOptions:
     if len(json.dumps(spec)) > MAX_SPEC_BYTES:
         findings.refuse("spec", f"is larger than the limit of {MAX_SPEC_BYTES // 1024} KiB")
-    storage_origins = check_varnishd(spec, findings)
-    check_pod(spec, storage_origins, findings)
-    check_routing(checked.name, checked.namespace, spec, findings)
+    options = read_varnishd_options(spec, findings)
+    check_versions(spec | {"varnishParameters": options.parameters}, findings)
+    check_pod(spec, options.storages, findings)
+    check_routing(name, spec, findings)
     check_exposure(spec, findings)
-    if not findings.problems:
-        fit_memory(spec, findings)
+    check_memory(spec, options, findings)
+    return options
 
 
 def with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:

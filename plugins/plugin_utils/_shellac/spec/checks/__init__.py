@@ -1,1 +1,1 @@
-"""What the schema cannot say: rules between fields, and defaults that depend on other fields."""
+"""The rules between fields. They read a spec that has passed the schema, and change nothing in it."""

@@ -28,8 +28,6 @@ def check_exposure(spec: dict[str, Any], findings: Findings) -> None:
     _check_service(spec["service"], findings)
     if "persistentVolumeClaimRetentionPolicy" in spec and not spec["volumeClaimTemplates"]:
         findings.warn("spec.persistentVolumeClaimRetentionPolicy", "has no effect without volumeClaimTemplates")
-    monitoring = spec["monitoring"]
-    monitoring["serviceMonitor"].setdefault("enabled", monitoring["enabled"])
     if spec["httpRoute"]["enabled"] and not spec["httpRoute"]["parentRefs"]:
         findings.refuse("spec.httpRoute.parentRefs", "is required: it names the Gateway")
     if spec["podDisruptionBudget"].keys() >= {"minAvailable", "maxUnavailable"}:

@@ -27,7 +27,7 @@ def covering_mount(spec: dict[str, Any], path: str) -> dict[str, Any] | None:
     return max(mounts, key=lambda mount: len(resolved(mount["mountPath"])), default=None)
 
 
-def check_pod(spec: dict[str, Any], storage_origins: dict[str, str], findings: Findings) -> None:
+def check_pod(spec: dict[str, Any], storages: list[tuple[str, dict[str, Any]]], findings: Findings) -> None:
     pod = spec["pod"]
     volumes = _volume_names(spec, findings)
     for index, mount in enumerate(pod["volumeMounts"]):
@@ -37,7 +37,7 @@ def check_pod(spec: dict[str, Any], storage_origins: dict[str, str], findings: F
             findings.refuse(f"{path}.name", cause)
         if reserved := [own for own in _RESERVED_MOUNTS if lies_in(where, own) or lies_in(own, where)]:
             findings.refuse(f"{path}.mountPath", f"{mount['mountPath']} overlaps the reserved mount {reserved[0]}")
-    _check_storage(spec, storage_origins, findings)
+    _check_storage(spec, storages, findings)
     _check_containers(pod, volumes, findings)
     for index, variable in enumerate(pod["env"]):
         if variable["name"] in _RESERVED_VARIABLES:
@@ -65,10 +65,9 @@ def _volume_names(spec: dict[str, Any], findings: Findings) -> dict[str, str]:
     return names
 
 
-def _check_storage(spec: dict[str, Any], origins: dict[str, str], findings: Findings) -> None:
+def _check_storage(spec: dict[str, Any], storages: list[tuple[str, dict[str, Any]]], findings: Findings) -> None:
     files = set()
-    for storage in spec["storage"]:
-        path = origins[storage["name"]]
+    for path, storage in storages:
         if storage["name"] in ("hot", "synth"):
             findings.refuse(f"{path}.name", f"the name {storage['name']} is reserved")
         if storage["type"] == "malloc":
@@ -79,7 +78,7 @@ def _check_storage(spec: dict[str, Any], origins: dict[str, str], findings: Find
             findings.refuse(f"{path}.{missing}", "is required for file storage")
         if "path" not in storage:
             continue
-        file = storage["path"] = resolved(storage["path"])
+        file = resolved(storage["path"])
         mount = covering_mount(spec, file)
         if reserved := [own for own in _RESERVED_MOUNTS if lies_in(file, own)]:
             findings.refuse(f"{path}.path", f"{file} lies in the reserved mount {reserved[0]}")
@@ -108,8 +107,6 @@ def _check_containers(pod: dict[str, Any], volumes: dict[str, str], findings: Fi
                 findings.refuse(f"{path}.name", f"the pod has another container named {container['name']}")
             taken.add(container["name"])
             for number, mount in enumerate(container["volumeMounts"]):
-                if mount["name"] == WORKDIR_VOLUME:
-                    mount["readOnly"] = True
-                elif mount["name"] not in volumes:
+                if mount["name"] not in (WORKDIR_VOLUME, *volumes):
                     cause = f"must be one of pod.volumes or volumeClaimTemplates, or {WORKDIR_VOLUME}"
                     findings.refuse(f"{path}.volumeMounts[{number}].name", cause)

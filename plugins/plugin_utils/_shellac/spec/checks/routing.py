@@ -19,15 +19,13 @@ _OWN_CONFIG_MAPS = ("vcl", "state", "fence", "dashboard")
 _REQUEST_ACTIONS = ("backend", "ignoreCookies", "keepCookies", "ignoreQueryParameters")
 
 
-def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Findings) -> None:
+def check_routing(name: str, spec: dict[str, Any], findings: Findings) -> None:
     if not spec["backends"] and is_generated(spec):
         findings.refuse("spec.backends", "needs at least one backend")
     services = set()
     for index, backend in enumerate(spec["backends"]):
         path = f"spec.backends[{index}]"
         _check_backend(backend, path, spec, findings)
-        if backend.get("serviceRef", {}).get("namespace") == namespace:
-            del backend["serviceRef"]["namespace"]
         if "podSelector" in backend:
             service = backend_service(name, backend["name"])
             if len(service) > 63 or service.endswith("-") or service in services:
@@ -67,7 +65,7 @@ def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], fin
             findings.refuse(f"{path}.{selector}", "needs at least one label")
     if "podSelector" in backend and "port" not in backend:
         findings.refuse(f"{path}.port", "is required with a podSelector")
-    if (probe := backend.get("probe")) and probe.setdefault("threshold", min(3, probe["window"])) > probe["window"]:
+    if (probe := backend.get("probe")) and probe.get("threshold", 0) > probe["window"]:
         findings.refuse(f"{path}.probe.threshold", f"cannot be reached in a window of {probe['window']}")
 
 

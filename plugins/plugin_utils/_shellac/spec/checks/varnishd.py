@@ -1,6 +1,6 @@
 """varnishd's parameters and arguments.
 
-`varnishArgs` is read as varnishd would read it and folded into `varnishParameters` and `storage`, so that every
+`varnishArgs` is read as varnishd would read it and gathered with `varnishParameters` and `storage`, so that every
 spelling of a parameter meets the same check, and memory is budgeted wherever it was asked for.
 """
 
@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ..parameters import FEWEST_THREADS, LOCKED_PARAMETERS, OWN_PARAMETERS
 from ..schema import units
 from ..schema.types import BOOLEANS, Findings
 from ..schema.vinylcache import SPEC
-from .versions import check_versions
 
 _UNSAFE_PARAMETERS = {*LOCKED_PARAMETERS, "vcl_dir", "vmod_dir"} - {"vcc_err_unref"}
 _REFUSED_OPTIONS = {
@@ -56,32 +56,33 @@ workspace_session workspace_thread
 """
 
 
-def check_varnishd(spec: dict[str, Any], findings: Findings) -> dict[str, str]:
-    """Leaves only `-h` and `-r` in `varnishArgs`. Returns the field that each storage came from, by name."""
-    parameters = [(f"spec.varnishParameters.{name}", name, value) for name, value in spec["varnishParameters"].items()]
-    origins = {storage["name"]: f"spec.storage[{index}]" for index, storage in enumerate(spec["storage"])}
-    kept = []
+@dataclass(frozen=True)
+class VarnishdOptions:
+    """What a spec asks of varnishd, in whichever field."""
+
+    parameters: dict[str, str]
+    storages: list[tuple[str, dict[str, Any]]]  # each with the field that it came from
+    arguments: list[str]  # `-h` and `-r`, which no other field can say
+
+
+def read_varnishd_options(spec: Mapping[str, Any], findings: Findings) -> VarnishdOptions:
+    given = [(f"spec.varnishParameters.{name}", name, value) for name, value in spec["varnishParameters"].items()]
+    storages = [(f"spec.storage[{index}]", storage) for index, storage in enumerate(spec["storage"])]
+    arguments = []
     for path, option, value in _options(spec["varnishArgs"], findings):
         if option == "p":
             name, _, setting = value.partition("=")
-            parameters.append((path, name.strip(), setting))
+            given.append((path, name.strip(), setting))
         elif option in _PARAMETER_OPTIONS:
-            parameters.append((path, _PARAMETER_OPTIONS[option], value))
+            given.append((path, _PARAMETER_OPTIONS[option], value))
         elif option == "s":
-            if storage := _storage(value, path, origins, findings):
-                spec["storage"].append(storage)
-                origins[storage["name"]] = path
+            if storage := _storage(value, path, [each["name"] for _, each in storages], findings):
+                storages.append((path, storage))
         elif re.fullmatch(_PLAIN_OPTIONS[option], value):
-            kept += [f"-{option}", value]
+            arguments += [f"-{option}", value]
         else:
             findings.refuse(path, f"{value!r} is not a value for -{option}")
-    spec["varnishArgs"] = kept
-    spec["varnishParameters"] = _parameters(parameters, findings)
-    timeouts = [backend["connectionParameters"].get("idleTimeout") for backend in spec["backends"]]
-    if any(timeouts):
-        spec["varnishParameters"].setdefault("backend_idle_timeout", f"{min(filter(None, timeouts)):.3f}")
-    check_versions(spec, findings)
-    return origins
+    return VarnishdOptions(_parameters(given, findings), storages, arguments)
 
 
 def _options(words: list[str], findings: Findings) -> Iterator[tuple[str, str, str]]:
@@ -131,10 +132,10 @@ def _parameters(given: list[tuple[str, str, str]], findings: Findings) -> dict[s
     return dict(sorted(result.items()))
 
 
-def _storage(argument: str, path: str, origins: dict[str, str], findings: Findings) -> dict[str, Any] | None:
+def _storage(argument: str, path: str, taken: list[str], findings: Findings) -> dict[str, Any] | None:
     head, *settings = argument.split(",")
     name, _, kind = head.rpartition("=")
-    name = name or next(f"s{number}" for number in range(len(origins) + 1) if f"s{number}" not in origins)
+    name = name or next(f"s{number}" for number in range(len(taken) + 1) if f"s{number}" not in taken)
     storage: dict[str, Any] = {"name": name, "type": "malloc" if kind == "default" else kind}
     if kind == "file" and settings:
         storage["path"] = settings.pop(0)
@@ -143,7 +144,7 @@ def _storage(argument: str, path: str, origins: dict[str, str], findings: Findin
         storage["size"] = units.varnish_size(settings[0]) if settings and settings[0] else None
     except ValueError as error:
         found.refuse(path, str(error))
-    if name in origins:
+    if name in taken:
         found.refuse(path, f"the storage {name} is defined twice")
     if settings[1:]:
         findings.warn(path, f"{','.join(settings[1:])} has no effect: only a storage's path and size are used")

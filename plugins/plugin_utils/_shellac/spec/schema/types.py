@@ -16,7 +16,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 from ...contracts.errors import Problem
-from ..documents import Unquoted, tidy
+from ..documents import MAX_DEPTH, Unquoted, tidy
 from . import units
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -324,7 +324,7 @@ class Map(Field):
         if not isinstance(value, Mapping):
             raise ValueError(f"must be a mapping, not {_shown(value)}")
         entries = {
-            self.key.read(key, f"{path}.{key}", findings): self.value.read(item, f"{path}.{key}", findings)
+            self.key.read(scalar_text(key), f"{path}.{key}", findings): self.value.read(item, f"{path}.{key}", findings)
             for key, item in sorted(value.items(), key=lambda entry: str(entry[0]))
         }
         return {key: item for key, item in entries.items() if item is not None}
@@ -354,7 +354,7 @@ class Object(Field):
             if key in self.fields:
                 continue
             if self.open:
-                result[str(key)] = _kubernetes_value(str(key), value[key], f"{path}.{key}", findings)
+                result[str(key)] = _kubernetes_value((str(key),), value[key], f"{path}.{key}", findings)
             else:
                 findings.refuse(f"{path}.{key}", f"unknown field{suggestion(str(key), self.fields)}")
         result |= {key: kind.read(value.get(key), f"{path}.{key}", findings) for key, kind in self.fields.items()}
@@ -378,30 +378,42 @@ class Raw(Object):
     open: bool = True
 
 
-_TEXT_KEYS = {"name", "key", "value", "values", "args", "command", "labels", "annotations", "matchLabels", "cpu"}
-_SIZE_KEYS = {"memory", "storage", "sizeLimit", "ephemeral-storage"}
-_BOOLEAN_KEYS = {"readOnly", "optional", "runAsNonRoot", "readOnlyRootFilesystem", "allowPrivilegeEscalation"}
-_INTEGER_KEYS = re.compile(r".*(Seconds|Threshold)|containerPort|port|weight|maxSkew|minDomains|runAs(User|Group)")
+# A fragment that Kubernetes accepts keeps its meaning. These tables only mend a value whose type the API server would
+# refuse, such as `args: [sleep, 1]`. tests/api/test_fragments.py holds them against Kubernetes' own schema.
+_TEXT_FIELDS = {"name", "key", "value", "values", "args", "command", "cpu"}
+_SIZE_FIELDS = {"memory", "storage", "sizeLimit", "ephemeral-storage"}
+_BOOLEAN_FIELDS = {"readOnly", "optional", "runAsNonRoot", "readOnlyRootFilesystem", "allowPrivilegeEscalation"}
+_INTEGER_FIELDS = re.compile(r".*(Seconds|Threshold)|containerPort|port|weight|maxSkew|minDomains|runAs(User|Group)")
+_INTEGERS_BY_PARENT = {("policies", "value"), ("exitCodes", "values")}
+# The keys of these are the user's, and say nothing about a type.
+_MAPS_OF_TEXT = {"labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes", "options"}
 
 
-def _kubernetes_value(key: str, value: Any, path: str, findings: Findings, text: bool = False) -> Any:
-    """Give the commonest fields of a pod the type that the API server demands, quoted or not."""
-    text = text or key in _TEXT_KEYS
-    if isinstance(value, Mapping):
-        entries = ((str(name), item) for name, item in value.items() if item is not None)
-        return {name: _kubernetes_value(name, item, f"{path}.{name}", findings, text) for name, item in entries}
-    if isinstance(value, list):
-        return [_kubernetes_value(key, item, f"{path}[{index}]", findings, text) for index, item in enumerate(value)]
+def _kubernetes_value(fields: tuple[str, ...], value: Any, path: str, findings: Findings) -> Any:
+    """`fields` are the keys that lead to the value, with "" for each list on the way."""
+    if len(fields) > MAX_DEPTH:
+        raise ValueError(f"is nested deeper than the limit of {MAX_DEPTH} levels")
+    names = [name for name in fields if name]
+    name, parent = names[-1] if names else "", names[-2] if names[1:] else ""
     if value is None:
         return None
-    if key in _SIZE_KEYS and not text:
-        Size().read(value, path, findings)
-    if text or key in _SIZE_KEYS:
+    if name in _SIZE_FIELDS and parent not in _MAPS_OF_TEXT:
+        return scalar_text(value) if Size().read(value, path, findings) is not None else None
+    if isinstance(value, Mapping):
+        entries = ((scalar_text(key), item) for key, item in value.items() if item is not None)
+        return {key: _kubernetes_value((*fields, key), item, f"{path}.{key}", findings) for key, item in entries}
+    if isinstance(value, list | tuple):
+        return [_kubernetes_value((*fields, ""), item, f"{path}[{at}]", findings) for at, item in enumerate(value)]
+    is_count = (parent, name) in _INTEGERS_BY_PARENT
+    if parent in _MAPS_OF_TEXT or (name in _TEXT_FIELDS and not is_count):
         return scalar_text(value)
-    if key in _BOOLEAN_KEYS:
+    if name in _BOOLEAN_FIELDS:
         return Boolean().read(value, path, findings)
     if isinstance(value, Unquoted):
-        return value.value
-    if isinstance(value, str):
-        return int(value) if _INTEGER_KEYS.fullmatch(key) and re.fullmatch(r"\d{1,10}", value) else scalar_text(value)
-    return value
+        value = value.value
+    if isinstance(value, int | float):
+        if not abs(value) < 2**63:
+            findings.refuse(path, "is not a number that Kubernetes can store")
+        return value
+    text = scalar_text(value)
+    return int(text) if (is_count or _INTEGER_FIELDS.fullmatch(name)) and re.fullmatch(r"\d{1,10}", text) else text

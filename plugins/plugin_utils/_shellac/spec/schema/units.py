@@ -34,7 +34,8 @@ def quantity(text: str) -> Decimal:
 
 def size(text: str) -> int:
     amount = quantity(text)
-    if text.endswith("m"):
+    # Kubernetes itself writes 1.2Gi as 1288490188800m.
+    if text.endswith("m") and amount < MIB:
         raise ValueError(
             f"{text} means {amount.normalize():f} bytes in Kubernetes; write {text[:-1]}Mi or {text[:-1]}M"
         )

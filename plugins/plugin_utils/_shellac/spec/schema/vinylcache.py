@@ -325,7 +325,12 @@ _POD = Object(
         ),
         "env": List(
             "For the `varnish` and `agent` containers, and so for templates.",
-            Raw(fields={"name": Text("The variable.", required=True), "value": Scalar("Its value.", multiline=True)}),
+            Raw(
+                fields={
+                    "name": Text("The variable.", required=True),
+                    "value": Scalar("Its value.", multiline=True, max_length=128 * 1024),
+                }
+            ),
             unique="name",
         ),
         "envFrom": List("Likewise.", Raw()),
