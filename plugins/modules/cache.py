@@ -2,7 +2,7 @@
 
 DOCUMENTATION = r"""
 module: cache
-short_description: Deploy or remove Varnish caches on Kubernetes
+short_description: Deploy, change or remove Varnish caches on Kubernetes
 version_added: 0.1.0
 author: The Shellac project
 description:
@@ -11,7 +11,7 @@ description:
     the line.
   - Objects that a spec no longer calls for are deleted. An object that belongs to someone else is never changed.
   - If any spec is invalid, none is applied. After that, one cache's failure does not stop the others.
-  - Give exactly one of O(manifest), O(definitions) and O(name).
+  - Give exactly one of O(manifest), O(definitions) and O(name). An empty list of definitions changes nothing.
 extends_documentation_fragment:
   - shellac.varnish.connection
 attributes:
@@ -41,17 +41,39 @@ options:
     description: The spec that goes with O(name). C(shellac schema --format markdown) lists its fields.
     type: dict
   state:
-    description: Whether the caches should exist.
+    description:
+      - Whether the caches should exist.
+      - V(patched) merges O(spec) into the spec of the running cache O(name). Mappings merge, a list or a value
+        replaces, and V(null) removes a field. It refuses a cache that the operator owns.
     type: str
-    choices: [present, absent]
+    choices: [present, patched, absent]
     default: present
+  step:
+    description:
+      - Take one step of a deploy, as the role C(deploy) does. Without it the task takes them all.
+      - V(validate) needs no cluster. V(try_vcl) has a running pod compile a new VCL without using it. V(apply) does not
+        wait. V(wait) fails for a spec that has not been applied.
+    type: str
+    choices: [validate, try_vcl, apply, wait]
+  previous_step:
+    description: RV(caches) of the step before. A cache that failed there is left out, and a VCL is not tried twice.
+    type: list
+    elements: dict
+    default: []
+  keep_going:
+    description: Fail only if every cache fails. A later step that gets O(previous_step) reports the others.
+    type: bool
+    default: false
   agent_image:
     description:
       - Shellac's image, for specs with no C(agent.image). Defaults to E(SHELLAC_AGENT_IMAGE).
-      - With neither, a cache keeps the image that it has, and a new cache gets E(SHELLAC_IMAGE).
+      - With neither, pods keep the image that they have. A new cache gets E(SHELLAC_IMAGE), and so does one whose pods
+        are replaced for another reason.
     type: str
   varnish_image:
-    description: The image for specs with no C(image). Defaults to E(SHELLAC_VARNISH_IMAGE), then C(varnish:7.7).
+    description:
+      - The image for specs with no C(image). Defaults to E(SHELLAC_VARNISH_IMAGE).
+      - With neither, a cache keeps the image that it has, and a new cache gets C(docker.io/library/varnish:9.0).
     type: str
   wait:
     description:
@@ -89,6 +111,14 @@ EXAMPLES = r"""
         - name: app
           serviceRef: {name: storefront}
 
+- name: Change one field of a running cache
+  shellac.varnish.cache:
+    name: web
+    namespace: shop
+    state: patched
+    spec:
+      logging: {level: debug}
+
 - name: Remove a cache and its volume claims
   shellac.varnish.cache:
     name: web
@@ -104,6 +134,9 @@ caches:
   type: list
   elements: dict
   contains:
+    kind:
+      description: VinylCache or VarnishCluster.
+      type: str
     name:
       description: The cache's name.
       type: str
@@ -127,4 +160,7 @@ caches:
     vcl_hash:
       description: Identifies the configuration that the pods run. Empty when the task did not wait.
       type: str
+    progress:
+      description: For O(previous_step) alone. Its content may change.
+      type: dict
 """

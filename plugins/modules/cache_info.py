@@ -62,6 +62,11 @@ caches:
       description: What needs attention, in words.
       type: list
       elements: str
+    spec:
+      description:
+        - The spec that it runs, after any rollback or C(kubectl scale). Under the operator, that of the resource.
+        - V(null) until a cache that release 0.1.0 deployed by playbook is deployed again.
+      type: dict
     replicas:
       description: How many pods there should be.
       type: int

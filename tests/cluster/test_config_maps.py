@@ -78,7 +78,7 @@ def test_an_edit_of_a_config_map_goes_through_the_canary(own, capsys):
         edit("3", "d", **failing)
         assert "Not deployed: the last edit of the ConfigMap tuning" in shellac("status")
         with visitor(first), visitor(last, expect_failures=True) as seen:
-            assert "spec.vcl.canary: taken back: " in change("5m", may_fail=True).failure
+            assert "spec.vcl.canary: rolled back: " in change("5m", may_fail=True).failure
         assert (503 in seen, versions(own)) == (True, ["3 c"] * 2)
 
     edit("4", "e")

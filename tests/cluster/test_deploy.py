@@ -94,7 +94,7 @@ def test_a_canary_that_fails_is_taken_back_and_a_sound_one_spreads(cache, change
     first, last = (f"http://{address}:8080" for address in cache.addresses())
     with visitor(first, expect_failures=True), visitor(last, expect_failures=True) as seen:
         job = change(vcl=failing | {"canary": {"enabled": True, "duration": "5m"}}, may_fail=True)
-    assert "spec.vcl.canary: taken back: " in job.failure
+    assert "spec.vcl.canary: rolled back: " in job.failure
     assert 503 in seen
     assert (published(cache), versions(cache)) == (before, ["2", "2"])
 
@@ -129,7 +129,7 @@ def test_a_canary_is_taken_back_when_its_varnish_crashes(cache, change):
     crashing = marking(3) | {"canary": {"enabled": True, "duration": "5m"}}
     assert change(vcl=crashing, wait=None).hold.reason == "Canary"
     faults.kill(cache.pods()[1], "child")
-    assert "taken back: Varnish restarted on web-1" in change(vcl=crashing, may_fail=True).failure
+    assert "rolled back: Varnish restarted on web-1" in change(vcl=crashing, may_fail=True).failure
     change(vcl=marking(2))
     assert versions(cache) == ["2", "2"]
 

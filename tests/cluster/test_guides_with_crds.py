@@ -55,7 +55,7 @@ def test_on_call_the_modules_examples_and_the_runbook(kube, namespace, reader, w
     origin, cache = Origin(kube, namespace, shutdown_delay=0), Cache(kube, namespace, "web")
     backends = [origin.backend, origin.backend | {"name": "standby", "weight": 0}]
     spec = {"replicas": 3, "cluster": {"enabled": True}, "drain": {"delay": "0s"}, "backends": backends}
-    first = change_cache(cache, spec).sighting.status["activeVCL"]["hash"]
+    first = change_cache(cache, spec).observed.status["activeVCL"]["hash"]
     change_cache(cache, spec, rules=[{"ttl": "1h"}])
     origin.set_page("/sitemap.xml", "<urlset><url><loc>https://www.example.com/mapped</loc></url></urlset>")
     (tmp_path / "paths.txt").write_text("/listed\n")

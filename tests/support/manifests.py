@@ -6,16 +6,16 @@ import os
 
 from _shellac.cluster import removal
 from _shellac.cluster.connection import connect
-from _shellac.cluster.deploy import reconciliation
-from _shellac.cluster.deploy.deployment import Images
-from _shellac.cluster.differences import net_changes
+from _shellac.cluster.deploy.images import Images
+from _shellac.cluster.deploy.play import Play
+from _shellac.cluster.deploy.targets import Target
 from _shellac.spec.documents import Document
 from _shellac.spec.resource import check
 
 from .cluster import http
 
 APP = {"name": "app", "serviceRef": {"name": "app"}, "port": 80}
-IMAGES = Images(first_agent="localhost/shellac:test", varnish="localhost/varnish:test")
+IMAGES = Images(default_agent="localhost/shellac:test", varnish="localhost/varnish:test")
 
 
 def manifest(name="web", namespace=None, **spec):
@@ -29,25 +29,28 @@ def claim(name, size, **spec):
     return {"metadata": {"name": name}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources, **spec}}
 
 
-def _job(document):
-    job = reconciliation.Job(Document(document), check(document))
-    assert not job.cache.problems, job.cache.problems
-    return job
+def _target(document):
+    target = Target(Document(document), check(document))
+    assert not target.cache.problems, target.cache.problems
+    return target
 
 
 def deploy_directly(kubeconfig, document, images=IMAGES, wait=None, check_mode=False, may_fail=False):
-    """Returns the job, with `done`: what changed, in words."""
-    job = _job(document)
+    """Returns the target, with `done`: what changed, in words."""
+    target = _target(document)
     with connect(kubeconfig=str(kubeconfig)) as api:
-        reconciliation.deploy(api, [job], images, check_mode, wait)
-    assert may_fail or not job.failure, job.failure
-    job.done = [str(change).replace(f"{job.cache.namespace}/", "") for change in net_changes(job.changes)]
-    return job
+        play = Play(api, images, check_mode)
+        play.apply(target)
+        if wait and not check_mode:
+            play.wait([target], wait)
+    assert may_fail or not target.failure, target.failure
+    target.done = [str(change).replace(f"{target.cache.namespace}/", "") for change in target.net_changes]
+    return target
 
 
 def change_cache(cache, base, name=None, wait=240, check_mode=False, may_fail=False, **spec):
     """On the local cluster: deploy `base` with these fields replaced, and wait."""
-    images = Images(first_agent=os.environ["SHELLAC_IMAGE"], varnish=os.environ["SHELLAC_VARNISH_IMAGE"])
+    images = Images(default_agent=os.environ["SHELLAC_IMAGE"], varnish=os.environ["SHELLAC_VARNISH_IMAGE"])
     document = manifest(name or cache.name, cache.namespace, **base | spec)
     return deploy_directly(cache.kube.kubeconfig, document, images, wait, check_mode, may_fail)
 
@@ -63,7 +66,7 @@ def counters_of(cache):
 
 
 def remove_directly(kubeconfig, document, delete_claims=False, wait=None):
-    job = _job(document)
+    target = _target(document)
     with connect(kubeconfig=str(kubeconfig)) as api:
-        removal.remove(api, job, delete_claims, False, wait)
-    return job
+        removal.remove(api, target, delete_claims, False, wait)
+    return target

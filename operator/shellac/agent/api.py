@@ -68,7 +68,7 @@ class Api:
         try:
             return await handler(request)
         except VCLError as error:
-            return web.json_response(vars(error), status=422)
+            return web.json_response(error.failure(), status=422)
         except Refusal as refusal:
             return web.json_response({"error": refusal.reason}, status=refusal.status)
         except (VarnishAway, CommandFailed) as error:
@@ -89,9 +89,7 @@ class Api:
 
     async def _status(self, request: web.Request) -> web.Response:
         status = describe(self._agent)
-        if _flag(request, "counters"):
-            status |= await counters(self._agent)
-        return web.json_response(status)
+        return web.json_response({**status, **await counters(self._agent)} if _flag(request, "counters") else status)
 
     async def _vcl(self, _: web.Request) -> web.Response:
         rendered = self._active().rendered

@@ -10,17 +10,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from _shellac.contracts.config import Config
+from _shellac.contracts.errors import InputError
+from _shellac.spec.config_format import read_config
 from _shellac.spec.documents import tidy_all
 from _shellac.vcl import VCLError
 
 from .kube.sources import Sources
 from .kube.values import read_values
-from .settings import Settings
+from .settings import AGENT_DIR, Settings
 
 log = logging.getLogger(__name__)
 
-Config = dict[str, Any]
-FORMAT = 1
+_LAST_GOOD = AGENT_DIR / "last-good.json"
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,11 @@ class Choice:
         return dict(self.config["spec"])
 
 
-def checked_config(config: Any) -> Config:
-    if not isinstance(config, dict) or not isinstance(config.get("spec"), dict):
-        raise VCLError("config", 0, "expected a JSON object with a spec")
-    if config.get("format") != FORMAT:
-        raise VCLError("config.format", 0, f"this agent reads format {FORMAT}; upgrade spec.agent.image")
-    if not isinstance(config.get("hash"), str) or not (config["hash"].isascii() and config["hash"].isalnum()):
-        raise VCLError("config.hash", 0, "expected letters and digits")
-    return config
+def checked_config(data: Any) -> Config:
+    try:
+        return read_config(data)
+    except InputError as error:
+        raise VCLError(error.problems[0].field, 0, error.problems[0].cause) from None
 
 
 class Configs:
@@ -57,6 +56,7 @@ class Configs:
         self._pushed: Config | None = None
         self._pushed_until = 0.0
         self._pushed_over: list[str] = []
+        self._written = ""
 
     def push(self, config: Config | None, hold: float = 0) -> None:
         self._pushed, self._pushed_until = config, time.monotonic() + hold
@@ -105,7 +105,19 @@ class Configs:
 
     def _published(self) -> list[Config]:
         texts = (self._data().get(key) for key in ("candidate.json", "active.json"))
-        return [config for text in texts if text and (config := _config(text))]
+        configs = [config for text in texts if text and (config := _config(text))]
+        return configs or self._remembered()
+
+    def remember(self, config_hash: str) -> None:
+        """Keeps the running config for the next agent in this pod, in case NAME-vcl is spoilt by then."""
+        text = self._data().get("active.json", "")
+        if text != self._written and (config := _config(text) if text else None) and config["hash"] == config_hash:
+            _LAST_GOOD.write_text(text)
+            self._written = text
+
+    def _remembered(self) -> list[Config]:
+        config = _config(_LAST_GOOD.read_text()) if self._data() and _LAST_GOOD.exists() else None
+        return [config] if config else []
 
 
 @functools.lru_cache(maxsize=2)

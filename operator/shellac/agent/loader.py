@@ -12,12 +12,13 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
+from _shellac.contracts.agent_status import VCLFailure
+from _shellac.contracts.config import Config
 from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl
 from _shellac.vcl.pools import build_pools, is_generated, switched_off
 
-from .configs import Choice, Config, Configs
+from .configs import Choice, Configs
 from .kube.sources import Sources
 from .metrics import Metrics
 from .switchboard import Loaded, Switchboard, ready_addresses
@@ -47,7 +48,7 @@ class Loader:
         on_active: Callable[[Loaded, bool], None],
     ) -> None:
         """`on_active` hears of each VCL that takes over, and whether the cache behind it is new."""
-        self.error: dict[str, Any] | None = None
+        self.error: VCLFailure | None = None
         self.last_good: Choice | None = None
         self.loaded_count = 0
         self._admin = admin
@@ -123,22 +124,23 @@ class Loader:
             return
         self._changed, self._expected, self._due = False, expected, float("inf")
         await until(self._inputs_answered, 5)
-        error = None
+        error: VCLFailure | None = None
         for config_hash, choice in self._configs.choices(self.last_good):
             try:
                 if isinstance(choice, VCLError):
                     raise choice
                 await self._run(choice)
+                self._configs.remember(config_hash)
                 break
             except VCLError as failure:
-                error = error or {"hash": config_hash, **vars(failure)}
+                error = error or {**failure.failure(), "hash": config_hash}
         self._report(error)
 
     def _inputs_answered(self) -> bool:
         list(self._configs.choices(None))  # starts the watches that the configs known by now need
         return self._sources.answered
 
-    def _report(self, error: dict[str, Any] | None) -> None:
+    def _report(self, error: VCLFailure | None) -> None:
         if error and error != self.error:
             log.error("config %(hash)s does not load: %(field)s, line %(line)s: %(cause)s", error)
         self._failures = (self._failures + 1 if error == self.error else 1) if error else 0

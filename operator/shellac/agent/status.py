@@ -5,19 +5,22 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from _shellac.contracts.agent_status import AgentStatus, BackendStatus, EndpointStatus, PeerStatus
+from _shellac.contracts.config import FORMAT
+
 from .agent import Agent
 from .invalidation.members import member_key
 from .tasks import recent_failures
 from .varnish.admin import VarnishAway
 
 
-def describe(agent: Agent) -> dict[str, Any]:
+def describe(agent: Agent) -> AgentStatus:
     active, choice = agent.switchboard.active, agent.loader.last_good
     groups = agent.view.groups(choice) if choice else ()
-    backends = []
+    backends: list[BackendStatus] = []
     for backend in choice.spec["backends"] if choice else ():
         own = [group for group in groups if group.backend == backend["name"]]
-        endpoints = [
+        endpoints: list[EndpointStatus] = [
             {"name": endpoint.name, "address": endpoint.address, "port": endpoint.port, "ready": endpoint.ready}
             for group in own
             for endpoint in group.endpoints
@@ -35,6 +38,7 @@ def describe(agent: Agent) -> dict[str, Any]:
         )
     return {
         "pod": agent.settings.pod,
+        "format": FORMAT,
         "ready": agent.ready,
         "draining": agent.view.draining,
         "caching": agent.lease.held or agent.applier.hooked is False,
@@ -68,8 +72,8 @@ async def counters(agent: Agent) -> dict[str, Any]:
     return {"counters": values, "errors": errors}
 
 
-def _peers(agent: Agent) -> list[dict[str, Any]]:
-    peers = []
+def _peers(agent: Agent) -> list[PeerStatus]:
+    peers: list[PeerStatus] = []
     for pod in agent.discovery.pods():
         name, address = pod.endpoint.name, pod.endpoint.address
         connected = address == agent.settings.address or agent.members.takes_requests(member_key(name, address))

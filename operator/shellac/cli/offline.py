@@ -30,4 +30,4 @@ def sample_vcl(manifest: Manifest) -> RenderedVCL:
     except InputError as error:
         raise InputError(map(manifest.document.locate, error.problems)) from None
     except VCLError as error:
-        raise InputError([manifest.locate(vars(error))]) from None
+        raise InputError([manifest.locate(error.failure())]) from None

@@ -68,7 +68,7 @@ def _run_suite(document: Document, suite: dict[str, Any], manifest: Manifest, ke
             cache.start()
             return [_run_test(cache, document, f"tests[{number}]", test, suite["host"]) for number, test in chosen]
     except VCLError as error:
-        raise InputError([manifest.locate(vars(error))]) from None
+        raise InputError([manifest.locate(error.failure())]) from None
     except FileNotFoundError:
         raise InputError([Problem("", "`shellac test` needs Varnish and varnish-modules on this machine")]) from None
     except TestbedError as error:

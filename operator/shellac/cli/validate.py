@@ -57,4 +57,4 @@ def _verdict(manifest: Manifest, compiling: bool) -> tuple[list[Problem], str]:
         refusal = varnishd.compile_check(rendered)
     except FileNotFoundError:
         return [], "its VCL was not compiled: varnishd is not installed"
-    return ([manifest.locate(vars(refusal))] if refusal else []), "its VCL compiles"
+    return ([manifest.locate(refusal.failure())] if refusal else []), "its VCL compiles"

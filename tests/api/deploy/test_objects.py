@@ -4,7 +4,7 @@ import json
 
 import pytest
 from _shellac.cluster.connection import Api
-from _shellac.cluster.deploy.deployment import Images
+from _shellac.cluster.deploy.images import Images
 
 from tests.support.kube import ApiError, Kube
 from tests.support.manifests import APP, claim, deploy_directly, manifest, remove_directly
@@ -88,7 +88,7 @@ def test_each_field_reaches_its_object_and_a_second_run_sends_no_write(deploy, g
     for container in (varnish, agent):
         assert {"name": "N", "value": "1"} in container["env"]
         assert container["envFrom"] == given["envFrom"]
-    assert containers["access-log"]["command"][-2:] == ["-F", "%s $$(HOME)"]
+    assert containers["access-log"]["command"][-1] == "%s $$(HOME)"
     assert pod["terminationGracePeriodSeconds"] == 77
     assert workload["template"]["metadata"]["labels"]["team"] == "7"
     assert (workload["replicas"], workload["updateStrategy"]["rollingUpdate"]["partition"]) == (3, 2)
@@ -219,14 +219,27 @@ def test_only_a_change_that_needs_new_pods_changes_the_template(deploy, get):
     assert template(storage=[{"name": "a", "type": "malloc", "size": "9Mi"}]) != first
 
 
-def test_an_upgrade_of_shellac_leaves_the_agent_image_until_it_is_set(deploy, get):
-    def image(**images):
-        deploy({"images": Images(**images)})
-        return get("StatefulSet")["spec"]["template"]["spec"]["containers"][1]["image"]
+def test_a_newer_shellac_leaves_the_images_until_the_pods_are_replaced_anyway(kube, namespace, deploy, get):
+    def images(spec=None, **given):
+        deploy({"images": Images(**given)}, **spec or {})
+        return [each["image"] for each in get("StatefulSet")["spec"]["template"]["spec"]["containers"]]
 
+    def labelled(value):
+        return {"pod": {"labels": {"a": value}}}
+
+    older, newer = (
+        {"default_agent": "s:1", "default_varnish": "v:1"},
+        {"default_agent": "s:2", "default_varnish": "v:2"},
+    )
     assert "spec.agent.image: is not set" in deploy({"images": Images(), "may_fail": True}).failure
-    assert [image(first_agent="localhost/s:1"), image(first_agent="localhost/s:2")] == ["localhost/s:1"] * 2
-    assert [image(agent="localhost/s:3"), image(first_agent="localhost/s:2")] == ["localhost/s:3"] * 2
+    assert images(**older) == images({"replicas": 2}, **newer) == ["v:1", "s:1"]
+    for kind, name in (("StatefulSet", "web"), ("ConfigMap", "web-state")):
+        kube.delete(kind, name, namespace)
+        assert images(**newer) == ["v:1", "s:1"]
+    assert images(labelled("1"), **newer) == ["v:1", "s:2"]
+    assert images(agent="s:3", varnish="v:3", **newer) == images(labelled("2"), **newer) == ["v:3", "s:3"]
+    assert images({"image": "v:4", "agent": {"image": "s:4"}}, **newer) == ["v:4", "s:4"]
+    assert images(**newer) == ["v:3", "s:3"]
 
 
 def test_the_autoscaler_is_not_fought(kube, namespace, deploy, get):

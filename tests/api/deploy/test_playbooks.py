@@ -98,7 +98,7 @@ def test_an_unreachable_cluster_and_a_missing_permission_are_one_line(kube, name
     attempt = functools.partial(run, documents=[manifest("a"), manifest("b")], check=False)
     host = f"https://127.0.0.1:{free_port()}"
     output = attempt(env={"K8S_AUTH_HOST": host}).output
-    assert f'"msg": "{namespace}/b: cannot reach the cluster at {host}: Connection refused"' in output
+    assert f'"msg": "{namespace}/a, {namespace}/b: cannot reach the cluster at {host}: Connection refused"' in output
 
     token = kube.service_account_token("default", namespace)
     output += attempt(
@@ -119,9 +119,10 @@ def test_ansible_doc_describes_every_option():
 
     options = page("shellac.varnish.cache")["doc"]["options"]
     variables = page("-t", "role", "shellac.varnish.deploy")["entry_points"]["main"]["options"]
-    (task,) = yaml.safe_load((CHECKOUT / "roles/deploy/tasks/main.yml").read_text())
+    (task,) = yaml.safe_load((CHECKOUT / "roles/deploy/tasks/wait.yml").read_text())
     assert task["shellac.varnish.cache"].keys() <= options.keys()
-    assert {f"shellac_{name}" for name in task["shellac.varnish.cache"] if name != "operator_run"} == variables.keys()
+    passed_on = task["shellac.varnish.cache"].keys() - {"operator_run", "step", "previous_step"}
+    assert {f"shellac_{name}" for name in (*passed_on, "pre_tasks", "post_tasks")} == variables.keys()
 
 
 def test_only_the_config_maps_that_a_cache_names_are_applied_and_they_stay_the_users(kube, namespace, run):

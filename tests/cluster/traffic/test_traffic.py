@@ -10,7 +10,7 @@ import secrets
 import time
 
 import pytest
-from _shellac.spec.config import digest
+from _shellac.contracts.config import digest
 
 from tests.support import faults
 from tests.support.cluster import http, is_ready

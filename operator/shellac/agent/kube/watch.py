@@ -7,6 +7,8 @@ import ssl
 import time
 from collections.abc import Callable
 
+from _shellac.contracts.agent_status import ApiFailure
+
 from ...kube.client import ApiError, Body, Change, Client, Page
 from ..settings import SERVICE_ACCOUNT, Settings
 from ..tasks import keep_running
@@ -54,7 +56,7 @@ class Watch:
         return self.listed or bool(self.error and (self.error.status != 403 or time.monotonic() > self._granted_by))
 
     @property
-    def lasting_error(self) -> Body | None:
+    def lasting_error(self) -> ApiFailure | None:
         """Why the copy is out of date, for the pod's status. A short break is not worth a change of status."""
         if not self.error or time.monotonic() < self._failing_since + _LASTING_SECONDS:
             return None

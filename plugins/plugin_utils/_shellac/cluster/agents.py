@@ -19,6 +19,9 @@ from typing import Any
 from websocket import WebSocketException
 
 from ..contracts import errors, names, ports
+from ..contracts.agent_status import AgentStatus, VCLFailure, read_status
+from ..contracts.config import Config
+from ..spec.config_format import stored
 from . import pods
 from .connection import Api, Body, path_of
 
@@ -117,16 +120,16 @@ class Agents:
             answers = zip(running, pool.map(attempt, running), strict=True)
             return {pod.name: answer for pod, answer in answers if answer is not None}
 
-    def statuses(self, asked: Sequence[pods.Pod], counters: bool = False) -> dict[str, Body]:
-        def status(pod: pods.Pod) -> Body | None:
+    def statuses(self, asked: Sequence[pods.Pod], counters: bool = False) -> dict[str, AgentStatus]:
+        def status(pod: pods.Pod) -> AgentStatus | None:
             code, answer = self.request(pod, "GET", "/v1/status?counters=true" if counters else "/v1/status")
-            return answer if code == 200 else None
+            return read_status(answer) if code == 200 else None
 
         return self.on_each(asked, status)
 
-    def load(self, pod: pods.Pod, config: Body, query: str = "") -> Body | None:
+    def load(self, pod: pods.Pod, config: Config, query: str = "") -> VCLFailure | None:
         """Push a config. Returns the agent's reason if it refuses: field, line and cause."""
-        code, answer = self.request(pod, "PUT", f"/v1/config?{query}".rstrip("?"), config, COMPILE_SECONDS)
+        code, answer = self.request(pod, "PUT", f"/v1/config?{query}".rstrip("?"), stored(config), COMPILE_SECONDS)
         if code not in (200, 422):
             raise AgentError(f"the agent of {pod.name} answers {code}: {str(answer)[:200]}", code)
         return answer if code == 422 else None

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..contracts import errors
-from ..spec import config
+from ..contracts.config import digest
 from ..spec.schema import units
+from ..spec.written import merged
 from .connection import FIELD_MANAGER, Api, Body, path_of
 
 DIGEST_ANNOTATION = "shellac.varnish/applied"
@@ -107,7 +108,7 @@ class Applier:
         if not self.check_mode:
             self.fence()
             self._found[key_of(live)] = self.api.patch(live, change)
-        self.changes.append(Change("changed", live, _merged(live, change)))
+        self.changes.append(Change("changed", live, merged(live, change)))
 
     def replace_data(self, live: Body, data: Mapping[str, str]) -> None:
         self.patch(live, {"data": dict.fromkeys(live.get("data") or {}) | dict(data)})
@@ -150,7 +151,7 @@ def essence(body: Body) -> Body:
 def _digest(wanted: Body) -> str:
     """Leaves out a Secret's data, which a digest would help to guess, and the count of replicas."""
     spec = {key: value for key, value in wanted.get("spec", {}).items() if key != "replicas"}
-    return config.digest(wanted | {"spec": spec} | ({"data": None} if wanted["kind"] == "Secret" else {}))
+    return digest(wanted | {"spec": spec} | ({"data": None} if wanted["kind"] == "Secret" else {}))
 
 
 def _holds(live: Any, wanted: Any, key: str = "") -> bool:
@@ -195,15 +196,8 @@ def _with_edits_as_ours(live: Body) -> list[Body]:
         claimed = dict(edit["fieldsV1"])
         if metadata := claimed.pop("f:metadata", None):
             entries.append(edit | {"fieldsV1": {"f:metadata": metadata}})
-        ours["fieldsV1"] = _merged(ours["fieldsV1"], claimed)
+        ours["fieldsV1"] = merged(ours["fieldsV1"], claimed)
     return [ours, *entries]
-
-
-def _merged(base: Mapping[str, Any], change: Mapping[str, Any]) -> Body:
-    merged = dict(base) | {
-        key: _merged(base.get(key) or {}, value) if isinstance(value, dict) else value for key, value in change.items()
-    }
-    return {key: value for key, value in merged.items() if value is not None}
 
 
 def retrying_conflicts(attempt: Callable[[], Any]) -> Any:

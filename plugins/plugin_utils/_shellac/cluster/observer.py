@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import objects
 from ..contracts import errors, names
+from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..objects import publication
 from ..spec import resource
 from . import status
@@ -18,7 +19,8 @@ from .agents import Agents, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
 from .deploy import rollout
-from .deploy.delivery import is_proven
+from .deploy.publishing import is_proven
+from .pod_events import pod_warnings
 from .state import own_key
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ _WHILE_CONVERGING, _WHILE_STUCK, _AT_REST = 2.0, 15.0, 60.0
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedStatus:
     seen: status.Observation
     status: Body
     run_after: float | None  # when the playbook has its next step to take
@@ -38,20 +40,28 @@ class Sighting:
         return status.condition_of(self.status, "Ready")["status"] == "True" and self.run_after is None
 
     @property
+    def reason(self) -> str:
+        return str(status.condition_of(self.status, "Ready")["reason"])
+
+    @property
+    def message(self) -> str:
+        return str(self.status["message"])
+
+    @property
     def observe_after(self) -> float | None:
         progressing = status.condition_of(self.status, "Progressing")
         if progressing["status"] == "True":
-            return _WHILE_STUCK if progressing["reason"] == "PodFailing" else _WHILE_CONVERGING
+            return _WHILE_STUCK if progressing["reason"] in POD_TROUBLE else _WHILE_CONVERGING
         return _AT_REST if self.seen.pods else None
 
 
-def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> Sighting:
+def observe_status(reader: Applier, cache: resource.Checked, hold: Hold | None) -> ObservedStatus:
     live = reader.read(own_key(cache, "StatefulSet"))
     published = publication.Publication.read(reader.read(own_key(cache, "ConfigMap", "-vcl")))
     pods = list_pods(reader.api, cache.namespace, cache.name) if live else []
     secret = reader.read(own_key(cache, "Secret", "-token")) if pods else None
     answers = Agents(reader.api, cache.namespace, secret).statuses([pod for pod in pods if not pod.terminating])
-    run_after = _WHILE_CONVERGING if hold and hold.reason in status.PENDING else None
+    run_after = _WHILE_CONVERGING if hold and hold.reason in PENDING else None
     rolling = False
     if live and cache.spec and not hold:
         step = rollout.next_step(cache.spec, live, live, pods, time.time())
@@ -59,11 +69,12 @@ def look(reader: Applier, cache: resource.Checked, hold: status.Hold | None) -> 
         rolling = step.again_after is not None or not is_taken
         if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
-    seen = status.Observation(live, pods, answers, published.wanted_hash, rolling)
+    warnings = pod_warnings(reader.api, live, pods) if live else {}
+    seen = status.Observation(live, pods, answers, published.wanted_hash, rolling, bool(published.candidate), warnings)
     current = status.build_status(cache, seen, hold)
     if cache.kind == "VarnishCluster":
         current |= _ibm_status(reader, cache, seen)
-    return Sighting(seen, current, run_after)
+    return ObservedStatus(seen, current, run_after)
 
 
 def _autoscaler_agrees(reader: Applier, cache: resource.Checked, step: rollout.Step) -> bool:
@@ -116,10 +127,10 @@ def _events(before: Body, after: Body, warnings: list[str]) -> list[tuple[str, s
     events = [("Warning", "SpecWarning", warning) for warning in warnings[:10]]
     for name in ("Ready", "BackendsAvailable"):
         old, new = status.condition_of(before, name), status.condition_of(after, name)
-        if new["reason"] in (*status.FAILURES, "CompileFailed", "PodFailing", "NoEndpoints"):
+        if new["reason"] in (*FAILURES, *STALLED, *POD_TROUBLE, "NoEndpoints"):
             if old.get("message") != new["message"]:
                 events.append(("Warning", new["reason"], new["message"]))
-        elif new["reason"] in ("Serving", "Canary", status.PAUSED) and old.get("reason") != new["reason"]:
+        elif new["reason"] in ("Serving", "Canary", Reason.PAUSED) and old.get("reason") != new["reason"]:
             events.append(("Normal", new["reason"], new["message"]))
     return events
 
@@ -163,9 +174,9 @@ def observe(custom: Mapping[str, Any], run: OperatorRun) -> None:
             if not live or recorded.get("observedGeneration") != live["metadata"]["generation"]:
                 return run.report(custom, run_after=0 if live else None)
             cache, applier = resource.check(live), Applier(api, live, fence=run.check_fence)
-            sighting = look(applier, cache, status.recorded_hold(recorded))
-            write_status(applier, live, sighting.status, [])
+            observed = observe_status(applier, cache, status.recorded_hold(recorded))
+            write_status(applier, live, observed.status, [])
     except errors.ClusterError as error:
         return run.report(custom, error=str(error), observe_after=_WHILE_STUCK)
-    observes = observed_slices(cache) if sighting.seen.pods else []
-    return run.report(custom, observes=observes, run_after=sighting.run_after, observe_after=sighting.observe_after)
+    observes = observed_slices(cache) if observed.seen.pods else []
+    return run.report(custom, observes=observes, run_after=observed.run_after, observe_after=observed.observe_after)

@@ -9,6 +9,8 @@ from typing import Any
 
 from ..objects.pod import RUNTIME_ANNOTATION, TEMPLATE_ANNOTATION
 
+_NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+
 
 @dataclass(frozen=True)
 class Pod:
@@ -54,8 +56,7 @@ class Pod:
         """Why the pod does not run, in Kubernetes' words; empty if nothing is wrong so far."""
         if (scheduled := self._condition("PodScheduled")).get("status") == "False":
             return f"cannot be scheduled: {scheduled.get('message', '')}"
-        status = self.body["status"]
-        for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
+        for container in self._container_statuses():
             state = container["state"]
             reason = state.get("waiting", {}).get("reason", "")
             ended = state.get("terminated") or (
@@ -64,11 +65,31 @@ class Pod:
             if ended and ended["exitCode"]:
                 last_words = " ".join(ended.get("message", "").split())[-300:] or ended.get("reason", "")
                 return f"container {container['name']} ended with {ended['exitCode']}: {last_words}"
-            if reason in ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"):
-                return f"cannot get the image {container['image']}"
+            if reason in _NO_IMAGE:
+                # kubelet repeats the cause behind a prefix while it backs off.
+                cause = state["waiting"].get("message", reason).rpartition("ErrImagePull: ")[2]
+                return f"cannot get the image {container['image']}: {cause[:400]}"
             if reason not in ("", "ContainerCreating", "PodInitializing"):
                 return f"container {container['name']}: {state['waiting'].get('message', reason)}"
         return ""
+
+    @property
+    def lacks_image(self) -> bool:
+        return any(each["state"].get("waiting", {}).get("reason") in _NO_IMAGE for each in self._container_statuses())
+
+    def starting_for(self, now: float) -> float:
+        """Seconds for which it has had a node and no running container, or -1."""
+        waits = (
+            self.body["status"].get("phase") == "Pending" and self._condition("PodScheduled").get("status") == "True"
+        )
+        return self._held_for("PodScheduled", now) if waits else -1
+
+    def image_of(self, container: str) -> str:
+        return next((str(each["image"]) for each in self.body["spec"]["containers"] if each["name"] == container), "")
+
+    def _container_statuses(self) -> list[Mapping[str, Any]]:
+        status = self.body["status"]
+        return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
 
     def _shares(self, annotation: str, stateful_set: Mapping[str, Any]) -> bool:
         wanted = stateful_set["spec"]["template"]["metadata"].get("annotations", {}).get(annotation)

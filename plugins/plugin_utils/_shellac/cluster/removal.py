@@ -8,8 +8,8 @@ from ..contracts import errors
 from .agents import list_pods
 from .applier import Applier, retrying_conflicts
 from .connection import Api
-from .deploy.reconciliation import Job
 from .deploy.stateful_sets import list_claims
+from .deploy.targets import Target
 from .state import State, belongs_to, check_may_change, own_key
 
 _ALWAYS = {
@@ -25,12 +25,12 @@ _ALWAYS = {
 }
 
 
-def remove(api: Api, job: Job, delete_claims: bool, check_mode: bool, wait_seconds: float | None) -> None:
-    cache, deadline = job.cache, time.monotonic() + (wait_seconds or 0)
+def remove(api: Api, target: Target, delete_claims: bool, check_mode: bool, wait_seconds: float | None) -> None:
+    cache, deadline = target.cache, time.monotonic() + (wait_seconds or 0)
 
     def attempt() -> None:
         applier = Applier(api, check_mode=check_mode)
-        applier.changes = job.changes
+        applier.changes = target.changes
         state_key = own_key(cache, "ConfigMap", "-state")
         usual = [own_key(cache, kind, suffix) for kind, suffixes in _ALWAYS.items() for suffix in suffixes]
         keys = dict.fromkeys([*usual, *State.read(applier.read(state_key)).keys, state_key])
@@ -51,4 +51,4 @@ def remove(api: Api, job: Job, delete_claims: bool, check_mode: bool, wait_secon
     try:
         retrying_conflicts(attempt)
     except errors.ClusterError as error:
-        job.failure = str(error)
+        target.failure = str(error)

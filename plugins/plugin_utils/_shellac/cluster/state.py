@@ -18,7 +18,14 @@ from .connection import Body
 @dataclass
 class State:
     objects: list[list[str]] = field(default_factory=list)  # all that may exist, for pruning and removal
+    spec: dict[str, Any] = field(default_factory=dict)  # the one that was last applied, as its author wrote it
+    config_hash: str = ""  # what that spec gave; another one is active after a rollback
+    accepted: str = ""  # a digest of the input that was last applied, or that is on its canary
+    # For specs that name no image. deploy/images.py says how they are used.
     agent_image: str = ""
+    varnish_image: str = ""
+    default_agent_image: str = ""
+    pod_template: str = ""
     canary: dict[str, Any] = field(default_factory=dict)  # the one under way, or the last that failed
 
     @classmethod

@@ -10,44 +10,42 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..contracts.agent_status import vcl_problem
+from ..contracts.agent_status import AgentStatus, VCLFailure, agent_problems, vcl_problem
 from ..contracts.names import pod_selector
+from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
+from ..invalidation.sources import sources_advice
 from ..spec.resource import Checked
 from ..vcl import NO_GUARANTEE, supports_invalidation
 from .pods import Pod
 
-FAILURES = ("InvalidSpec", "VCLRefused", "CanaryFailed", "ApplyFailed")
-PENDING = ("Canary", "ReplacingStatefulSet")
-PAUSED = "Paused"
-
-
-@dataclass(frozen=True)
-class Hold:
-    """Why the spec is not being carried out."""
-
-    reason: str  # one of FAILURES or PENDING, or PAUSED
-    message: str
+Condition = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Observation:
     stateful_set: Mapping[str, Any] | None = None
     pods: Sequence[Pod] = ()
-    agents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the answers to GET /v1/status, by pod
+    agents: Mapping[str, AgentStatus] = field(default_factory=dict)  # by pod
     wanted_hash: str = ""
     rolling: bool = False  # a rollout has steps to come
+    untested: bool = False  # no pod has compiled the wanted config
+    warnings: Mapping[str, str] = field(default_factory=dict)  # what Events say of the StatefulSet or a pod, by name
 
     def hash_on(self, pod: Pod) -> str:
-        return str(self.agents.get(pod.name, {}).get("vcl", {}).get("hash") or "")
+        return self.agents[pod.name]["vcl"]["hash"] if pod.name in self.agents else ""
 
     @property
     def staying(self) -> list[Pod]:
         return [pod for pod in self.pods if not pod.terminating]
 
-    def vcl_error(self) -> Mapping[str, Any] | None:
+    @property
+    def hashes(self) -> set[str]:
+        return {self.hash_on(pod) for pod in self.staying if pod.name in self.agents}
+
+    def vcl_error(self) -> VCLFailure | None:
         """An agent's reason for not running the wanted config, unless its pod is one that is due to be replaced."""
         for pod in self.staying:
-            error = self.agents.get(pod.name, {}).get("vcl", {}).get("error")
+            error = self.agents[pod.name]["vcl"]["error"] if pod.name in self.agents else None
             current = self.stateful_set and pod.has_runtime_of(self.stateful_set)
             if error and current and error["hash"] == self.wanted_hash:
                 return error
@@ -57,55 +55,63 @@ class Observation:
 def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[str, Any]:
     """The conditions have no times yet: see `stamped`."""
     pods, backends = seen.staying, _backends(seen)
-    ready_pods = [pod for pod in pods if pod.ready]
-    hashes = {seen.hash_on(pod) for pod in pods if pod.name in seen.agents}
-    behind = [pod.name for pod in pods if seen.hash_on(pod) != seen.wanted_hash]
+    ready = sum(pod.ready for pod in pods)
     if not hold and (error := seen.vcl_error()):
-        obstacle: Hold | None = Hold("CompileFailed", str(cache.in_own_terms(vcl_problem(error))))
-    else:
-        obstacle = hold
-    waiting = obstacle or _waiting_for(cache, seen, behind)
-    failed = obstacle is not None and obstacle.reason in (*FAILURES, "CompileFailed")
-    loading = Hold("Loading", f"waiting for the VCL on {', '.join(behind)}") if behind else None
+        hold = Hold(Reason.COMPILE_FAILED, str(cache.in_own_terms(vcl_problem(error))))
+    waiting = hold or _waiting_for(cache, seen)
+    failed = hold is not None and hold.reason in (*FAILURES, *STALLED)
     sick = "; ".join(f"{each['name']}: {each['message']}" for each in backends if not each["healthy"])
-    unhooked = None if supports_invalidation(cache.spec) else Hold("NoInclude", f"spec.vcl.fullOverride {NO_GUARANTEE}")
-
+    troubled = "; ".join(f"{name}: {each}" for name, agent in seen.agents.items() for each in agent_problems(agent))
+    if failed:
+        phase = "Error"
+    elif sick or troubled or (ready and waiting and waiting.reason in POD_TROUBLE):
+        phase = "Degraded"
+    else:
+        phase = "Pending" if waiting else "Ready"
     conditions = [
-        _condition("Ready", waiting, "Serving", f"{len(pods)} of {len(pods)} pods run the wanted VCL"),
-        _condition("VCLSynced", obstacle or loading, "Synced", "every pod runs the wanted VCL"),
-        _condition("VCLConsistent", Hold("Mixed", "pods differ") if len(hashes) > 1 else None, "Same", "pods agree"),
-        _condition("BackendsAvailable", Hold("NoEndpoints", sick) if sick else None, "Available", "all have endpoints"),
-        _progressing(None if failed or (hold and hold.reason == PAUSED) else waiting),
-        _condition("InvalidationGuaranteed", unhooked, "Included", "the VCL has Shellac's part"),
+        _unless("Ready", waiting, "Serving", f"{len(pods)} of {len(pods)} pods run the wanted VCL"),
+        _vcl_synced(seen, hold),
+        _vcl_consistent(seen),
+        _backends_available(seen, sick),
+        _progressing(None if failed else waiting),
+        _invalidation_guaranteed(cache),
     ]
-    if not seen.agents:
-        conditions[3] |= {"status": "Unknown", "reason": "NoPods", "message": "no agent is running"}
-    degraded = bool(sick) or bool(ready_pods and waiting and waiting.reason == "PodFailing")
+    if hold and hold.reason in STALLED:  # Flux and other readers of kstatus take this as a failure
+        conditions.append(_condition("Stalled", "True", hold.reason, hold.message))
     status: dict[str, Any] = {
-        "phase": "Error" if failed else "Degraded" if degraded else "Pending" if waiting else "Ready",
-        "message": waiting.message if waiting else sick,
+        "phase": phase,
+        "message": waiting.message if waiting else sick or troubled[:4000] or _advice(cache, pods),
         "replicas": len(pods),
-        "readyReplicas": len(ready_pods),
+        "readyReplicas": ready,
         "updatedReplicas": sum(bool(seen.stateful_set and pod.has_template_of(seen.stateful_set)) for pod in pods),
+        "readyPeers": ready,
+        "totalPeers": len(pods),
         "selector": pod_selector(cache.name),
         "backends": backends,
         "clusterPeers": [{"podName": p.name, "ready": p.ready, "activeVCLHash": seen.hash_on(p)} for p in pods],
         "conditions": conditions,
     }
-    if running := sorted(hashes - {""}, key=lambda each: (each != seen.wanted_hash, each)):
+    if running := sorted(seen.hashes - {""}, key=lambda each: (each != seen.wanted_hash, each)):
         status["activeVCL"] = {"name": f"{cache.name}-{running[0][:8]}", "hash": running[0]}
     return status
 
 
-def _waiting_for(cache: Checked, seen: Observation, behind: list[str]) -> Hold | None:
+def _advice(cache: Checked, pods: Sequence[Pod]) -> str:
+    addresses = [pod.body["status"].get("podIP", "") for pod in pods]
+    return sources_advice(cache.spec["invalidation"], addresses) if cache.spec else ""
+
+
+def _waiting_for(cache: Checked, seen: Observation) -> Hold | None:
     if not (live := seen.stateful_set):
-        return Hold("Creating", "the StatefulSet does not exist")
+        return Hold(Reason.CREATING, "the StatefulSet does not exist")
     replicas, progress, pods = live["spec"]["replicas"], live.get("status", {}), seen.staying
     if not replicas and not pods:
         return None
+    if refusal := seen.warnings.get(cache.name):
+        return Hold(Reason.FAILED_CREATE, refusal)
     for pod in pods:
-        if not pod.ready and (trouble := pod.trouble()):
-            return Hold("PodFailing", f"{pod.name}: {trouble}")
+        if not pod.ready and (trouble := pod.trouble() or seen.warnings.get(pod.name)):
+            return Hold(Reason.POD_FAILING, f"{pod.name}: {trouble}")
     outdated = []
     if (strategy := cache.spec.get("updateStrategy")) and strategy["type"] != "OnDelete":
         outdated = [
@@ -115,11 +121,16 @@ def _waiting_for(cache: Checked, seen: Observation, behind: list[str]) -> Hold |
             and pod.body["metadata"]["labels"].get("controller-revision-hash") != progress.get("updateRevision")
         ]
     if outdated or seen.rolling or progress.get("observedGeneration") != live["metadata"]["generation"]:
-        return Hold("RollingOut", "pods are being created or replaced")
+        return Hold(Reason.ROLLING_OUT, "pods are being created or replaced")
     ready = sum(pod.ready for pod in pods)
     if not ready == len(pods) == replicas or progress.get("availableReplicas", 0) < replicas:
-        return Hold("WaitingForPods", f"{ready} of {replicas} pods are ready")
-    return Hold("Loading", f"waiting for the VCL on {', '.join(behind)}") if behind else None
+        return Hold(Reason.WAITING_FOR_PODS, f"{ready} of {replicas} pods are ready")
+    return _loading(seen)
+
+
+def _loading(seen: Observation) -> Hold | None:
+    behind = [pod.name for pod in seen.staying if seen.hash_on(pod) != seen.wanted_hash]
+    return Hold(Reason.LOADING, f"waiting for the VCL on {', '.join(behind)}") if behind else None
 
 
 def _backends(seen: Observation) -> list[dict[str, Any]]:
@@ -130,20 +141,51 @@ def _backends(seen: Observation) -> list[dict[str, Any]]:
     return [
         {"name": each["name"], "healthy": True}
         if each["ready"]
-        else {"name": each["name"], "healthy": False, "message": each.get("problem") or "no endpoint is ready"}
+        else {"name": each["name"], "healthy": False, "message": each["problem"] or "no endpoint is ready"}
         for each in (seen.agents[asked[0].name]["backends"] if asked else [])
     ]
 
 
-def _condition(name: str, against: Hold | None, reason: str, message: str) -> dict[str, Any]:
+def _vcl_synced(seen: Observation, hold: Hold | None) -> Condition:
+    if not hold and not seen.staying and seen.untested:
+        return _condition("VCLSynced", "Unknown", "NoPods", "no pod has compiled the VCL yet")
+    return _unless("VCLSynced", hold or _loading(seen), "Synced", "every pod runs the wanted VCL")
+
+
+def _vcl_consistent(seen: Observation) -> Condition:
+    if len(seen.hashes) > 1:
+        return _condition("VCLConsistent", "False", "Mixed", "the pods run different VCLs")
+    return _condition("VCLConsistent", "True", "Same", "the pods run the same VCL")
+
+
+def _backends_available(seen: Observation, sick: str) -> Condition:
+    if not seen.agents:
+        return _condition("BackendsAvailable", "Unknown", "NoPods", "no agent is running")
+    if sick:
+        return _condition("BackendsAvailable", "False", "NoEndpoints", sick)
+    return _condition("BackendsAvailable", "True", "Available", "every backend has a ready endpoint")
+
+
+def _progressing(waiting: Hold | None) -> Condition:
+    if waiting and waiting.reason != Reason.PAUSED:
+        return _condition("Progressing", "True", waiting.reason, waiting.message)
+    return _condition("Progressing", "False", "Settled", "nothing is under way")
+
+
+def _invalidation_guaranteed(cache: Checked) -> Condition:
+    if supports_invalidation(cache.spec):
+        return _condition("InvalidationGuaranteed", "True", "Included", "the VCL includes shellac.vcl")
+    return _condition("InvalidationGuaranteed", "False", "NoInclude", f"spec.vcl.fullOverride {NO_GUARANTEE}")
+
+
+def _unless(name: str, against: Hold | None, reason: str, message: str) -> Condition:
     if against:
-        return {"type": name, "status": "False", "reason": against.reason, "message": against.message[:4000]}
-    return {"type": name, "status": "True", "reason": reason, "message": message}
+        return _condition(name, "False", against.reason, against.message)
+    return _condition(name, "True", reason, message)
 
 
-def _progressing(waiting: Hold | None) -> dict[str, Any]:
-    condition = _condition("Progressing", waiting, "Settled", "nothing is under way")
-    return condition | {"status": "True" if waiting else "False"}
+def _condition(name: str, status: str, reason: str, message: str) -> Condition:
+    return {"type": name, "status": status, "reason": str(reason), "message": message[:4000]}
 
 
 def condition_of(status: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -153,7 +195,9 @@ def condition_of(status: Mapping[str, Any], name: str) -> Mapping[str, Any]:
 def recorded_hold(status: Mapping[str, Any]) -> Hold | None:
     """The hold that the last run of the playbook left in a status."""
     ready = condition_of(status, "Ready")
-    return Hold(ready["reason"], ready["message"]) if ready.get("reason") in (*FAILURES, *PENDING, PAUSED) else None
+    if ready.get("reason") in (*FAILURES, *PENDING, Reason.PAUSED):
+        return Hold(Reason(ready["reason"]), ready["message"])
+    return None
 
 
 def stamped(status: Mapping[str, Any], resource: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,97 @@
-"""What an agent says about its pod."""
+"""What an agent says about its pod at /v1/status, and the one reader of that."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from .errors import Problem
 
 
-def vcl_problem(error: Mapping[str, Any]) -> Problem:
-    """From an agent's account of a VCL that it cannot load."""
-    return Problem(error["field"], f"line {error['line']}: {error['cause']}" if error.get("line") else error["cause"])
+class VCLFailure(TypedDict):
+    """Why a config does not load."""
+
+    field: str
+    line: int
+    cause: str
+    hash: NotRequired[str]
+
+
+class VCLStatus(TypedDict):
+    hash: str  # empty while no VCL is active
+    name: str
+    loaded: int
+    error: VCLFailure | None
+    invalidation: bool
+
+
+class EndpointStatus(TypedDict):
+    name: str
+    address: str
+    port: int
+    ready: bool
+
+
+class BackendStatus(TypedDict):
+    name: str
+    ready: int
+    total: int
+    problem: str
+    endpoints: list[EndpointStatus]
+
+
+class PeerStatus(TypedDict):
+    name: str
+    address: str
+    ready: bool
+    connected: bool
+
+
+class InvalidationStatus(TypedDict):
+    pending: int
+    applied: int
+
+
+class ApiFailure(TypedDict):
+    status: int  # 0 for no answer
+    message: str
+
+
+class Totals(TypedDict):
+    """Since varnishd started."""
+
+    requests: int
+    failed: int
+    uptime: int
+
+
+class AgentStatus(TypedDict):
+    pod: str
+    format: int  # the newest config format that the agent reads
+    ready: bool
+    draining: bool
+    caching: bool
+    vcl: VCLStatus
+    backends: list[BackendStatus]
+    peers: list[PeerStatus]
+    invalidations: InvalidationStatus
+    apiError: ApiFailure | None
+    failedTasks: list[str]
+    # These two come with ?counters=true, and are empty while varnishd does not run.
+    counters: NotRequired[dict[str, int]]
+    errors: NotRequired[Totals]
+
+
+def read_status(answer: dict[str, Any]) -> AgentStatus:
+    """Fills in what an agent of an earlier release does not say."""
+    return cast(AgentStatus, {"format": 1, "apiError": None, "failedTasks": []} | answer)
+
+
+def vcl_problem(failure: VCLFailure) -> Problem:
+    line = failure.get("line")
+    return Problem(failure["field"], f"line {line}: {failure['cause']}" if line else failure["cause"])
+
+
+def agent_problems(status: AgentStatus) -> list[str]:
+    """What is wrong with an agent whose pod may still be serving."""
+    problems = [f"a background task of the agent failed: {task}" for task in status["failedTasks"]]
+    return [status["apiError"]["message"], *problems] if status["apiError"] else problems

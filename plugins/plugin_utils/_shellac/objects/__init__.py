@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..contracts.config import Config
 from ..contracts.names import SERVICE_LABEL
 from ..spec.config import build_config
 from ..spec.resource import Checked
@@ -18,7 +19,7 @@ __all__ = ["Body", "Settings", "access_objects", "fixed_objects", "render_object
 TOKEN_REVISION_ANNOTATION = "shellac.varnish/token-revision"
 
 
-def access_objects(cache: Checked, configs: Sequence[Body], consenting: Iterable[Mapping[str, str]]) -> list[Body]:
+def access_objects(cache: Checked, configs: Sequence[Config], consenting: Iterable[Mapping[str, str]]) -> list[Body]:
     """`consenting` holds the metadata of the Services in other namespaces that may be used."""
     used = access.foreign_services(configs)
     services = [service for service in consenting if (service["namespace"], service["name"]) in used]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from ..contracts.config import Config
 from ..contracts.names import SERVICE_LABEL, backend_service, config_map_fields
 from ..spec.resource import Checked
 from .common import Body, new, present
@@ -28,7 +29,7 @@ def _grant(cache: Checked, rules: list[Body], **metadata: object) -> list[Body]:
     return [each | {"metadata": each["metadata"] | metadata} for each in (role, binding)]
 
 
-def agent_permissions(cache: Checked, configs: Sequence[Body]) -> list[Body]:
+def agent_permissions(cache: Checked, configs: Sequence[Config]) -> list[Body]:
     sources = [config["spec"]["vcl"] for config in configs]
     values = [entry for vcl in sources for entry in vcl["values"]]
     config_maps = {f"{cache.name}-vcl", *(name for vcl in sources for name in config_map_fields(vcl))}
@@ -43,7 +44,7 @@ def agent_permissions(cache: Checked, configs: Sequence[Body]) -> list[Body]:
     return [new(cache, "ServiceAccount", automountServiceAccountToken=False), *_grant(cache, rules)]
 
 
-def pod_selector_services(cache: Checked, configs: Sequence[Body]) -> list[Body]:
+def pod_selector_services(cache: Checked, configs: Sequence[Config]) -> list[Body]:
     """Where two configs have a backend of one name, the later one counts."""
     services = {}
     for backend in (backend for config in configs for backend in config["spec"]["backends"]):
@@ -57,7 +58,7 @@ def pod_selector_services(cache: Checked, configs: Sequence[Body]) -> list[Body]
     return list(services.values())
 
 
-def foreign_services(configs: Sequence[Body]) -> list[tuple[str, str]]:
+def foreign_services(configs: Sequence[Config]) -> list[tuple[str, str]]:
     """The namespace and name of each backend in another namespace."""
     references = (backend.get("serviceRef", {}) for config in configs for backend in config["spec"]["backends"])
     return sorted({(each["namespace"], each["name"]) for each in references if "namespace" in each})

@@ -7,14 +7,14 @@ import posixpath
 from typing import Any
 
 from ..contracts import layout, ports
+from ..contracts.config import digest
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..spec.checks.pod import covering_mount
-from ..spec.config import digest
 from ..spec.resource import Checked
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from . import released
 from .arguments import varnishd_args
-from .command import PRE_STOP, varnish_command
+from .command import PRE_STOP, access_log_command, varnish_command
 from .common import Body, Settings, present, selector
 
 # Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
@@ -32,7 +32,6 @@ _HARDENED = {
 _ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
-_CLIENT_REQUESTS = 'ReqStart[3] eq "http" or ReqStart[3] eq "proxy"'
 _API_ACCESS = [
     {"serviceAccountToken": {"path": "token", "expirationSeconds": 3600}},
     {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
@@ -181,9 +180,7 @@ def _exporter(spec: dict[str, Any], image: str) -> Body:
 
 
 def _access_log(spec: dict[str, Any], image: str) -> Body:
-    command = ["varnishncsa", "-n", layout.INSTANCE_DIR, "-t", "off", "-q", _CLIENT_REQUESTS]
-    if pattern := spec["logging"]["accessLog"].get("format"):
-        command += ["-F", pattern]
+    command = access_log_command(spec["logging"]["accessLog"].get("format"))
     return _container(
         spec,
         "access-log",

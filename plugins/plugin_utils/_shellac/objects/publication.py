@@ -1,7 +1,7 @@
 """The content of the ConfigMap NAME-vcl.
 
 `active.json` is the last config known to compile, and a new pod starts from it. `candidate.json` is one that no
-running agent could vouch for: a pod tries it first, and falls back. `history.json` keeps earlier ones for a rollback.
+running agent could test-compile: a pod tries it first, and falls back. `history.json` has earlier ones, for a rollback.
 """
 
 from __future__ import annotations
@@ -11,29 +11,31 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..contracts.config import Config
+from ..contracts.errors import InputError
 from ..contracts.topology import sample_topology
-from ..spec.config import digest
+from ..spec.config_format import hash_of, read_config, stored
 from ..vcl import VCLError, render_vcl
-
-Config = dict[str, Any]
 
 MAX_HISTORY = 5
 _ROOM = 950 * 1024  # a ConfigMap holds 1 MiB
 
 
 def preview(config: Config) -> str:
-    """The VCL with sample endpoints, for people. Only an agent can judge it, so an error is shown and not raised."""
+    """The VCL with sample endpoints, for people. Only an agent can compile it, so an error is shown and not raised."""
     try:
         return render_vcl(config, sample_topology(config["name"], config["spec"]["backends"])).text
     except VCLError as error:
         return f"# No preview with sample endpoints: {error}\n"
 
 
-def _intact(config: Any) -> Config | None:
+def _intact(data: Any) -> Config | None:
     """A config that someone has edited by hand is not one that was known to compile."""
-    if isinstance(config, dict) and config.get("hash") == digest({k: v for k, v in config.items() if k != "hash"}):
-        return config
-    return None
+    try:
+        config = read_config(data)
+    except InputError:
+        return None
+    return config if config["hash"] == hash_of(config) else None
 
 
 def _loads(text: str) -> Any:
@@ -54,7 +56,7 @@ class Publication:
     def read(cls, config_map: Mapping[str, Any] | None) -> Publication:
         data = (config_map or {}).get("data") or {}
         active, candidate, history = (_loads(data.get(f"{key}.json", "")) for key in ("active", "candidate", "history"))
-        kept = [config for config in history if _intact(config)] if isinstance(history, list) else []
+        kept = list(filter(None, map(_intact, history))) if isinstance(history, list) else []
         return cls(_intact(active), _intact(candidate), kept, data.get("preview.vcl", ""))
 
     @property
@@ -77,10 +79,10 @@ class Publication:
 
     def data(self) -> dict[str, str]:
         configs = {"active.json": self.active, "candidate.json": self.candidate}
-        data = {key: json.dumps(config, sort_keys=True) for key, config in configs.items() if config}
+        data = {key: json.dumps(stored(config), sort_keys=True) for key, config in configs.items() if config}
         room = _ROOM - sum(map(len, data.values()))
         data["preview.vcl"] = self.preview if len(self.preview.encode()) < room else "# Too large to preview.\n"
-        history = list(self.history)
+        history = list(map(stored, self.history))
         while history and len(json.dumps(history)) > room - len(data["preview.vcl"].encode()):
             history.pop()
         return data | ({"history.json": json.dumps(history, sort_keys=True)} if history else {})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..spec.config import digest
+from ..contracts.config import digest
 from ..spec.resource import Checked
 from .common import Body, Settings, new, present, selector
 from .pod import pod_template

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..contracts.agent_status import vcl_problem
+from ..contracts.agent_status import VCLFailure, vcl_problem
 from ..contracts.errors import Problem
 from ..contracts.names import config_map_fields
 from .documents import Document
@@ -40,7 +39,7 @@ class Manifest:
         problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {source['name']} is not among the files")
         return self.document.locate(self.cache.in_own_terms(problem))
 
-    def locate(self, error: Mapping[str, Any]) -> Problem:
+    def locate(self, error: VCLFailure) -> Problem:
         """The file and the line of what is wrong with the VCL."""
         problem, line = vcl_problem(error), error.get("line") or 0
         if source := self.config_maps.get(self.cache.spec["vcl"].get("configMap", {}).get("name")):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..contracts.agent_status import VCLFailure
+
 GENERATED = "spec"
 MASK = "***"
 
@@ -21,6 +23,9 @@ class VCLError(Exception):
         self.field = field
         self.line = line
         self.cause = cause
+
+    def failure(self) -> VCLFailure:
+        return VCLFailure(field=self.field, line=self.line, cause=self.cause)
 
 
 @dataclass(frozen=True)

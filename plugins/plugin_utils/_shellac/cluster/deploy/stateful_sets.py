@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ... import objects
 from ...contracts import errors, names
+from ...contracts.reasons import Hold, Reason
 from ...spec import resource
 from ...spec.schema import units
-from .. import pods, status
+from .. import pods
 from ..applier import Applier, annotation, key_of
 from ..connection import Body, path_to
 from . import rollout
 
 _ORPHANING_SECONDS = 5
-_REPLACING = status.Hold("ReplacingStatefulSet", "the StatefulSet is being replaced around its pods")
+_REPLACING = Hold(Reason.REPLACING_STATEFUL_SET, "the StatefulSet is being replaced around its pods")
 
 
 def _must_be_replaced(wanted: Body, live: Body | None) -> bool:
@@ -24,8 +25,8 @@ def _must_be_replaced(wanted: Body, live: Body | None) -> bool:
 
 
 def apply_stateful_set(
-    applier: Applier, cache: resource.Checked, wanted: Body, found: Sequence[pods.Pod], warnings: list[str]
-) -> status.Hold | None:
+    applier: Applier, cache: resource.Checked, wanted: Body, found: Sequence[pods.Pod], warn: Callable[[str], None]
+) -> Hold | None:
     live = applier.read(key_of(wanted))
     step = rollout.next_step(cache.spec, wanted, live, found, time.time())
     if live and "deletionTimestamp" in live["metadata"]:
@@ -35,8 +36,9 @@ def apply_stateful_set(
             if live["spec"]["replicas"] != step.replicas:
                 applier.patch(live, {"spec": {"replicas": step.replicas}})
             return _REPLACING
-        _grow_claims(applier, cache, wanted, warnings)
-        applier.delete(live, "Orphan" if found else "Background")
+        _grow_claims(applier, cache, wanted, warn)
+        # Its claims may be among its dependents, under a retention policy.
+        applier.delete(live, "Orphan" if found or _owns_claims(live) else "Background")
         if not applier.check_mode and not _is_gone(applier, wanted):
             return _REPLACING
         live = None
@@ -48,6 +50,10 @@ def apply_stateful_set(
     if applier.apply(wanted | {"spec": spec}) is live and step.evict and not applier.check_mode:
         evict(applier, step.evict)
     return None
+
+
+def _owns_claims(live: Body) -> bool:
+    return bool(live["spec"].get("persistentVolumeClaimRetentionPolicy", {}).get("whenDeleted") == "Delete")
 
 
 def _is_gone(applier: Applier, wanted: Body) -> bool:
@@ -74,7 +80,7 @@ def list_claims(applier: Applier, cache: resource.Checked) -> list[Body]:
     return applier.api.list("v1", "PersistentVolumeClaim", cache.namespace, names.pod_selector(cache.name))
 
 
-def _grow_claims(applier: Applier, cache: resource.Checked, wanted: Body, warnings: list[str]) -> None:
+def _grow_claims(applier: Applier, cache: resource.Checked, wanted: Body, warn: Callable[[str], None]) -> None:
     def requested(claim: Body) -> str:
         return str(claim["spec"].get("resources", {}).get("requests", {}).get("storage", "0"))
 
@@ -89,4 +95,4 @@ def _grow_claims(applier: Applier, cache: resource.Checked, wanted: Body, warnin
             except errors.ClusterError as error:
                 if error.status not in (403, 422):
                     raise
-                warnings.append(f"the claim {name} stays at {requested(claim)}: {error}")
+                warn(f"the claim {name} stays at {requested(claim)}: {error}")

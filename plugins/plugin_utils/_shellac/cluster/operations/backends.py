@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 
 from ...contracts import errors
+from ...contracts.agent_status import AgentStatus
 from ..applier import retrying_conflicts
 from ..connection import Body
 from .running import Outcome, RunningCache, refusal, wait_for
@@ -63,7 +64,7 @@ def set_backend(
     return outcome
 
 
-def _endpoints(answer: Body) -> dict[str, bool]:
+def _endpoints(answer: AgentStatus) -> dict[str, bool]:
     """Whether each BACKEND/ENDPOINT is ready."""
     pairs = ((backend, endpoint) for backend in answer["backends"] for endpoint in backend["endpoints"])
     return {f"{backend['name']}/{endpoint['name']}": endpoint["ready"] for backend, endpoint in pairs}
@@ -98,7 +99,7 @@ def _pods_where(cache: RunningCache, target: str, in_use: bool) -> str:
     serving = [pod for pod in cache.pods() if pod.ready]
     answers = cache.agents.statuses(serving)
 
-    def uses(answer: Body) -> bool:
+    def uses(answer: AgentStatus) -> bool:
         return any(ready for name, ready in _endpoints(answer).items() if _covers(target, name))
 
     return ", ".join(pod.name for pod in serving if pod.name not in answers or uses(answers[pod.name]) == in_use)

@@ -21,7 +21,7 @@ from ...objects import publication
 from ...spec import documents
 from .. import pods
 from ..connection import Body, path_of
-from ..deploy.reconciliation import in_parallel
+from ..deploy.targets import in_parallel
 from .execution import run_tool
 from .inspection import inspect_cache
 from .running import Outcome, RunningCache

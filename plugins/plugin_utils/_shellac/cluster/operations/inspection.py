@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping, Sequence
 
 from ...contracts import errors
+from ...contracts.agent_status import AgentStatus, agent_problems, vcl_problem
+from ...contracts.config import Config
+from ...contracts.reasons import FAILURES, Reason
 from ...objects import publication
 from ...spec import documents
 from .. import pods, status
 from ..connection import Api, Body
-from ..deploy.reconciliation import in_parallel
+from ..deploy.targets import in_parallel
+from ..pod_events import pod_warnings
 from .backends import taken_out
 from .running import RunningCache, find_cache, list_caches
+from .running_spec import running_spec
 
 _STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
 
@@ -35,7 +41,8 @@ def inspect_cache(cache: RunningCache) -> Body:
     described = [_pod(pod, answers.get(pod.name)) for pod in found]
     out, replicas = taken_out(config_map), cache.stateful_set["spec"]["replicas"]
     ready = sum(pod.ready for pod in found)
-    problems = [f"{ready} of {replicas} pods are ready"] * (ready < replicas)
+    problems = [f"{ready} of {replicas} pods are ready"] if ready < replicas else []
+    problems += pod_warnings(cache.api, cache.stateful_set, found).values()
     problems += _pod_problems([pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
     problems += _operator_problems(cache)
     return {
@@ -45,18 +52,26 @@ def inspect_cache(cache: RunningCache) -> Body:
         "managed_by": cache.managed_by,
         "health": "down" if replicas and not ready else "degraded" if problems else "healthy",
         "problems": problems,
+        "spec": _spec(cache),
         "replicas": replicas,
         "vcl_hash": published.wanted_hash,
         "earlier_vcl_hashes": [config["hash"] for config in published.history],
         "taken_out": out,
-        "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else {}),
+        "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else None),
         "pods": described,
     }
 
 
-def _edits_not_deployed(cache: RunningCache, config: Body) -> list[str]:
+def _spec(cache: RunningCache) -> Body | None:
+    """Someone on call may have no right to read the custom resource."""
+    with contextlib.suppress(errors.ClusterError):
+        return running_spec(cache)
+    return None
+
+
+def _edits_not_deployed(cache: RunningCache, config: Config | None) -> list[str]:
     """The ConfigMaps that have changed since they were pinned for a canary."""
-    if "pinned" not in config:
+    if not config or "pinned" not in config:
         return []
     source = config["spec"]["vcl"].get("configMap")
     deployed = config["pinned"] | ({source["name"]: config["files"]} if source else {})
@@ -64,7 +79,7 @@ def _edits_not_deployed(cache: RunningCache, config: Body) -> list[str]:
     return sorted(name for name in deployed if not documents.holds_files(found[name], deployed[name]))
 
 
-def _pod(pod: pods.Pod, answer: Body | None) -> Body:
+def _pod(pod: pods.Pod, answer: AgentStatus | None) -> Body:
     state = "terminating" if pod.terminating else "ready" if pod.ready else "not ready"
     facts = {"name": pod.name, "state": state, "answers": bool(answer)}
     if not answer:
@@ -93,7 +108,9 @@ def _storage(counters: Mapping[str, int]) -> list[Body]:
     ]
 
 
-def _pod_problems(found: Sequence[pods.Pod], answers: Mapping[str, Body], wanted: str, out: list[str]) -> list[str]:
+def _pod_problems(
+    found: Sequence[pods.Pod], answers: Mapping[str, AgentStatus], wanted: str, out: list[str]
+) -> list[str]:
     """Each cause once, with the pods that have it."""
     affected: dict[str, list[str]] = {}
     for pod in found:
@@ -104,10 +121,10 @@ def _pod_problems(found: Sequence[pods.Pod], answers: Mapping[str, Body], wanted
     return [f"{', '.join(names)}: {cause}" for cause, names in affected.items()]
 
 
-def _causes(answer: Body, wanted: str, out: list[str]) -> list[str]:
-    vcl, causes = answer["vcl"], []
+def _causes(answer: AgentStatus, wanted: str, out: list[str]) -> list[str]:
+    vcl, causes = answer["vcl"], agent_problems(answer)
     if vcl["error"]:
-        causes.append(f"the VCL does not load: {status.vcl_problem(vcl['error'])}")
+        causes.append(f"the VCL does not load: {vcl_problem(vcl['error'])}")
     elif vcl["hash"] != wanted:
         causes.append(f"the VCL is {vcl['hash']}, not the published one" if vcl["hash"] else "no VCL is active")
     if vcl["hash"] and not answer["caching"]:
@@ -128,5 +145,5 @@ def _operator_problems(cache: RunningCache) -> list[str]:
     except errors.ClusterError as error:
         return [str(error)]
     hold = status.recorded_hold(custom.get("status") or {})
-    needs_attention = hold and hold.reason in (*status.FAILURES, status.PAUSED)
+    needs_attention = hold and hold.reason in (*FAILURES, Reason.PAUSED)
     return [f"the operator does not apply the {cache.kind}: {hold.message}"] if hold and needs_attention else []

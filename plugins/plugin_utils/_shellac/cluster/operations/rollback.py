@@ -7,14 +7,19 @@ its resource has to be paused.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from ... import objects
 from ...contracts import names
+from ...contracts.agent_status import vcl_problem
+from ...contracts.config import Config
 from ...objects import publication
 from ...spec import documents, resource
-from .. import status
 from ..agents import AgentError, Pod
 from ..applier import Applier, key_of, retrying_conflicts
 from ..connection import Body
+from ..deploy.canary import Canary
 from ..differences import differences, net_changes
 from ..state import State, own_key
 from .running import Outcome, RunningCache, refusal, wait_for
@@ -34,9 +39,9 @@ def history(cache: RunningCache) -> list[Body]:
     ]
 
 
-def _changed_fields(before: Body, after: Body, path: str = "") -> list[str]:
-    changed = []
-    for key in (key for key in before | after if before.get(key) != after.get(key) and path + key != "hash"):
+def _changed_fields(before: Mapping[str, Any], after: Mapping[str, Any], path: str = "") -> list[str]:
+    changed: list[str] = []
+    for key in (key for key in {**before, **after} if before.get(key) != after.get(key) and path + key != "hash"):
         old, new = before.get(key) or {}, after.get(key) or {}
         nested = isinstance(old, dict) and isinstance(new, dict)
         changed += _changed_fields(old, new, f"{path}{key}.") if nested else [path + key]
@@ -76,13 +81,14 @@ def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check
 
 def _canary(cache: RunningCache) -> Pod | None:
     """The pod that runs a new VCL ahead of the others."""
-    trial = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state")).canary
-    named = [pod for pod in cache.pods() if pod.name == trial.get("pod")]
-    runs_it = any(each["vcl"]["hash"] == trial.get("hash") for each in cache.agents.statuses(named).values())
+    state = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state"))
+    canary = Canary.read(state.canary)
+    named = [pod for pod in cache.pods() if pod.name == canary.pod]
+    runs_it = any(each["vcl"]["hash"] == canary.hash for each in cache.agents.statuses(named).values())
     return named[0] if runs_it else None
 
 
-def _choose(cache: RunningCache, published: publication.Publication, to: str | None, on_trial: bool) -> Body:
+def _choose(cache: RunningCache, published: publication.Publication, to: str | None, on_trial: bool) -> Config:
     known = [config for config in (published.active, *published.history) if config]
     if to:
         if len(matching := [config for config in known if config["hash"].startswith(to)]) != 1:
@@ -96,18 +102,18 @@ def _choose(cache: RunningCache, published: publication.Publication, to: str | N
     return published.history[0]
 
 
-def _followed_files(config: Body) -> Body | None:
+def _followed_files(config: Config) -> Body | None:
     return None if "pinned" in config else config["spec"]["vcl"].get("configMap")
 
 
-def _edited_files(cache: RunningCache, config: Body) -> Body | None:
+def _edited_files(cache: RunningCache, config: Config) -> Body | None:
     """The ConfigMap that agents take this config's files from, if it no longer holds them."""
     source = _followed_files(config)
     live = cache.api.get("v1", "ConfigMap", cache.namespace, source["name"]) if source else None
     return live if live and not documents.holds_files(live, config["files"]) else None
 
 
-def _persistence(cache: RunningCache, target: Body) -> str:
+def _persistence(cache: RunningCache, target: Config) -> str:
     if not cache.owner:
         return "The next deploy will undo this: correct the manifest first."
     source = _followed_files(target)
@@ -127,7 +133,7 @@ def _paused_resource(cache: RunningCache, pause: bool, check_mode: bool) -> Body
     return custom if check_mode else cache.api.patch(custom, {"spec": {"paused": True}})
 
 
-def _publish(cache: RunningCache, applier: Applier, target: Body) -> None:
+def _publish(cache: RunningCache, applier: Applier, target: Config) -> None:
     named = resource.Checked(cache.kind, cache.name, cache.namespace)
     published = publication.Publication.read(applier.read(own_key(named, "ConfigMap", "-vcl")))
     configs = [*published.configs, target]
@@ -146,7 +152,7 @@ def _publish(cache: RunningCache, applier: Applier, target: Body) -> None:
     applier.apply(objects.vcl_config_map(named, published.with_active(target)))
 
 
-def _compile_on_one_pod(cache: RunningCache, target: Body) -> None:
+def _compile_on_one_pod(cache: RunningCache, target: Config) -> None:
     """With no agent to ask it goes ahead: the config has compiled before, and nothing serves."""
     for pod in sorted((pod for pod in cache.pods() if pod.has_agent), key=lambda pod: not pod.ready):
         try:
@@ -154,11 +160,11 @@ def _compile_on_one_pod(cache: RunningCache, target: Body) -> None:
         except AgentError:
             continue
         if refused:
-            raise refusal(f"the VCL {target['hash']} no longer loads: {status.vcl_problem(refused)}")
+            raise refusal(f"the VCL {target['hash']} no longer loads: {vcl_problem(refused)}")
         return
 
 
-def _behind(cache: RunningCache, target: Body) -> str:
+def _behind(cache: RunningCache, target: Config) -> str:
     running = [pod for pod in cache.pods() if pod.has_agent and not pod.terminating]
     answers = cache.agents.statuses(running)
     current = [

@@ -1,0 +1,109 @@
+"""A deploy by a person's playbook: try the VCL, apply, wait."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from ...contracts.errors import ClusterError
+from ...contracts.reasons import FAILURES, Reason
+from ..agents import list_pods
+from ..applier import Applier
+from ..connection import Api
+from ..observer import ObservedStatus, observe_status
+from .images import Images
+from .steps import run_pass
+from .targets import Target, in_parallel
+
+_POLL_SECONDS = 0.7
+_RETRY_ANNOTATION = "shellac.varnish/retried"
+# Seconds for which these may last before the wait ends. A pod with no node is waited for, since a node may be coming.
+_CREATE_PATIENCE, _PULL_PATIENCE = 5, 20
+
+
+def has_agents(api: Api, target: Target) -> bool:
+    """Without one there is nothing to try the VCL on. On an error, the pass that follows reports it."""
+    try:
+        return any(pod.has_agent for pod in list_pods(api, target.cache.namespace, target.cache.name))
+    except ClusterError:
+        return True
+
+
+@dataclass
+class Play:
+    api: Api
+    images: Images
+    check_mode: bool = False
+    progress: Callable[[str], None] = lambda line: None
+    _stuck_since: dict[str, float] = field(default_factory=dict)
+
+    def try_vcl(self, target: Target) -> None:
+        if has_agents(self.api, target):
+            self._pass(target, only_try=True)
+
+    def apply(self, target: Target) -> None:
+        """One pass, which may leave a canary or a rollout unfinished."""
+        self._pass(target)
+        target.applied = True
+
+    def resume(self, target: Target) -> None:
+        """Takes up what an earlier run has applied."""
+        self._pass(target, only_continue=True)
+
+    def wait(self, targets: Sequence[Target], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        waiting = list(filter(_is_unfinished, targets))
+        while waiting:
+            in_parallel(lambda target: self._watch(target, seconds, time.monotonic() > deadline), waiting)
+            if waiting := list(filter(_is_unfinished, waiting)):
+                time.sleep(_POLL_SECONDS)
+
+    def _pass(self, target: Target, **options: bool) -> None:
+        run_pass(target, self.images, lambda: Applier(self.api, check_mode=self.check_mode), **options)
+        if target.trial and target.trial.refuses and target.trial.failure:
+            target.failure = str(target.locate(target.trial.failure))
+        elif target.hold and target.hold.reason in FAILURES:
+            target.failure = target.hold.message
+
+    def _watch(self, target: Target, seconds: float, time_is_up: bool) -> None:
+        said = target.observed.message if target.observed else ""
+        try:
+            observed = target.observed = observe_status(Applier(self.api), target.cache, target.hold)
+        except ClusterError as error:
+            if error.status in (401, 403) or time_is_up:
+                target.failure = str(error)
+            return
+        if observed.ready:
+            return
+        if observed.message not in ("", said):
+            self.progress(f"{target}: {observed.message}")
+        if not target.hold and (failure := observed.seen.vcl_error()):
+            target.failure = str(target.locate(failure))
+        elif time_is_up:
+            target.failure = f"not ready after {seconds:g} s: {observed.message}"
+        elif observed.run_after is not None:
+            self._pass(target)
+        elif self._is_stuck(target, observed):
+            target.failure = observed.message
+
+    def _is_stuck(self, target: Target, observed: ObservedStatus) -> bool:
+        stateful_set = observed.seen.stateful_set or {}
+        # A pod with an earlier template may be about to be replaced by one that works.
+        lacks_image = any(pod.lacks_image and pod.has_template_of(stateful_set) for pod in observed.seen.staying)
+        not_created = observed.reason == Reason.FAILED_CREATE
+        if not (lacks_image or not_created):
+            self._stuck_since.pop(str(target), None)
+            return False
+        if not_created and str(target) not in self._stuck_since:
+            # The cause may be gone while the controller backs off. Any change makes it try again at once.
+            with contextlib.suppress(ClusterError):
+                self.api.patch(stateful_set, {"metadata": {"annotations": {_RETRY_ANNOTATION: f"{time.time():.0f}"}}})
+        since = self._stuck_since.setdefault(str(target), time.monotonic())
+        return time.monotonic() - since > (_CREATE_PATIENCE if not_created else _PULL_PATIENCE)
+
+
+def _is_unfinished(target: Target) -> bool:
+    paused = target.hold and target.hold.reason == Reason.PAUSED
+    return not (target.failure or paused or (target.observed and target.observed.ready))

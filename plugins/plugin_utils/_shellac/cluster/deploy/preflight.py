@@ -1,0 +1,77 @@
+"""The steps that refuse a spec before anything is written."""
+
+from __future__ import annotations
+
+from ...contracts.config import digest
+from ...contracts.errors import ClusterError
+from ...objects.monitoring import PROMETHEUS_API
+from ...spec.varnish_versions import major_version
+from ..applier import key_of, title
+from ..connection import Body
+from ..state import check_may_change, own_key
+from .deployment import Deployment
+
+_PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
+_NEWEST_VARNISH_OF_FORMAT_1 = 7
+_HOW_TO_UPGRADE = (
+    "name a newer one in spec.agent.image, in shellac_agent_image or in the chart's agentImage, "
+    "with this change or before it"
+)
+
+
+def input_digest(deployment: Deployment) -> str:
+    return digest([deployment.target.written, deployment.config["hash"]])
+
+
+def check_continuation(deployment: Deployment) -> None:
+    """Waiting drives a canary or a rollout on. It must not start one."""
+    if deployment.only_continue and deployment.state.accepted != input_digest(deployment):
+        raise deployment.invalid("spec", "has not been applied, so there is nothing to wait for")
+
+
+def check_ownership(deployment: Deployment) -> None:
+    config_maps = [own_key(deployment.cache, "ConfigMap", suffix) for suffix in ("-state", "-vcl")]
+    for key in (*config_maps, *map(key_of, deployment.trial_access + deployment.objects)):
+        if live := deployment.applier.read(key):
+            check_may_change(live, deployment.cache, deployment.applier.owner)
+
+
+def check_with_api_server(deployment: Deployment) -> None:
+    """Dry runs of the objects that hold the user's own words."""
+    deployment.objects = [body for body in deployment.objects if _is_accepted(deployment, body)]
+
+
+def _is_accepted(deployment: Deployment, body: Body) -> bool:
+    """False for an optional object whose kind the cluster lacks."""
+    applier, optional = deployment.applier, body["apiVersion"] == PROMETHEUS_API
+    if (body["kind"] not in _PASSED_THROUGH and not optional) or applier.is_unchanged(body):
+        return True
+    trial = body
+    if body["kind"] == "StatefulSet" and applier.read(key_of(body)):  # some changes take more than an apply
+        trial = body | {"metadata": body["metadata"] | {"name": f"{deployment.cache.name}--0"}}
+    try:
+        applier.api.apply(trial, dry_run=True)
+    except ClusterError as error:
+        if error.status == 404 and "namespaces" not in str(error).split():
+            if not optional:
+                raise ClusterError(f"the cluster has no kind {body['kind']}; install its CRD") from None
+            deployment.target.warn(f"the cluster has no kind {body['kind']}, so none is created")
+            return False
+        if error.status in (400, 422) or "typed patch object" in str(error):
+            raise deployment.invalid("spec", f"the API server refuses {title(body)}: {error}") from None
+        raise
+    return True
+
+
+def check_agents(deployment: Deployment) -> None:
+    """An agent would ignore a field that is newer than it is. Pods that are about to get another agent do not count."""
+    wanted = {each["name"]: each["image"] for each in deployment.stateful_set["spec"]["template"]["spec"]["containers"]}
+    pods = [pod for pod in deployment.pods if pod.image_of("agent") == wanted["agent"]]
+    needs = {} if deployment.published.active == deployment.config else dict(deployment.cache.newer_fields)
+    changes_varnish = any(pod.image_of("varnish") != wanted["varnish"] for pod in pods)
+    if changes_varnish and (major_version(wanted["varnish"]) or 0) > _NEWEST_VARNISH_OF_FORMAT_1:
+        needs["spec.image"] = 2
+    formats = [answer["format"] for answer in deployment.agents.statuses(pods).values()] if needs and pods else []
+    for path, needed in needs.items():
+        if formats and needed > min(formats):
+            raise deployment.invalid(path, f"the agent {wanted['agent']} is too old for this; {_HOW_TO_UPGRADE}")

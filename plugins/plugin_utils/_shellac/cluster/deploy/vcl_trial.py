@@ -1,0 +1,151 @@
+"""The way of a new config to the pods: one agent compiles it, a canary may follow, and only then is it published."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+
+from ...contracts.agent_status import vcl_problem
+from ...contracts.config import Config
+from ...contracts.errors import ClusterError
+from ...contracts.reasons import Hold, Reason
+from ..agents import AgentError
+from ..applier import key_of
+from .canary import Canary, CanaryState, Verdict, totals
+from .deployment import Deployment
+from .publishing import Trial, is_proven, what_to_publish
+
+_AGENTS_TRIED = 3
+_ROLLBACK_SECONDS = 15
+_CANARY_MARGIN = 60  # seconds past its end after which an agent rolls a canary back by itself
+
+
+def grant_access(deployment: Deployment) -> None:
+    """An agent has to read the new config's ConfigMaps and Secrets in order to compile it."""
+    if deployment.has_agents:
+        deployment.save_state(deployment.recorded + list(map(key_of, deployment.trial_access)))
+        for body in deployment.trial_access:
+            deployment.applier.apply(body)
+
+
+def try_vcl(deployment: Deployment) -> None:
+    """Decides what to publish, and sets a hold if that is not the new config."""
+    published, config = deployment.published, deployment.config
+    deployment.to_publish = published
+    if Canary.read(deployment.state.canary).hash not in ("", config["hash"]) and not deployment.only_try:
+        _end_canary(deployment)
+    if published.active == config and not deployment.config_maps.unwritten_values:
+        deployment.to_publish = published.with_active(config)
+    elif published.candidate == config:
+        answers = deployment.agents.statuses(deployment.pods)
+        if is_proven(config["hash"], deployment.stateful_set, deployment.pods, answers):
+            deployment.to_publish = published.with_active(config)
+    elif deployment.only_try:
+        _conclude(deployment, _compile(deployment, "dryRun=true"))
+    else:
+        _try_with_canary(deployment)
+
+
+def push(deployment: Deployment) -> None:
+    """Agents also load what is published; a push only tells this run when they have."""
+    config, applier = deployment.config, deployment.applier
+    new_values = deployment.config_maps.unwritten_values and not deployment.hold
+    is_new = deployment.published.wanted_hash != config["hash"] or new_values
+    if deployment.has_agents and deployment.to_publish.active == config and is_new and not applier.check_mode:
+        applier.fence()
+        current = [pod for pod in deployment.pods if pod.ready and pod.has_runtime_of(deployment.stateful_set)]
+        deployment.agents.on_each(current, lambda pod: deployment.agents.load(pod, config))
+
+
+def _try_with_canary(deployment: Deployment) -> None:
+    config, verdict = deployment.config, _verdict(deployment)
+    if verdict.state == CanaryState.RUNNING:
+        deployment.hold = Hold(Reason.CANARY, verdict.message)
+    elif verdict.state == CanaryState.FAILED:
+        _end_canary(deployment)
+        deployment.state.canary = Canary(config["hash"], failure=verdict.message).record()
+        deployment.hold = Hold(Reason.CANARY_FAILED, verdict.message)
+    else:
+        deployment.state.canary = {}
+        replaces_one = deployment.published.active not in (None, config)
+        if deployment.cache.spec["vcl"]["canary"]["enabled"] and replaces_one and verdict.state == CanaryState.NONE:
+            _start_canary(deployment)
+        else:
+            _conclude(deployment, _earlier_trial(deployment) or _compile(deployment, ""))
+
+
+def _verdict(deployment: Deployment) -> Verdict:
+    canary, rules = Canary.read(deployment.state.canary), deployment.cache.spec["vcl"]["canary"]
+    # A person who runs a failed change again means it.
+    if not (canary.hash and rules["enabled"]) or (canary.failure and not deployment.applier.owner):
+        return Verdict(CanaryState.NONE)
+    answers = {} if canary.failure else deployment.agents.statuses(deployment.pods, counters=True)
+    return canary.verdict(rules, answers, time.time())
+
+
+def _start_canary(deployment: Deployment) -> None:
+    before = totals(deployment.agents.statuses(deployment.pods, counters=True))
+    seconds = deployment.cache.spec["vcl"]["canary"]["duration"] + _CANARY_MARGIN
+    # As a candidate the config would reach every pod at once, so an agent has to answer.
+    trial = _compile(deployment, f"hold={seconds:.0f}", needs_answer=True)
+    serves = any(pod.name == trial.pod and pod.ready for pod in deployment.pods)
+    if trial.failure or not serves or deployment.applier.check_mode:
+        return _conclude(deployment, trial)
+    canary = Canary(deployment.config["hash"], trial.pod, time.time(), before)
+    deployment.state.canary = canary.record()
+    deployment.hold = Hold(Reason.CANARY, canary.running().message)
+
+
+def _conclude(deployment: Deployment, trial: Trial) -> None:
+    deployment.trial = trial
+    deployment.to_publish = what_to_publish(deployment.published, deployment.config, trial)
+    if trial.refuses and trial.failure:
+        deployment.hold = Hold(Reason.VCL_REFUSED, str(deployment.cache.in_own_terms(vcl_problem(trial.failure))))
+
+
+def _earlier_trial(deployment: Deployment) -> Trial | None:
+    """That of the role's step before this one, if its pod is still there to stand for the others."""
+    trial = deployment.target.trial
+    current = [pod.name for pod in deployment.pods if pod.has_runtime_of(deployment.stateful_set)]
+    return trial if trial and trial.hash == deployment.config["hash"] and trial.pod in current else None
+
+
+def _compile(deployment: Deployment, query: str, needs_answer: bool = False) -> Trial:
+    applier, wanted = deployment.applier, deployment.stateful_set
+    config: Config = deployment.config.copy()
+    if deployment.config_maps.unwritten_values:  # the agents cannot read them yet
+        config.setdefault("pinned", deployment.config_maps.unwritten_values)
+    if applier.check_mode or config != deployment.config:
+        query = "dryRun=true"
+    running = [pod for pod in deployment.pods if pod.has_agent and not pod.terminating]
+    running.sort(key=lambda pod: (not pod.has_runtime_of(wanted), not pod.ready, -pod.ordinal))
+    # In check mode the agents have not been given access to what the new config reads.
+    if applier.check_mode and any((change.after or {}).get("kind") == "Role" for change in applier.changes):
+        running = []
+    unreachable = None
+    for pod in running[:_AGENTS_TRIED]:
+        applier.fence()
+        try:
+            return Trial(
+                config["hash"], pod.name, pod.has_runtime_of(wanted), deployment.agents.load(pod, config, query)
+            )
+        except AgentError as error:
+            unreachable = error if pod.ready else unreachable
+    if unreachable and needs_answer:
+        raise ClusterError(f"no pod can be the canary: {unreachable}")
+    return Trial(config["hash"])
+
+
+def _end_canary(deployment: Deployment) -> None:
+    """Returns once its pod has compiled the published config again, so that "rolled back" is true when it is said."""
+    canary, agents = Canary.read(deployment.state.canary), deployment.agents
+    deployment.state.canary = {}
+    pod = next((pod for pod in deployment.pods if pod.name == canary.pod), None)
+    if not pod or deployment.applier.check_mode:
+        return
+    deployment.applier.fence()
+    with contextlib.suppress(AgentError):  # the agent rolls back by itself in the end
+        agents.request(pod, "DELETE", "/v1/config")
+        deadline = time.monotonic() + _ROLLBACK_SECONDS
+        while time.monotonic() < deadline and agents.request(pod, "GET", "/v1/status")[1]["vcl"]["hash"] == canary.hash:
+            time.sleep(0.2)

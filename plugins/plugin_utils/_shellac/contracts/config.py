@@ -1,0 +1,26 @@
+"""A config: the part of a spec that agents run. It leaves out all that needs no reload, such as the number of pods."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, NotRequired, TypedDict
+
+# The newest format. A config has the lowest that holds the fields that its author set, so older agents can run it.
+FORMAT = 2
+
+
+class Config(TypedDict):
+    hash: str
+    format: int
+    name: str
+    namespace: str
+    spec: dict[str, Any]  # shaped by the schema, with every default filled
+    files: dict[str, str]  # those of `vcl.configMap`
+    pinned: NotRequired[
+        dict[str, dict[str, str]]
+    ]  # the data of the ConfigMaps with values, which agents then do not follow
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,3 @@
+---
+galaxy_info:
+  description: Change a running cache's agents

@@ -1,0 +1,3 @@
+---
+galaxy_info:
+  description: Deploy Varnish caches and wait until they serve

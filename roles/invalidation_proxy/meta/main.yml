@@ -1,0 +1,3 @@
+---
+galaxy_info:
+  description: Change what a running cache accepts as an invalidation
