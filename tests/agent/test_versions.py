@@ -1,6 +1,9 @@
 """What differs between the versions of Varnish, and must not show. SHELLAC_TEST_VARNISH chooses the one under test."""
 
 import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from _shellac.objects.command import access_log_command
@@ -57,6 +60,29 @@ def test_a_hop_leaves_no_transaction_header_behind(cache, site):
         for pod in cache.pods:
             headers = pod.get(f"/hop/{number}").headers
             assert len(headers.get_all("X-Varnish", []) + headers.get_all("X-Vinyl", [])) == 1
+
+
+def test_no_request_that_waited_for_a_purged_fetch_gets_its_page(cache, site):
+    """From Varnish 8 on, each waiting request is handed the object, even after the first of them has dropped it."""
+    cache.update(BASE | {"backends": [site.backend()], "cluster": {"enabled": False}})
+    pod, waiting = cache.pods[0], 100
+    site.pages["/awaited"] = Page("old", hold=(hold := threading.Event()))
+    asleep = pod.counters()["MAIN.busy_sleep"]
+    with ThreadPoolExecutor(1 + waiting) as pool:
+        pool.submit(pod.get, "/awaited")
+        wait_until(lambda: site.fetches("/awaited"))
+        site.pages["/awaited"] = Page("new")
+        assert pod.invalidate("PURGE", "/awaited").status == 200
+        late = [pool.submit(pod.get, "/awaited") for _ in range(waiting)]
+
+        def all_wait():
+            pod.get("/other")  # idle threads hand in their counts only when there is more work
+            assert pod.counters()["MAIN.busy_sleep"] - asleep >= waiting, sum(each.done() for each in late)
+            return True
+
+        wait_until(all_wait, timeout=20)
+        hold.set()
+    assert Counter(each.result().text for each in late) == {"new": waiting}
 
 
 @pytest.mark.parametrize("name", ["Varnish", "Vinyl"])
