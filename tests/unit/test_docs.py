@@ -26,7 +26,7 @@ def anchors(page):
 
 
 def specs():
-    """Whole manifests, and excerpts that hold nothing but fields of a spec."""
+    """Whole manifests, and excerpts with a field of a spec. A misspelt field beside it must fail, not hide the excerpt."""
     for page in PAGES:
         for number, (language, text) in enumerate(BLOCK.findall(page.read_text())):
             if language == "vcl":
@@ -36,7 +36,7 @@ def specs():
             for document in yaml.safe_load_all(text) if language == "yaml" else ():
                 if isinstance(document, dict) and document.get("kind", "VinylCache") == "VinylCache":
                     spec = document.get("spec", document)
-                    if "spec" in document or spec.keys() <= SPEC.fields.keys():
+                    if "spec" in document or spec.keys() & SPEC.fields.keys():
                         yield pytest.param(BACKENDS | spec, id=f"{page.stem}-{number}")
 
 
@@ -52,9 +52,10 @@ def test_links_lead_somewhere(page):
 def test_a_spec_in_the_docs_is_valid_and_its_vcl_compiles(spec):
     checked = check(cache_manifest("web", "default", spec))
     assert [str(problem) for problem in checked.problems] == []
-    if "configMap" not in checked.spec["vcl"]:
-        rendered = render_vcl(build_config(checked), sample_topology("web", checked.spec["backends"]))
-        assert not rendered.complete or compile_check(rendered) is None
+    assert "configMap" not in checked.spec["vcl"], "the VCL is not on the page, so it cannot be compiled"
+    rendered = render_vcl(build_config(checked), sample_topology("web", checked.spec["backends"]))
+    assert rendered.complete, "the template prints values that only a cluster has, so it cannot be compiled"
+    assert compile_check(rendered) is None
 
 
 def test_every_page_with_commands_has_a_test_that_runs_them():

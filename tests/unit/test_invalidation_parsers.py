@@ -1,4 +1,5 @@
 import contextlib
+import json
 import re
 
 import h11
@@ -29,6 +30,11 @@ FRAGMENTS = st.sampled_from(
         b" ",
     ]
 )
+WHOLE_REQUESTS = [
+    b"PURGE /a HTTP/1.1\r\nHost: b\r\n\r\n",
+    b"POST /ban HTTP/1.1\r\nContent-Length: 5\r\n\r\nhello",
+    b"POST /ban HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n",
+]
 SETTINGS = {"profiles": list(TAG_HEADERS), "hosts": [], "purge": {"soft": False}, "xkey": {"softPurge": False}}
 KNOWN_HEADERS = """host xkey x-xkey-purge x-ban-expression x-magento-tags-pattern x-url x-host x-cache-tags cache-tags
 x-purge-method x-cache-tags-pattern apiplatform-ban-regex varnish-ban-typo3-pid xkey-softpurge cache-control"""
@@ -63,30 +69,55 @@ def test_what_another_library_writes_is_read_back_however_it_is_split(method, ta
     assert parse(data * 2, step) == [Request(method, target, headers, body)] * 2
 
 
-@settings(max_examples=500)
-@given(st.lists(FRAGMENTS | st.binary(max_size=4), max_size=25).map(b"".join), st.integers(1, 9))
-def test_any_bytes_give_requests_or_a_refusal_and_the_same_however_they_are_split(data, step):
-    assert parse(data, step) == parse(data, len(data) + 1)
+def test_any_bytes_give_requests_or_a_refusal_and_the_same_however_they_are_split():
+    noise = st.lists(FRAGMENTS | st.binary(max_size=4), max_size=12).map(b"".join)
+
+    @settings(max_examples=300)
+    @given(
+        st.lists(st.sampled_from(WHOLE_REQUESTS), min_size=1, max_size=3), noise, st.integers(0, 90), st.integers(1, 9)
+    )
+    def holds(requests, inserted, from_the_end, step):
+        data = b"".join(requests)
+        data = data[: -from_the_end or None] + inserted + data[-from_the_end or len(data) :]
+        assert parse(data, step) == (whole := parse(data, len(data) + 1))
+        outcomes.append({type(each) for each in whole})
+
+    outcomes = []
+    holds()
+    assert sum(Request in each for each in outcomes) > len(outcomes) / 2
+    assert sum(int in each for each in outcomes) > len(outcomes) / 10
 
 
-@settings(max_examples=500)
-@given(
-    METHODS,
-    st.sampled_from(["/", "/ban", "/purge/xkey", "/@@purgebyid/a%0d%0ab", "/VirtualHostBase/h/a/VirtualHostRoot"])
-    | st.text(VISIBLE),
-    st.dictionaries(
-        st.sampled_from(KNOWN_HEADERS.split()),
-        st.sampled_from(["regex", "tags", "no-cache"]) | st.text(st.characters(min_codepoint=0x20, max_codepoint=0xFF)),
-        max_size=3,
-    ),
-    st.binary(max_size=9) | st.just(b'{"keys": ["a\\r\\nb\\ud800"], "expression": "a\\n== b"}'),
-)
-def test_no_request_puts_a_line_break_into_an_instruction(method, target, headers, body):
-    with contextlib.suppress(Refusal):
-        order = Dialects(SETTINGS, "web", "default").interpret(Request(method, target, headers, body))
-        keys = [*order.keys, *(url_key(*url) for url in order.urls)]
-        assert not re.search(r"[\x00-\x20,]", "".join(keys)) and not re.search(r"[\r\n\x00]", "".join(order.bans))
-        assert "".join(keys + order.bans).encode("latin-1")
+def test_no_request_puts_a_line_break_into_an_instruction():
+    text = st.text(st.characters(min_codepoint=0x20, max_codepoint=0xFF), min_size=1)
+    paths = st.sampled_from(["/@@purgebyid/a%0d%0ab", "/VirtualHostBase/h/a/VirtualHostRoot"]) | text.map("/".__add__)
+    any_header = st.dictionaries(
+        st.sampled_from(KNOWN_HEADERS.split()), st.sampled_from(["regex", "tags"]) | text, max_size=2
+    )
+    ban_header = st.dictionaries(st.sampled_from(["x-ban-expression", "x-url", "x-cache-tags"]), text, min_size=1)
+    body = st.text(min_size=1).map(
+        lambda each: json.dumps({"keys": [each + "\r\n\ud800"], "expression": each}).encode()
+    )
+    requests = st.one_of(
+        st.builds(Request, st.just("PURGE"), paths, any_header, st.just(b"")),
+        st.builds(Request, st.just("BAN"), paths, ban_header, st.just(b"")),
+        st.builds(Request, st.just("POST"), st.sampled_from(["/ban", "/purge/xkey"]), st.just({}), body),
+        st.builds(Request, METHODS, paths, any_header, st.binary(max_size=9)),
+    )
+
+    @settings(max_examples=400)
+    @given(requests)
+    def holds(request):
+        with contextlib.suppress(Refusal):
+            order = Dialects(SETTINGS, "web", "default").interpret(request)
+            reached.append(request)
+            keys = [*order.keys, *(url_key(*url) for url in order.urls)]
+            assert not re.search(r"[\x00-\x20,]", "".join(keys)) and not re.search(r"[\r\n\x00]", "".join(order.bans))
+            assert "".join(keys + order.bans).encode("latin-1")
+
+    reached = []
+    holds()
+    assert len(reached) > 200
 
 
 @pytest.mark.parametrize(
@@ -103,14 +134,25 @@ def test_listed_tags_are_read_back(build, tags):
     assert listed_tags(build([re.escape(tag) for tag in tags])) == tags
 
 
-@given(
-    st.lists(st.sampled_from(["(^|,)", "(,|$)", "(", ")", "|", "a", "b", ".", "*", "\\", r"\d"]), max_size=9).map(
-        "".join
+def test_a_pattern_is_only_taken_for_tags_that_it_matches():
+    # Mostly plain tags, and now and then a piece that makes the pattern more than a list.
+    tag = st.lists(
+        st.sampled_from([*"abababab-_", r"\.", r"\*", "|b"] * 3 + [".", "*", r"\d", "("]), min_size=1, max_size=3
     )
-)
-def test_a_pattern_is_only_taken_for_tags_that_it_matches(regex):
-    for tag in listed_tags(regex) or ():
-        assert re.search(regex, f"x,{tag},y")
+    start, end = st.sampled_from(["(^|,)", r"(^|\,)", ""]), st.sampled_from(["(,|$)", r"($|\,)", "(,.+)?$"])
+    term = st.builds(str.format, st.sampled_from(["{}{}{}", "{}({}){}"]), start, tag.map("".join), end)
+
+    @given(st.lists(term, min_size=1, max_size=2).map("|".join))
+    def holds(regex):
+        tags = listed_tags(regex) or ()
+        reached.append(bool(tags))
+        for each in tags:
+            assert re.search(regex, f"x,{each},y")
+        assert not tags or not re.search(regex, "x,0,y")
+
+    reached = []
+    holds()
+    assert 0.5 < sum(reached) / len(reached) < 1
 
 
 @given(st.text(st.characters(max_codepoint=0x7F), min_size=1))

@@ -1,7 +1,7 @@
 """Shellac's Go engine against Go's own text/template, on generated templates.
 
-SHELLAC_TEST_GO_CASES sets their number. SHELLAC_TEST_SPRIG adds the real Sprig, and names a GOPATH that has it:
-/usr/share/gocode, after installing Debian's golang-github-masterminds-sprig-dev.
+They run once with Go's functions alone, and once with the real Sprig from Debian's golang-github-masterminds-sprig-dev.
+SHELLAC_TEST_GO_CASES sets their number, and SHELLAC_TEST_SPRIG another GOPATH that has Sprig.
 """
 
 import base64
@@ -10,13 +10,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
 from _shellac.templating import TemplateError, render_template
 
 from tests.unit.templating.go_cases import BUILTINS, SPRIG, Generator
 
-CASES = int(os.environ.get("SHELLAC_TEST_GO_CASES", "3000"))
-WITH_SPRIG = os.environ.get("SHELLAC_TEST_SPRIG")
+CASES = int(os.environ.get("SHELLAC_TEST_GO_CASES", "2000"))
+GOPATH = os.environ.get("SHELLAC_TEST_SPRIG", "/usr/share/gocode")
 TOPOLOGY = Topology(
     pod="cache-0",
     zone="a",
@@ -32,10 +33,10 @@ TOPOLOGY = Topology(
 )
 
 
-def rendered_by_go(sources):
-    command = ["go", "run", *(["-tags", "sprig", "."] if WITH_SPRIG else ["main.go"])]
+def rendered_by_go(sources, with_sprig):
+    command = ["go", "run", *(["-tags", "sprig", "."] if with_sprig else ["main.go"])]
     folder = Path(__file__).with_name("go_oracle")
-    environment = {**os.environ, "CGO_ENABLED": "0", "GO111MODULE": "off", "GOPATH": WITH_SPRIG or ""}
+    environment = {**os.environ, "CGO_ENABLED": "0", "GO111MODULE": "off", "GOPATH": GOPATH}
     reply = subprocess.check_output(command, cwd=folder, env=environment, input=json.dumps(sources), text=True)
     return [None if text is None else base64.b64decode(text).decode(errors="replace") for text in json.loads(reply)]
 
@@ -48,14 +49,15 @@ def rendered_by_shellac(source):
         return error
 
 
-def test_generated_templates_give_the_same_text_or_fail_alike():
+@pytest.mark.parametrize("with_sprig", [False, True], ids=["go", "sprig"])
+def test_generated_templates_give_the_same_text_or_fail_alike(with_sprig):
     calls = BUILTINS
-    if WITH_SPRIG:  # Sprig replaces `slice`; Shellac keeps Go's
+    if with_sprig:  # Sprig replaces `slice`; Shellac keeps Go's
         calls = {
             kind: [call for call in BUILTINS.get(kind, []) + SPRIG[kind] if "slice " not in call] for kind in SPRIG
         }
     sources, damaged = zip(*(Generator(seed, calls).template() for seed in range(CASES)), strict=True)
-    expected = rendered_by_go(sources)
+    expected = rendered_by_go(sources, with_sprig)
     differences, forgiven = [], 0
     for source, is_damaged, theirs in zip(sources, damaged, expected, strict=True):
         ours = rendered_by_shellac(source)
@@ -64,11 +66,11 @@ def test_generated_templates_give_the_same_text_or_fail_alike():
             on_purpose = is_damaged and ("has no value" in ours.cause or ours.cause.startswith("printf:"))
             if theirs is None or on_purpose:
                 continue
-        elif (is_damaged or WITH_SPRIG) and (theirs is None or "%!" in theirs):
+        elif (is_damaged or with_sprig) and (theirs is None or "%!" in theirs):
             forgiven += 1  # such as an int64 for an int, which Go tells apart and Shellac does not
             continue
         if ours != theirs:
             differences.append((len(source), source.partition("<<define")[0], theirs, ours))
     assert not differences, f"{len(differences)} differ:\n" + "\n".join(map(repr, sorted(differences)[:12]))
-    assert forgiven <= CASES * (0.1 if WITH_SPRIG else 0.002)
+    assert forgiven <= CASES * (0.1 if with_sprig else 0.002)
     assert CASES * 0.6 < sum(text is not None for text in expected) < CASES * 0.95

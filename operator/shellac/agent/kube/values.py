@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from _shellac.contracts.errors import InputError
+from _shellac.contracts.scalars import Unquoted
 from _shellac.spec.documents import decode, parse_yaml
 from _shellac.vcl import VCLError
 
@@ -53,19 +54,24 @@ def _read(entry: Mapping[str, str], sources: Sources, pinned: Mapping[str, Any])
 
 @functools.lru_cache(maxsize=64)
 def _parse(data: bytes, source: str) -> Any:
-    documents = parse_yaml(decode(data, source), source)
+    documents = parse_yaml(decode(data, source), source, keep_spelling=True)
     return documents[0] if documents else {}
 
 
 def _value(text: str, source: str) -> Any:
     """A key that is named like a YAML file has to be one. Any other that is not YAML is text."""
+    is_file = source.endswith((".yaml", ".yml", ".json"))
     try:
         parsed = _parse(text.encode(), source)
     except InputError:
-        if source.endswith((".yaml", ".yml", ".json")):
+        if is_file:
             raise
         return text
-    return text if parsed == {} and text.strip() != "{}" else parsed
+    if parsed == {} and text.strip() != "{}":
+        return text
+    is_bare = not is_file and isinstance(parsed, str | int | float) and not text.lstrip().startswith(("'", '"'))
+    # YAML would cut `a #b` short, and join the lines of a longer text.
+    return Unquoted.of(text.strip(), getattr(parsed, "value", parsed)) if is_bare else parsed
 
 
 def _secret(data: bytes) -> Any:

@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts.errors import InputError, Problem
-from ..spec.documents import Document, Unquoted
+from ..contracts.scalars import Unquoted
+from ..spec.documents import Document
 from ..spec.paths import get, put
 from ..spec.schema.types import BOOLEANS
 

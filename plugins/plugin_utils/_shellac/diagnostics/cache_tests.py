@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts.errors import InputError, Problem
-from ..spec.documents import Document, Unquoted
+from ..spec.documents import Document
 from ..spec.schema.types import Duration, Field, Findings, Integer, List, Map, Object, Scalar, Text
 from .explanation import duration
 from .url_lists import url_problem
@@ -31,11 +31,7 @@ class _Data(Field):
     json_types = ("object", "array", "string", "number", "boolean")
 
     def convert(self, value: Any, path: str, findings: Findings) -> Any:
-        if isinstance(value, Mapping):
-            return {key: self.convert(item, path, findings) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.convert(item, path, findings) for item in value]
-        return value.value if isinstance(value, Unquoted) else value
+        return value
 
 
 _TOKEN = Text(pattern=r"[-!#$%&'*+.^_`|~0-9A-Za-z]+", hint="a header's name")

@@ -18,6 +18,7 @@ from typing import Any
 import yaml
 
 from ..contracts.errors import InputError, Problem
+from ..contracts.scalars import Unquoted
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
@@ -32,12 +33,6 @@ _BYTE_ORDER_MARKS = (
 )
 _TAG = "tag:yaml.org,2002:"
 _NODE_BYTES = 16  # what a node counts for beside its text, so that empty ones reach the limit too
-
-
-class Unquoted(str):
-    """A scalar such as `1.10`, `0644` or `no`, whose type depends on the field. `value` is what YAML makes of it."""
-
-    value: Any
 
 
 @dataclass
@@ -97,9 +92,9 @@ def read_text(path: str | Path) -> str:
         raise _refusal(str(path), 0, f"cannot be read: {error.strerror}") from None
 
 
-def parse_yaml(text: str, source: str) -> list[Any]:
+def parse_yaml(text: str, source: str, keep_spelling: bool = False) -> list[Any]:
     """The data of each document in YAML or JSON text. Keys are always text, as they are in Kubernetes."""
-    return [document.data for document in _parse(text, source, keep_spelling=False)]
+    return [document.data for document in _parse(text, source, keep_spelling)]
 
 
 def parse_manifests(text: str, source: str) -> list[Document]:
@@ -298,7 +293,5 @@ class _Builder:
         if ":" in text or len(text) > 100:  # Kubernetes does not read 12:30 as a number in base 60
             return text
         if self.keep_spelling and json.dumps(value) != text:
-            spelled = Unquoted(text)
-            spelled.value = value
-            return spelled
+            return Unquoted.of(text, value)
         return value

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Protocol
 
+from ..contracts.scalars import Unquoted
 from ..contracts.topology import Topology
 from . import limits
 from .data import Record, View
@@ -58,6 +59,8 @@ def _disguised(value: Any) -> Any:
         return {key: _disguised(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_disguised(item) for item in value]
+    if isinstance(value, Unquoted):
+        return _disguised(value.value)
     if isinstance(value, bool) or value is None:
         return value
     return value + 1 if isinstance(value, int | float) else "AAAA"

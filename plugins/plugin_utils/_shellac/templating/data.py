@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..contracts.scalars import Unquoted
 from ..contracts.topology import BackendGroup, Endpoint, Topology
 from ..contracts.zones import zone_weights
 from . import limits
+from .spelling import as_written
 from .text import vcl_name
 
 _ZONE_LABELS = ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone")
@@ -57,12 +59,14 @@ class PreviewMap(dict[str, Any]):
         return UNKNOWN
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, spelled: bool) -> Any:
     """A copy that a template may change, with YAML's dates and non-string keys as text."""
+    if isinstance(value, Unquoted):
+        return as_written(value) if spelled else value.value
     if isinstance(value, Mapping):
-        return limits.charge_for({str(key): _plain(item) for key, item in value.items()})
+        return limits.charge_for({str(key): _plain(item, spelled) for key, item in value.items()})
     if isinstance(value, list | tuple | set):
-        return limits.charge_for([_plain(item) for item in value])
+        return limits.charge_for([_plain(item, spelled) for item in value])
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
@@ -98,8 +102,9 @@ class View:
     def environment(self) -> dict[str, Any]:
         return (PreviewMap if self.preview else StringMap)(self.topology.environment)
 
-    def _sources(self, sources: Mapping[str, Any]) -> dict[str, Any]:
-        return PreviewMap(_plain(sources)) if self.preview else _plain(sources)
+    def _sources(self, sources: Mapping[str, Any], spelled: bool = False) -> dict[str, Any]:
+        """The Go dialects get YAML's own types, as they do in k8s-httpcache."""
+        return PreviewMap(_plain(sources, spelled)) if self.preview else _plain(sources, spelled)
 
     def _weighted(self, endpoints: list[Endpoint]) -> Iterator[tuple[Endpoint, float]]:
         return zip(endpoints, map(float, zone_weights(self.zone_routing, self.topology.zone, endpoints)), strict=True)
@@ -129,8 +134,8 @@ class View:
                 )
                 for group in self.topology.groups
             },
-            "values": self._sources(self.topology.values),
-            "secrets": self._sources(self.topology.secrets),
+            "values": self._sources(self.topology.values, spelled=True),
+            "secrets": self._sources(self.topology.secrets, spelled=True),
             "env": self.environment(),
         }
 

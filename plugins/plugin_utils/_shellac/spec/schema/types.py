@@ -16,7 +16,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 from ...contracts.errors import Problem
-from ..documents import MAX_DEPTH, Unquoted, tidy
+from ...contracts.scalars import Unquoted
+from ..documents import MAX_DEPTH, tidy
 from . import units
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

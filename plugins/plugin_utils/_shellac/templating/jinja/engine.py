@@ -25,6 +25,7 @@ from ..data import UNKNOWN, Record
 from ..errors import AuthorsFault, Fault, TemplateError
 from ..language import jinja_tags
 from ..output import Output
+from ..spelling import text_of
 from . import library
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -147,8 +148,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
                 return lambda key, fallback=None: self._get(obj, key, fallback)
             is_method = attribute in ("items", "keys", "values") and attribute not in obj
             return getattr(obj, attribute) if is_method else self.getitem(obj, attribute)
-        if isinstance(obj, str) and attribute in library.STRING_METHODS:
-            return partial(library.STRING_METHODS[attribute], obj)
+        if isinstance(text := text_of(obj), str) and attribute in library.STRING_METHODS:
+            return partial(library.STRING_METHODS[attribute], text)
         if isinstance(obj, LoopContext | jinja2.utils.Namespace | jinja2.environment.TemplateModule):
             return super().getattr(obj, attribute)
         if attribute in getattr(obj, "_fields", ()):  # the result of groupby

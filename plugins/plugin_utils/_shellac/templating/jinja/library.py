@@ -19,6 +19,7 @@ from jinja2.utils import Namespace
 from .. import limits, regexes, text
 from ..data import UNKNOWN
 from ..errors import AuthorsFault, Fault
+from ..spelling import text_of, typed
 
 _ON_VALUES = "abs capitalize dictsort float int items lower string trim upper"
 _ON_ITEMS = "groupby list map max min reject rejectattr reverse select selectattr sort sum title unique urlencode"
@@ -134,7 +135,7 @@ def _stepping(test: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _to_json(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, default=lambda record: checked(record.fields))
+    return json.dumps(typed(value), sort_keys=True, default=lambda record: checked(record.fields))
 
 
 _OWN: dict[str, Callable[..., Any]] = {
@@ -144,7 +145,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "tojson": _to_json,
     "format": lambda layout, *arguments, **keywords: percent(str(layout), checked(keywords or arguments)),
     "replace": lambda whole, old, new, count=-1: text.replace(str(whole), str(old), str(new), count),
-    "split": text.split,
+    "split": lambda whole, *arguments, **keywords: text.split(text_of(whole), *arguments, **keywords),
     "b64encode": lambda value: text.to_base64(str(value)),
     "b64decode": lambda value: text.from_base64(str(value)),
     "sha256": lambda value: text.sha256(str(value)),
@@ -163,9 +164,12 @@ FILTERS = {
     **{name: _bounded(filters.FILTERS[name], allocates=False) for name in _PICKING.split()},
     **{name: _bounded(function) for name, function in _OWN.items()},
 }
-# Jinja's own versions of these three apply `%` to whatever they are given, a format string too.
+# Jinja's own `odd`, `even` and `divisibleby` apply `%` to whatever they are given, a format string too.
 _TESTS: dict[str, Any] = {
     **tests.TESTS,
+    "boolean": lambda value: isinstance(typed(value), bool),
+    "true": lambda value: typed(value) is True,
+    "false": lambda value: typed(value) is False,
     "odd": lambda value: percent(value, 2) == 1,
     "even": lambda value: percent(value, 2) == 0,
     "divisibleby": lambda value, num: percent(value, num) == 0,
