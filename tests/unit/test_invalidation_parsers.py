@@ -4,8 +4,10 @@ import re
 
 import h11
 import pytest
+from _shellac.invalidation.bans import matching
 from _shellac.invalidation.dialects import Dialects, Request
-from _shellac.invalidation.order import Refusal, matching, tag_keys, url_key, wire_text
+from _shellac.invalidation.keys import url_key
+from _shellac.invalidation.model import Refusal, tag_keys, wire_text
 from _shellac.invalidation.profiles import TAG_HEADERS
 from _shellac.invalidation.tags import listed_tags
 from _shellac.vcl.quoting import pattern
@@ -109,11 +111,13 @@ def test_no_request_puts_a_line_break_into_an_instruction():
     @given(requests)
     def holds(request):
         with contextlib.suppress(Refusal):
-            order = Dialects(SETTINGS, "web", "default").interpret(request)
+            invalidation = Dialects(SETTINGS, "web", "default").interpret(request)
             reached.append(request)
-            keys = [*order.keys, *(url_key(*url) for url in order.urls)]
-            assert not re.search(r"[\x00-\x20,]", "".join(keys)) and not re.search(r"[\r\n\x00]", "".join(order.bans))
-            assert "".join(keys + order.bans).encode("latin-1")
+            keys = [*invalidation.keys, *(url_key(*url) for url in invalidation.urls)]
+            assert not re.search(r"[\x00-\x20,]", "".join(keys)) and not re.search(
+                r"[\r\n\x00]", "".join(invalidation.bans)
+            )
+            assert invalidation.everything or "".join(keys + invalidation.bans).encode("latin-1")
 
     reached = []
     holds()

@@ -21,6 +21,7 @@ from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.fence import Fence
 from .invalidation.frames import encode
+from .invalidation.intake import Intake
 from .invalidation.journal import Journal
 from .invalidation.lease import Lease
 from .invalidation.members import Members, member_key
@@ -85,9 +86,10 @@ class Agent:
         self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
         self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)
-        self.dispatcher.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
-        self.mesh.on_batch = lambda batch: self.dispatcher.access.count_elsewhere(*batch["requests"])
-        self.proxy = Proxy(self.dispatcher)
+        self.intake = Intake(settings, self.dispatcher, self.applier)
+        self.intake.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
+        self.mesh.on_batch = lambda batch: self.intake.access.count_elsewhere(*batch["requests"])
+        self.proxy = Proxy(self.intake)
         self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.applier)
 
     @property
@@ -173,6 +175,7 @@ class Agent:
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
         self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"
         self.dispatcher.configure(active)
+        self.intake.configure(active)
         self.lease.renew_soon()
 
     async def _become_ready(self) -> None:

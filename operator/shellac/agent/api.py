@@ -9,8 +9,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from _shellac.invalidation.bans import checked_ban
 from _shellac.invalidation.dialects import split_url
-from _shellac.invalidation.order import EVERYTHING, Order, Refusal, checked_ban, safe_url, tag_keys, wire_text
+from _shellac.invalidation.model import Invalidation, Refusal, safe_url, tag_keys, wire_text
 from _shellac.vcl import VCLError
 from aiohttp import web
 
@@ -112,22 +113,22 @@ class Api:
         return web.json_response({})
 
     async def _invalidate(self, request: web.Request) -> web.Response:
-        body, dispatcher = await _body(request), self._agent.dispatcher
-        if not dispatcher.dialects:
+        body, dialects = await _body(request), self._agent.intake.dialects
+        if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
         targets = [_target(url) for url in _texts(body, "urls", _MOST_URLS)]
-        order = Order(
+        invalidation = Invalidation(
             kind="purge" if targets else "xkey" if body.get("keys") else "ban",
             soft=body.get("soft") is True,
-            urls=[(site, path) for host, path in targets for site in dispatcher.dialects.sites(host, named=True)],
+            urls=[(site, path) for host, path in targets for site in dialects.sites(host, named=True)],
             keys=tag_keys(map(wire_text, _texts(body, "keys", 100_000))),
             bans=[checked_ban(wire_text(ban)) for ban in _texts(body, "bans", 100)],
+            everything=body.get("all") is True,
         )
-        order.bans += [EVERYTHING] * (body.get("all") is True)
-        if not (order.urls or order.keys or order.bans):
+        if not (invalidation.urls or invalidation.keys or invalidation.bans or invalidation.everything):
             raise Refusal(400, "give urls, keys, bans or all")
         future: asyncio.Future[Outcome | Refusal] = asyncio.get_running_loop().create_future()
-        dispatcher.carry_out(order, partial(settle, future))
+        self._agent.dispatcher.carry_out(invalidation, partial(settle, future))
         if isinstance(outcome := await future, Refusal):
             raise outcome
         return web.json_response(outcome.reply, status=outcome.status)

@@ -6,7 +6,8 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from _shellac.invalidation.order import bare_host, url_key
+from _shellac.invalidation.keys import url_key
+from _shellac.invalidation.model import bare_host
 from _shellac.vcl.context import effective_spec
 
 from .invalidation.journal import Journal

@@ -15,7 +15,7 @@ from typing import Any
 
 from _shellac.contracts.layout import RECENT_HEADERS
 from _shellac.invalidation.dialects import split_url
-from _shellac.invalidation.order import safe_url, wire_text
+from _shellac.invalidation.model import safe_url, wire_text
 from _shellac.vcl.pools import is_generated
 
 from .invalidation.applier import Applier

@@ -12,7 +12,7 @@ from typing import Any
 
 from _shellac.contracts.ports import LOOPBACK
 from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN
-from _shellac.invalidation.order import wire_text
+from _shellac.invalidation.model import wire_text
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ from urllib.parse import quote
 
 from _shellac.contracts.ports import LOOPBACK
 from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN, Observed
+from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.dialects import split_url
-from _shellac.invalidation.order import EVERYTHING, wire_text
+from _shellac.invalidation.model import wire_text
 from _shellac.objects import varnishd_args
 from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation

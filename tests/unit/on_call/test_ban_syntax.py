@@ -3,7 +3,7 @@
 import subprocess
 
 from _shellac.invalidation.ban_syntax import syntax_problem
-from _shellac.invalidation.order import checked_ban
+from _shellac.invalidation.bans import checked_ban
 
 BANS = r"""
 req.url ~ ^/news

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from _shellac.invalidation.order import Refusal
+from _shellac.invalidation.model import Refusal
 from _shellac.invalidation.sources import PRIVATE, within
 
 
@@ -53,7 +53,7 @@ class Access:
             if scheme.lower() != b"bearer" or not token or not hmac.compare_digest(shown.strip(), token):
                 raise Refusal(401, "send the invalidation token as `Authorization: Bearer TOKEN`")
 
-    def check_order(self, kind: str, source: str, *, via_traffic: bool) -> None:
+    def check_kind(self, kind: str, source: str, *, via_traffic: bool) -> None:
         settings = self.settings
         if not settings[kind]["enabled"]:
             raise Refusal(403, f"spec.invalidation.{kind} is not enabled")

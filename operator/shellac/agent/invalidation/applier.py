@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from _shellac.invalidation.order import EVERYTHING, as_plain_bans
+from _shellac.invalidation.bans import EVERYTHING
+from _shellac.invalidation.keys import as_plain_bans
 
 from ..tasks import settle, spawn, woken
 from ..varnish.admin import Admin, CommandFailed, VarnishAway

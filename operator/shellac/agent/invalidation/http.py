@@ -10,7 +10,7 @@ import functools
 import re
 
 from _shellac.invalidation.dialects import Request
-from _shellac.invalidation.order import Refusal
+from _shellac.invalidation.model import Refusal
 
 MAX_HEAD_BYTES = 64 << 10
 MAX_TARGET_BYTES = 8000

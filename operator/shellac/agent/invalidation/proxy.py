@@ -7,11 +7,11 @@ import json
 import time
 from http import HTTPStatus
 
-from _shellac.invalidation.order import Refusal
+from _shellac.invalidation.model import Refusal
 
 from .delivery import Outcome
-from .dispatcher import Dispatcher
 from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, Parser
+from .intake import Intake
 
 MOST_CONNECTIONS = 1000
 _MOST_BUFFERED = 16 << 20
@@ -26,8 +26,8 @@ _HEADS = {
 
 
 class Proxy:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher = dispatcher
+    def __init__(self, intake: Intake) -> None:
+        self.intake = intake
         self.draining = False
         self.connections: set[Connection] = set()
 
@@ -123,7 +123,7 @@ class Connection(asyncio.Protocol):
         self.busy, self._bodiless = True, request.method == "HEAD"
         # Only this pod's VCL reaches the listener for traffic, and it sets the header itself.
         source = request.headers.get("shellac-client", "") if self._via_traffic else self._source
-        self._proxy.dispatcher.handle(request, source, self._reply, via_traffic=self._via_traffic)
+        self._proxy.intake.handle(request, source, self._reply, via_traffic=self._via_traffic)
         return True
 
     def _reply(self, outcome: Outcome | Refusal) -> None:

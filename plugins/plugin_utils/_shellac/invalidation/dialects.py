@@ -1,4 +1,4 @@
-"""Turns a request to the invalidation port into an order.
+"""Turns a request to the invalidation port into an invalidation.
 
 The same request means different things to different clients (`PURGE /` is the home page to one and everything to
 another), so the profiles of the spec are asked first, and cloud-vinyl's format last.
@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from .order import EVERYTHING, Order, Refusal, bare_host, checked_ban, matching, tag_keys, wire_text
+from .bans import checked_ban, matching
+from .model import Invalidation, Refusal, bare_host, tag_keys, wire_text
 from .profiles import TYPO3_PAGE
 from .tags import listed_tags
 
@@ -39,13 +40,13 @@ class Dialects:
         service = rf"{re.escape(cache)}(?:-invalidation|-traffic)?\.{re.escape(namespace)}"
         self._own_name = re.compile(rf"[^.]*|[0-9.]+|\[.*\]|{service}|.*\.svc(?:\..*)?")
 
-    def interpret(self, request: Request) -> Order:
+    def interpret(self, request: Request) -> Invalidation:
         """Raises Refusal."""
         if not request.target.startswith("/"):
             request.headers["host"], request.target = split_url(request.target)
         for profile in self._profiles:
-            if order := profile(self, request):
-                return order
+            if invalidation := profile(self, request):
+                return invalidation
         return self._own_format(request)
 
     def sites(self, host: str, *, named: bool = False) -> list[str]:
@@ -57,17 +58,17 @@ class Dialects:
             return self._hosts or [""]
         return [host]
 
-    def purge(self, request: Request) -> Order:
+    def purge(self, request: Request) -> Invalidation:
         named = [bare_host(host) for host in request.headers.get("x-vinyl-purge-host", "").replace(",", " ").split()]
         urls = [(host, request.target) for host in named or self.sites(request.headers.get("host", ""))]
-        return Order("purge", self._settings["purge"]["soft"], urls)
+        return Invalidation("purge", self._settings["purge"]["soft"], urls)
 
-    def by_keys(self, tags: list[str], *, soft: bool = False) -> Order:
+    def by_keys(self, tags: list[str], *, soft: bool = False) -> Invalidation:
         if not (keys := tag_keys(tags)):
             raise Refusal(400, "no key is given")
-        return Order("xkey", soft or self._settings["xkey"]["softPurge"], keys=keys)
+        return Invalidation("xkey", soft or self._settings["xkey"]["softPurge"], keys=keys)
 
-    def _own_format(self, request: Request) -> Order:
+    def _own_format(self, request: Request) -> Invalidation:
         headers = request.headers
         if request.method == "PURGE":
             if "x-xkey-purge" in headers or "x-xkey-softpurge" in headers:
@@ -81,12 +82,12 @@ class Dialects:
             if not (bans := [checked_ban(headers[name]) for name in _BAN_HEADERS if name in headers]):
                 cause = "BAN needs X-Ban-Expression or X-Vinyl-Ban, or the client's name in spec.invalidation.profiles"
                 raise Refusal(400, cause)
-            return Order("ban", bans=bans)
+            return Invalidation("ban", bans=bans)
         if request.method == "POST" and request.target == "/ban":
             expression = _json_field(request.body, "expression")
             if not isinstance(expression, str):
                 raise Refusal(400, "expression must be text")
-            return Order("ban", bans=[checked_ban(wire_text(expression))])
+            return Invalidation("ban", bans=[checked_ban(wire_text(expression))])
         if request.method == "POST" and request.target == "/purge/xkey":
             keys = _json_field(request.body, "keys")
             if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
@@ -114,53 +115,53 @@ def _json_field(body: bytes, name: str) -> Any:
     return document[name]
 
 
-def _hard_or_soft(dialects: Dialects, headers: Mapping[str, str], hard: str, soft: str) -> Order:
+def _hard_or_soft(dialects: Dialects, headers: Mapping[str, str], hard: str, soft: str) -> Invalidation:
     return dialects.by_keys([headers.get(hard, ""), headers.get(soft, "")], soft=hard not in headers)
 
 
-def _by_tag_pattern(kind: str, header: str, regex: str) -> Order:
+def _by_tag_pattern(kind: str, header: str, regex: str) -> Invalidation:
     if not regex:
         raise Refusal(400, "the pattern is empty")
     if regex == ".*":
-        return Order(kind, bans=[EVERYTHING])
+        return Invalidation(kind, everything=True)
     if tags := listed_tags(regex):
-        return Order(kind, keys=tag_keys(tags))
-    return Order(kind, bans=[matching(header, regex)])
+        return Invalidation(kind, keys=tag_keys(tags))
+    return Invalidation(kind, bans=[matching(header, regex)])
 
 
-def _by_url_pattern(kind: str, regex: str, conditions: list[str]) -> Order:
+def _by_url_pattern(kind: str, regex: str, conditions: list[str]) -> Invalidation:
     # shellac-url is the URL as the client asked for it, where the VCL changed it.
     bans = [" && ".join([matching(header, regex), *conditions]) for header in ("x-url", "shellac-url")]
-    return Order(kind, bans=bans)
+    return Invalidation(kind, bans=bans)
 
 
-def _plone(dialects: Dialects, request: Request) -> Order | None:
+def _plone(dialects: Dialects, request: Request) -> Invalidation | None:
     if request.method != "PURGE":
         return None
     if by_id := _PURGE_BY_ID.search(request.target):
-        return Order("purge", dialects.purge(request).soft, keys=tag_keys([unquote(by_id[1], "latin-1")]))
+        return Invalidation("purge", dialects.purge(request).soft, keys=tag_keys([unquote(by_id[1], "latin-1")]))
     if virtual := _VIRTUAL_HOST.fullmatch(request.target):
         # The rewrite to this form may happen in front of the cache or behind it.
-        order = dialects.purge(request)
+        invalidation = dialects.purge(request)
         public = virtual[2].replace("/_vh_", "/") + virtual[3]
         public = public if public.startswith("/") else "/" + public
-        order.urls += [(bare_host(virtual[1]), url) for url in (request.target, public)]
-        return order
+        invalidation.urls += [(bare_host(virtual[1]), url) for url in (request.target, public)]
+        return invalidation
     return None
 
 
-def _magento(_: Dialects, request: Request) -> Order | None:
+def _magento(_: Dialects, request: Request) -> Invalidation | None:
     if request.method == "PURGE" and "x-magento-tags-pattern" in request.headers:
         return _by_tag_pattern("purge", "X-Magento-Tags", request.headers["x-magento-tags-pattern"])
     return None
 
 
-def _fos(dialects: Dialects, request: Request) -> Order | None:
+def _fos(dialects: Dialects, request: Request) -> Invalidation | None:
     headers = request.headers
     if request.method == "PURGEKEYS":
         return _hard_or_soft(dialects, headers, "xkey-purge", "xkey-softpurge")
     if request.method == "GET" and "no-cache" in headers.get("cache-control", ""):
-        return Order("purge", urls=dialects.purge(request).urls, refresh=True)
+        return Invalidation("purge", urls=dialects.purge(request).urls, refresh=True)
     stored_as = {"x-host": "x-host", "x-content-type": "Content-Type", "x-cache-tags": "X-Cache-Tags", "x-url": ""}
     if request.method != "BAN" or not stored_as.keys() & headers.keys():
         return None
@@ -170,27 +171,27 @@ def _fos(dialects: Dialects, request: Request) -> Order | None:
     conditions = [matching(stored_as[name], regex) for name, regex in given.items() if name != "x-url"]
     if "x-url" in given:
         return _by_url_pattern("ban", given["x-url"], conditions)
-    return Order("ban", bans=[" && ".join(conditions) or EVERYTHING])
+    return Invalidation("ban", bans=[" && ".join(conditions)]) if conditions else Invalidation("ban", everything=True)
 
 
-def _drupal(_: Dialects, request: Request) -> Order | None:
+def _drupal(_: Dialects, request: Request) -> Invalidation | None:
     if request.method != "BAN":
         return None
     if tags := request.headers.get("cache-tags") or request.headers.get("purge-cache-tags"):
-        return Order("ban", keys=tag_keys(tags.split("|")))
-    return Order("ban", bans=[EVERYTHING]) if request.target == "/.*" else None
+        return Invalidation("ban", keys=tag_keys(tags.split("|")))
+    return Invalidation("ban", everything=True) if request.target == "/.*" else None
 
 
-def _shopware(dialects: Dialects, request: Request) -> Order | None:
+def _shopware(dialects: Dialects, request: Request) -> Invalidation | None:
     if request.method == "PURGE" and "xkey" in request.headers:
         return dialects.by_keys([request.headers["xkey"]])
     says_more = any(name in request.headers for name in (*_TELLTALE_HEADERS, *_OTHER_DIALECTS_HEADERS))
     if request.method in ("PURGE", "BAN") and request.target == "/" and not says_more:
-        return Order(request.method.lower(), bans=[EVERYTHING])
+        return Invalidation(request.method.lower(), everything=True)
     return None
 
 
-def _api_platform(dialects: Dialects, request: Request) -> Order | None:
+def _api_platform(dialects: Dialects, request: Request) -> Invalidation | None:
     headers = request.headers
     if request.method == "BAN" and "apiplatform-ban-regex" in headers:
         return _by_tag_pattern("ban", "Cache-Tags", headers["apiplatform-ban-regex"])
@@ -199,7 +200,7 @@ def _api_platform(dialects: Dialects, request: Request) -> Order | None:
     return None
 
 
-def _wordpress(dialects: Dialects, request: Request) -> Order | None:
+def _wordpress(dialects: Dialects, request: Request) -> Invalidation | None:
     method = request.headers.get("x-purge-method") if request.method == "PURGE" else None
     if method == "tags":
         return _by_tag_pattern("purge", "X-Cache-Tags", request.headers.get("x-cache-tags-pattern", ""))
@@ -210,17 +211,17 @@ def _wordpress(dialects: Dialects, request: Request) -> Order | None:
     return dialects.purge(request) if method else None
 
 
-def _typo3(_: Dialects, request: Request) -> Order | None:
+def _typo3(_: Dialects, request: Request) -> Invalidation | None:
     if request.method != "BAN":
         return None
     if page := request.headers.get("varnish-ban-typo3-pid"):
-        return Order("ban", keys=[TYPO3_PAGE + key for key in tag_keys([page])])
+        return Invalidation("ban", keys=[TYPO3_PAGE + key for key in tag_keys([page])])
     if "varnish-ban-all" not in request.headers:
         return None
-    return Order("ban", bans=[EVERYTHING])
+    return Invalidation("ban", everything=True)
 
 
-_PROFILES: dict[str, Callable[[Dialects, Request], Order | None]] = {
+_PROFILES: dict[str, Callable[[Dialects, Request], Invalidation | None]] = {
     "plone": _plone,
     "magento": _magento,
     "fos": _fos,

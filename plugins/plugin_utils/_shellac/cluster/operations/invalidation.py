@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...invalidation import order
 from ...invalidation.ban_syntax import syntax_problem
+from ...invalidation.bans import checked_ban
+from ...invalidation.model import Refusal, tag_keys, wire_text
 from ..connection import Body
 from .running import Outcome, RunningCache, refusal
 
@@ -56,11 +57,11 @@ def invalidate(
 def _check_without_varnish(tags: Sequence[str], bans: Sequence[str]) -> None:
     """What an agent and its Varnish would refuse. Varnish has no way to check a ban without adding it."""
     try:
-        order.tag_keys(map(order.wire_text, tags))
+        tag_keys(map(wire_text, tags))
         for ban in bans:
-            if problem := syntax_problem(order.checked_ban(order.wire_text(ban))):
+            if problem := syntax_problem(checked_ban(wire_text(ban))):
                 raise refusal(problem, "bans")
-    except order.Refusal as refused:
+    except Refusal as refused:
         raise refusal(refused.reason) from None
 
 
