@@ -58,6 +58,8 @@ setup: ## Install everything that the tests need
 versions: setup-cluster ## Move .ci/versions.txt to the newest releases of the Python packages
 	uv pip compile --quiet --system-certs --upgrade --universal --python-version 3.11.2 --all-extras --no-annotate \
 		--custom-compile-command 'make versions' --output-file .ci/versions.txt pyproject.toml
+	uv pip compile --quiet --system-certs --upgrade --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make versions' --output-file .ci/galaxy-tools.txt .ci/galaxy-tools.in
 
 setup-cluster:
 	@.ci/setup cluster

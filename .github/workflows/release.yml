@@ -1,5 +1,5 @@
 # A tag vX.Y.Z publishes the image, the chart, the wheel and the collection, all at X.Y.Z.
-# docs/how-to/contributing.md lists the variable and the secrets that it reads.
+# docs/how-to/contributing.md lists the variables and the secrets that it reads.
 name: Release
 on:
   push:
@@ -20,6 +20,8 @@ jobs:
       packages: write
     env:
       REGISTRY: ${{ vars.REGISTRY }}
+      LICENSE: ${{ vars.LICENSE }}
+      REPOSITORY: ${{ vars.REPOSITORY || format('{0}/{1}', github.server_url, github.repository) }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -27,6 +29,7 @@ jobs:
       - name: Name the release
         run: |
           : "${REGISTRY:?set the repository variable REGISTRY to HOST/PATH}"
+          : "${LICENSE:?set the repository variable LICENSE to an SPDX identifier}"
           echo "VERSION=${GITHUB_REF_NAME#v}" >>"$GITHUB_ENV"
           echo "IMAGE=$REGISTRY/shellac" >>"$GITHUB_ENV"
       - name: Build the wheel, the collection and the chart

@@ -87,8 +87,8 @@ def chart_values(tree):
     yield from _schema(schema, "values", schema)
 
 
-def _constant(path, name):
-    """A plugin's DOCUMENTATION or RETURN."""
+def plugin_text(path, name):
+    """A plugin's DOCUMENTATION, EXAMPLES or RETURN, as data."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == name:
             return yaml.load(node.value.value, yaml.CSafeLoader) or {}
@@ -104,10 +104,10 @@ def _options(options, parent):
 
 
 def documented_options(tree, plugin):
-    documentation = _constant(plugin, "DOCUMENTATION")
+    documentation = plugin_text(plugin, "DOCUMENTATION")
     shared = [name for name in documentation.get("extends_documentation_fragment", ()) if name.startswith("shellac.")]
     fragments = [tree / f"plugins/doc_fragments/{name.rpartition('.')[2]}.py" for name in shared]
-    parts = [*(_constant(path, "DOCUMENTATION") for path in fragments), documentation]
+    parts = [*(plugin_text(path, "DOCUMENTATION") for path in fragments), documentation]
     return {name: option for part in parts for name, option in part.get("options", {}).items()}
 
 
@@ -120,7 +120,7 @@ def options(tree):
 
 def return_values(tree):
     for module in tree.glob("plugins/modules/*.py"):
-        yield from _options(_constant(module, "RETURN"), module.stem)
+        yield from _options(plugin_text(module, "RETURN"), module.stem)
 
 
 def role_variables(tree):

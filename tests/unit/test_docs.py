@@ -26,7 +26,7 @@ def anchors(page):
 
 
 def specs():
-    """Whole manifests, and excerpts with a field of a spec. A misspelt field beside it must fail, not hide the excerpt."""
+    """Whole manifests, and excerpts with any field of a spec, so that a misspelt one beside it fails."""
     for page in PAGES:
         for number, (language, text) in enumerate(BLOCK.findall(page.read_text())):
             if language == "vcl":

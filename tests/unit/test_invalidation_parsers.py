@@ -81,7 +81,8 @@ def test_any_bytes_give_requests_or_a_refusal_and_the_same_however_they_are_spli
     def holds(requests, inserted, from_the_end, step):
         data = b"".join(requests)
         data = data[: -from_the_end or None] + inserted + data[-from_the_end or len(data) :]
-        assert parse(data, step) == (whole := parse(data, len(data) + 1))
+        whole = parse(data, len(data) + 1)
+        assert parse(data, step) == whole
         outcomes.append({type(each) for each in whole})
 
     outcomes = []

@@ -7,7 +7,7 @@ import os
 import sys
 
 from _shellac.contracts.errors import InputError
-from _shellac.objects import Settings, render_objects
+from _shellac.objects import NO_AGENT_IMAGE, Settings, render_objects
 from _shellac.spec.documents import dump_yaml
 
 from . import offline
@@ -16,7 +16,6 @@ EXAMPLES = """
 shellac render cache.yaml
 shellac render --vcl cache.yaml vcl-files.yaml
 """
-_NO_IMAGE = "AGENT-IMAGE-NOT-SET"  # upper case: no registry can have it
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--vcl", action="store_true", help="print the VCL, with sample endpoints")
     parser.add_argument(
         "--agent-image",
-        default=os.environ.get("SHELLAC_AGENT_IMAGE") or os.environ.get("SHELLAC_IMAGE") or _NO_IMAGE,
+        default=os.environ.get("SHELLAC_AGENT_IMAGE") or os.environ.get("SHELLAC_IMAGE") or NO_AGENT_IMAGE,
         metavar="IMAGE",
         help="for specs that name none (default: $SHELLAC_AGENT_IMAGE or $SHELLAC_IMAGE)",
     )
@@ -44,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
                 raise InputError([problem])
             print(f"warning: {problem}", file=sys.stderr)
         if args.vcl:
-            parts.append(f"# {manifest.title}\n" * (len(manifests) > 1) + offline.sample_vcl(manifest).text)
+            heading = f"# {manifest.title}\n" if len(manifests) > 1 else ""
+            parts.append(heading + manifest.sample_vcl().text)
         else:
             parts.append("---\n" + dump_yaml(render_objects(manifest.cache, settings, manifest.contents)))
     sys.stdout.write("".join(parts))

@@ -46,7 +46,7 @@ def _verdict(manifest: Manifest, compiling: bool) -> tuple[list[Problem], str]:
     if missing := manifest.missing_vcl():
         return [], f"its VCL was not compiled: {missing.cause}"
     try:
-        rendered = offline.sample_vcl(manifest)
+        rendered = manifest.sample_vcl()
     except InputError as error:
         return error.problems, ""
     if not compiling:

@@ -2,7 +2,8 @@
 - name: Stop the pods, then delete the caches' other objects
   shellac.varnish.cache:
     state: absent
-    manifest: "{{ shellac_manifest | default(manifest) | default(omit) }}"
+    # A play may have a variable `manifest` of its own, so that name counts only when nothing else names a cache.
+    manifest: "{{ shellac_manifest | default(omit if shellac_name is defined or shellac_definitions is defined else manifest) | default(omit) }}"
     definitions: "{{ shellac_definitions | default(omit) }}"
     name: "{{ shellac_name | default(omit) }}"
     namespace: "{{ shellac_namespace | default(omit) }}"

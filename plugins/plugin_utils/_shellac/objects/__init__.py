@@ -16,6 +16,7 @@ from .publication import Publication
 
 __all__ = ["Body", "Settings", "access_objects", "fixed_objects", "render_objects", "varnishd_args", "vcl_config_map"]
 
+NO_AGENT_IMAGE = "AGENT-IMAGE-NOT-SET"  # for a preview; in upper case, so that no registry can have it
 TOKEN_REVISION_ANNOTATION = "shellac.varnish/token-revision"
 
 

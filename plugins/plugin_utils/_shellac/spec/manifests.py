@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..contracts.agent_status import VCLFailure, vcl_problem
-from ..contracts.errors import Problem
+from ..contracts.errors import InputError, Problem
 from ..contracts.names import config_map_fields
+from ..contracts.topology import sample_topology
+from ..vcl import RenderedVCL, VCLError, render_vcl
+from .config import build_config
 from .documents import Document
 from .resource import Checked, check_all
 from .schema.types import Findings, Map, Object, Raw, Scalar
@@ -38,6 +41,16 @@ class Manifest:
             return None
         problem = Problem("spec.vcl.configMap.name", f"the ConfigMap {source['name']} is not among the files")
         return self.document.locate(self.cache.in_own_terms(problem))
+
+    def sample_vcl(self) -> RenderedVCL:
+        """With sample endpoints."""
+        try:
+            config = build_config(self.cache, self.contents)
+            return render_vcl(config, sample_topology(self.cache.name, config["spec"]["backends"]))
+        except InputError as error:
+            raise InputError(map(self.document.locate, error.problems)) from None
+        except VCLError as error:
+            raise InputError([self.locate(error.failure())]) from None
 
     def locate(self, error: VCLFailure) -> Problem:
         """The file and the line of what is wrong with the VCL."""

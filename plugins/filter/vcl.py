@@ -1,0 +1,47 @@
+"""The filter shellac.varnish.vcl."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils._shellac.ansible import filters
+
+DOCUMENTATION = r"""
+name: vcl
+short_description: The VCL of a cache
+version_added: 0.1.0
+author: The Shellac project
+description:
+  - Gives what C(shellac render --vcl) prints. It needs no cluster, and fails for a resource that is not valid.
+  - The endpoints are samples, since only the agents know the real ones. A template's values are placeholders.
+options:
+  _input:
+    description:
+      - One VinylCache or VarnishCluster, as a mapping or as the text of a manifest.
+      - To give the ConfigMaps that it names under C(vcl) too, pass a list, or text with several documents.
+    type: raw
+    required: true
+  namespace:
+    description: The namespace, if the resource names none.
+    type: str
+    default: default
+"""
+
+EXAMPLES = r"""
+- name: Keep the VCL for a review
+  ansible.builtin.copy:
+    content: "{{ lookup('ansible.builtin.file', 'cache.yaml') | shellac.varnish.vcl }}"
+    dest: cache.vcl
+    mode: "0644"
+"""
+
+RETURN = r"""
+_value:
+  description: The VCL.
+  type: str
+"""
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"vcl": filters.vcl}

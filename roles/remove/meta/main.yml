@@ -1,0 +1,6 @@
+---
+galaxy_info:
+  description: Remove Varnish caches
+  author: The Shellac project
+  standalone: false
+dependencies: []
