@@ -7,7 +7,7 @@ import signal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shellac.shim.kinds import Key
+from shellac.shim.kinds import ObjectKey
 from shellac.shim.sharding import choose_shard
 
 from tests.support.operator import SHARD, installation, is_settled, watch_in_background, zero_pod_cache
@@ -35,7 +35,7 @@ class Fleet:
     def settle(self, *replicas):
         """Wait until these replicas have everything, owned objects included, and return who has what."""
         shards = [replica.shard for replica in replicas]
-        wanted = {name: choose_shard(Key("VinylCache", self.namespace, name), shards) for name in NAMES}
+        wanted = {name: choose_shard(ObjectKey("VinylCache", self.namespace, name), shards) for name in NAMES}
 
         def settled():
             assert self.placement() == wanted
@@ -59,7 +59,7 @@ def fleet(kube, namespace):
 @given(st.sets(st.text("abcdef0123456789", min_size=10, max_size=10), min_size=2, max_size=6))
 def test_a_new_shard_takes_a_fair_share_and_nothing_else_moves(shards):
     new, *old = sorted(shards)
-    keys = [Key("VinylCache", "shop", f"cache-{number}") for number in range(1000)]
+    keys = [ObjectKey("VinylCache", "shop", f"cache-{number}") for number in range(1000)]
     moved = [key for key in keys if choose_shard(key, shards) != choose_shard(key, old)]
     assert {choose_shard(key, shards) for key in moved} == {new}
     assert len(moved) == pytest.approx(len(keys) / len(shards), rel=0.3)

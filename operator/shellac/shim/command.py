@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     seconds = _between(2, 86400)
     add("--run-timeout", type=seconds, default=120, help="seconds until a run is ended (default: %(default)s)")
     add("--lease-duration", type=seconds, default=15, help="seconds until a replica is given up (default: %(default)s)")
+    add("--deploy-tasks", type=Path, metavar="FOLDER", help="run its pre.yml and post.yml around each deploy")
     add("--address", help="the address to listen on (default: all)")
     add("--metrics-port", type=_between(1, 65535), default=8080, help="metrics and probes (default: %(default)s)")
     add("--webhook-port", type=_between(1, 65535), help="serve the admission webhooks on this port")
@@ -57,11 +58,13 @@ def run(args: argparse.Namespace) -> int:
     from .. import logs
     from ..kube.client import ApiError
     from . import replica
+    from .deploy_tasks import DeployTasks
     from .kinds import load_kinds
     from .membership import LeaseLostError
     from .runner import WorkersError
 
     kinds = load_kinds(args.kind or _DEFAULT_KINDS)
+    own_tasks = DeployTasks(args.deploy_tasks) if args.deploy_tasks else None
     # kopf and Ansible ask for the user's name, and a UID that the platform assigns has no entry in /etc/passwd.
     os.environ.setdefault("USER", "shellac")
     args.identity = os.environ.get("POD_UID") or f"{socket.gethostname()}-{secrets.token_hex(4)}"
@@ -69,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     failed = False
     try:
         with tempfile.TemporaryDirectory(prefix="shellac-", ignore_cleanup_errors=True) as folder:
-            asyncio.run(replica.serve(args, kinds, Path(folder).resolve()))
+            asyncio.run(replica.serve(args, kinds, own_tasks, Path(folder).resolve()))
     except* (ApiError, LeaseLostError, WorkersError, kopf.LoginError, OSError) as errors:
         log.error("the operator cannot go on: %s", errors.exceptions[0])
         failed = True

@@ -31,7 +31,7 @@ _prctl = ctypes.CDLL(None).prctl
 
 
 @dataclass
-class _Run:
+class _Child:
     pid: int
     folder: str
     client: socket.socket
@@ -78,7 +78,7 @@ def serve(address: str) -> None:
     selector = selectors.PollSelector()
     selector.register(listener, selectors.EVENT_READ)
     selector.register(0, selectors.EVENT_READ)
-    runs: dict[int, _Run] = {}
+    runs: dict[int, _Child] = {}
     print("ready", flush=True)
     while True:
         _reap_orphans(runs)
@@ -104,14 +104,14 @@ def serve(address: str) -> None:
             _finish(run)
 
 
-def _reap_orphans(runs: dict[int, _Run]) -> None:
+def _reap_orphans(runs: dict[int, _Child]) -> None:
     """A container has no init that would collect the workers of a run that was ended."""
     with contextlib.suppress(ChildProcessError):
         while (child := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)) and child.si_pid not in runs:
             os.waitpid(child.si_pid, 0)
 
 
-def _start(listener: socket.socket, others: list[_Run]) -> _Run | None:
+def _start(listener: socket.socket, others: list[_Child]) -> _Child | None:
     client, _ = listener.accept()
     message, descriptors, _, _ = socket.recv_fds(client, 2**20, 2)
     if not message:
@@ -125,10 +125,10 @@ def _start(listener: socket.socket, others: list[_Run]) -> _Run | None:
         _become_run(request, descriptors)
     for descriptor in descriptors:
         os.close(descriptor)
-    return _Run(pid, request["folder"], client, os.pidfd_open(pid))
+    return _Child(pid, request["folder"], client, os.pidfd_open(pid))
 
 
-def _finish(run: _Run) -> None:
+def _finish(run: _Child) -> None:
     os.kill(run.pid, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(run.pid, 0)[1])
     os.close(run.exited)

@@ -36,7 +36,7 @@ _MOVED = {
 _WORDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
 
 
-class Key(NamedTuple):
+class ObjectKey(NamedTuple):
     """The name of one object in the cluster."""
 
     kind: str
@@ -44,11 +44,11 @@ class Key(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, kind: str, body: dict[str, Any]) -> Key:
+    def of(cls, kind: str, body: dict[str, Any]) -> ObjectKey:
         return cls(kind, body["metadata"].get("namespace", ""), body["metadata"]["name"])
 
     @classmethod
-    def parse(cls, text: str) -> Key:
+    def parse(cls, text: str) -> ObjectKey:
         return cls(*text.split("/", 2))
 
     def __str__(self) -> str:

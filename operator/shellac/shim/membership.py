@@ -38,12 +38,13 @@ class LeaseLostError(Exception):
 
 
 class Membership:
-    def __init__(self, client: Client, namespace: str, identity: str, duration: int, fence: Path) -> None:
+    def __init__(self, client: Client, namespace: str, identity: str, duration: int, trusted_until: Path) -> None:
+        """The file `trusted_until` tells playbooks for how long this replica may write."""
         self.shard = ""
         self.members: frozenset[str] = frozenset()
         self.listeners: list[Callable[[], None]] = []
         self._client, self._namespace, self._identity = client, namespace, identity
-        self._duration, self._fence = duration, fence
+        self._duration, self._trust_file = duration, trusted_until
         self._trusted_until = 0.0
         self._renewed = 0.0
         self._expiries: dict[str, tuple[str, float]] = {}
@@ -150,6 +151,6 @@ class Membership:
 
     def _trust(self, until: float) -> None:
         self._trusted_until = until
-        draft = self._fence.with_suffix(".draft")
+        draft = self._trust_file.with_suffix(".draft")
         draft.write_text(repr(until))
-        os.replace(draft, self._fence)
+        os.replace(draft, self._trust_file)

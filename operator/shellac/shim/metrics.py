@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from .kinds import Key
+from .kinds import ObjectKey
 
 disable_created_metrics()
 
@@ -30,7 +30,7 @@ SHARDS = Gauge("vinyl_operator_shards", "Replicas that this one takes for alive,
 ADMISSIONS = Counter("vinyl_admission_total", "Admission reviews.", ["webhook", "result"])
 
 
-def reconciled(key: Key, failed: bool) -> None:
+def reconciled(key: ObjectKey, failed: bool) -> None:
     RECONCILES.labels(*key, "error" if failed else "success").inc()
     if failed:
         FAILING.labels(*key).set(1)
@@ -38,7 +38,7 @@ def reconciled(key: Key, failed: bool) -> None:
         FAILING.remove(*key)
 
 
-def forget(key: Key) -> None:
+def forget(key: ObjectKey) -> None:
     FAILING.remove(*key)
     for result in ("success", "error"):
         RECONCILES.remove(*key, result)

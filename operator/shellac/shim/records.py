@@ -11,32 +11,47 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from _shellac.contracts.run_result import RunResult
+
 from ..kube.client import Body
-from .kinds import Key, ObjectType
-from .sharding import SHARD_LABEL
+from .kinds import ObjectKey, ObjectType
+from .sharding import SHARD_LABEL, shard_of
 
 _BOOKKEEPING_ANNOTATIONS = ("deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration")
 
 
 @dataclass(frozen=True)
-class Record:
+class RunRecord:
     inputs: str = ""
     # False while the last run failed or asked to be run again: a new replica then runs at once.
     settled: bool = False
-    objects: dict[Key, str] = field(default_factory=dict)
+    objects: dict[ObjectKey, str] = field(default_factory=dict)
     # The resourceVersion of each object that the run read, or "" for one that was absent.
-    depends_on: dict[Key, str] = field(default_factory=dict)
+    depends_on: dict[ObjectKey, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, resource: Body) -> Record:
+    def of(cls, resource: Body) -> RunRecord:
         try:
             stored = resource["status"]["operator"]
             objects, depends_on = (
-                {Key.parse(key): value for key, value in stored[name].items()} for name in ("objects", "dependsOn")
+                {ObjectKey.parse(key): value for key, value in stored[name].items()}
+                for name in ("objects", "dependsOn")
             )
             return cls(stored["inputs"], stored["settled"], objects, depends_on)
         except (KeyError, TypeError, AttributeError):
             return cls()
+
+    @classmethod
+    def after(
+        cls, resource: Body, logic: str, result: RunResult, owned_types: dict[str, ObjectType], settled: bool
+    ) -> RunRecord:
+        objects = {
+            ObjectKey.of(each["kind"], each): object_digest(owned_types[each["kind"]], each)
+            for each in result.objects
+            if each["kind"] in owned_types and is_owned(each, resource)
+        }
+        read = {ObjectKey(e["kind"], e["namespace"], e["name"]): e["resourceVersion"] for e in result.depends_on}
+        return cls(inputs_digest(resource, logic), settled, objects, read)
 
     def as_status(self) -> Body:
         return {
@@ -64,6 +79,13 @@ def object_digest(object_type: ObjectType, body: Body) -> str:
         # A digest in a status could be used to test guesses, and a new value is a rotation, not drift.
         content["data"] = sorted(content.get("data") or {})
     return digest([content, _metadata(body)])
+
+
+def is_owned(candidate: Body, resource: Body) -> bool:
+    """An owner reference cannot cross namespaces, so out there the shard label has to do."""
+    if candidate["metadata"].get("namespace") != resource["metadata"]["namespace"]:
+        return bool(shard_of(candidate))
+    return any(each["uid"] == resource["metadata"]["uid"] for each in candidate["metadata"].get("ownerReferences", []))
 
 
 def _metadata(body: Body) -> list[Any]:

@@ -26,6 +26,7 @@ from .batches import STALLED_RUNS, Batches
 from .certificates import Certificates
 from .connection import connect
 from .controller import Controller
+from .deploy_tasks import DeployTasks
 from .kinds import Kind, collection_digest
 from .membership import Membership
 from .records import digest
@@ -38,15 +39,15 @@ log = logging.getLogger(__name__)
 _DRAIN_SECONDS = 3
 
 
-async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) -> None:
+async def serve(options: argparse.Namespace, kinds: list[Kind], own_tasks: DeployTasks | None, folder: Path) -> None:
     """Run until SIGTERM or SIGINT."""
     stop, ready = asyncio.Event(), asyncio.Event()
     _stop_on_signals(stop)
     async with contextlib.AsyncExitStack() as stack:
         client = connect()
         stack.push_async_callback(client.close)
-        fence = folder / "fence"
-        membership = Membership(client, options.namespace, options.identity, options.lease_duration, fence)
+        trusted_until = folder / "trusted-until"
+        membership = Membership(client, options.namespace, options.identity, options.lease_duration, trusted_until)
         probes = _probes(lambda: ready.is_set() and membership.holds_lease)
         await _listen(stack, probes, options.address, options.metrics_port)
         tasks: list[asyncio.Task[Any]] = []
@@ -58,7 +59,7 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) ->
             await _listen(stack, webhooks, options.address, options.webhook_port, ssl_context=certificates.context)
 
         stack.push_async_callback(_leave, membership)
-        workers = Workers(folder, fence, options.run_timeout, options.workers + STALLED_RUNS)
+        workers = Workers(folder, trusted_until, options.run_timeout, options.workers + STALLED_RUNS)
         await workers.start()
         stack.push_async_callback(workers.stop)
         stack.callback(lambda: [task.cancel() for task in tasks])
@@ -67,10 +68,18 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) ->
         workers.labels = {SHARD_LABEL: membership.shard}
         sharding = Sharding(client, membership, [kind.type for kind in kinds], options.watch_namespace)
         batches = Batches(workers, options.workers, options.batch_size, lambda: membership.holds_lease)
-        controller = Controller(client, kinds, membership, sharding, batches, _logic())
+        controller = Controller(client, kinds, membership, sharding, batches, _logic(own_tasks))
+        if own_tasks:
+
+            def use_own_tasks() -> None:
+                workers.variables = own_tasks.variables
+                controller.logic_changed(_logic(own_tasks))
+
+            use_own_tasks()
+            tasks.append(asyncio.create_task(own_tasks.follow_forever(use_own_tasks)))
         membership.listeners += [sharding.members_changed, controller.members_changed]
         metrics.SHARDS.set_function(lambda: len(membership.members))
-        watches = Watches(client, controller, kinds, options.watch_namespace, membership.shard)
+        watches = Watches(client, controller.index, kinds, options.watch_namespace, membership.shard)
         tasks += await watches.start_kopf()
         _stop_on_signals(stop)  # kopf has just put in its own.
         parts = (membership.keep, workers.watch, sharding.claim_forever, batches.dispatch_forever, stop.wait)
@@ -86,10 +95,10 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], folder: Path) ->
     log.info("stopped")
 
 
-def _logic() -> str:
+def _logic(own_tasks: DeployTasks | None) -> str:
     """All that a run's outcome depends on, besides the cluster."""
     settings = {name: value for name, value in os.environ.items() if name.startswith("SHELLAC_")}
-    return digest([collection_digest(), settings])
+    return digest([collection_digest(), settings, own_tasks and own_tasks.digest])
 
 
 def _stop_on_signals(stop: asyncio.Event) -> None:

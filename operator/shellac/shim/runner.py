@@ -15,14 +15,15 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import ansible_runner
+from _shellac.contracts.run_result import RunResult, begun_file, result_file
 from ansible_runner.utils import get_callback_dir
 
 from ..kube.client import Body
+from .deploy_tasks import POST_TASKS
 from .kinds import collection_root
 
 _CLIENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py"))]
@@ -34,42 +35,21 @@ class WorkersError(Exception):
     """The fork server is not running."""
 
 
-class Target(NamedTuple):
+class Entrypoint(NamedTuple):
     """A playbook, or with `is_observer` a function that only refreshes a status."""
 
     name: str
     is_observer: bool = False
 
 
-@dataclass(frozen=True)
-class Result:
-    changed: bool = False
-    error: str = ""
-    retry: bool = True
-    objects: list[Body] = field(default_factory=list)
-    depends_on: list[Body] = field(default_factory=list)
-    observes: list[Body] = field(default_factory=list)
-    run_after: float | None = None
-    observe_after: float | None = None
-    # False when the run ended without a word on this resource, so that only the shim can tell the user.
-    reported: bool = True
-
-    @classmethod
-    def parse(cls, text: str) -> Result:
-        names = {"dependsOn": "depends_on", "runAfter": "run_after", "observeAfter": "observe_after"}
-        try:
-            return cls(**{names.get(key, key): value for key, value in json.loads(text).items()})
-        except (ValueError, TypeError, AttributeError) as error:
-            return cls(error=f"the playbook's result cannot be read: {error}", reported=False)
-
-
 class Workers:
     """The fork server, and the threads in which ansible-runner waits for it."""
 
-    def __init__(self, folder: Path, fence: Path, timeout: int, threads: int) -> None:
-        self.folder, self.fence, self.timeout = folder, fence, timeout
+    def __init__(self, folder: Path, trusted_until: Path, timeout: int, threads: int) -> None:
+        self.folder, self.trusted_until, self.timeout = folder, trusted_until, timeout
         self.client = [*_CLIENT, str(folder / "socket")]
         self.labels: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
         self.threads = ThreadPoolExecutor(threads, "run")
 
     async def start(self) -> None:
@@ -121,10 +101,13 @@ class Workers:
         }
 
 
-class Run:
-    def __init__(self, workers: Workers, target: Target, resources: list[Body]) -> None:
-        self._workers, self._target = workers, target
+class BatchRun:
+    def __init__(self, workers: Workers, entrypoint: Entrypoint, resources: list[Body]) -> None:
+        self._workers, self._entrypoint = workers, entrypoint
         self.size = len(resources)
+        self._variables = {} if entrypoint.is_observer else workers.variables
+        # A result is not final while tasks that follow it can still fail.
+        self.has_post_tasks = POST_TASKS in self._variables
         self._folder = Path(tempfile.mkdtemp(prefix="run-", dir=workers.folder))
         self._manifests, self._results = self._folder / "manifests", self._folder / "results"
         self._manifests.mkdir()
@@ -132,20 +115,24 @@ class Run:
         for number, resource in enumerate(resources):
             (self._manifests / f"{number:04}.json").write_text(json.dumps(resource))
         self._context = self._folder / "run.json"
-        context = {"labels": workers.labels, "results": str(self._results), "fence": str(workers.fence)}
+        context = {"labels": workers.labels, "results": str(self._results), "fence": str(workers.trusted_until)}
         self._context.write_text(json.dumps(context))
-        work = self._observe if target.is_observer else self._play
+        work = self._observe if entrypoint.is_observer else self._play
         # The run's own failure, or "".
         self.outcome: asyncio.Future[str] = asyncio.get_running_loop().run_in_executor(workers.threads, work)
 
     def has_begun(self, uid: str) -> bool:
-        return (self._results / f"{uid}.begun").exists()
+        return begun_file(self._results, uid).exists()
 
-    def result(self, uid: str) -> Result | None:
+    def result(self, uid: str) -> RunResult | None:
+        """Raises ValueError for one that cannot be used."""
         try:
-            return Result.parse((self._results / f"{uid}.json").read_text())
+            return RunResult.read(json.loads(result_file(self._results, uid).read_bytes()))
         except FileNotFoundError:
             return None
+
+    def has_result(self, uid: str) -> bool:
+        return result_file(self._results, uid).exists()
 
     def end(self) -> None:
         self._workers.end_run(self._folder)
@@ -159,17 +146,19 @@ class Run:
         def note_failure(event: dict[str, Any]) -> bool:
             data = event.get("event_data", {})
             if event["event"] == "runner_on_failed" and not data.get("ignore_errors"):
-                failures.append(f"{data.get('task')}: {data.get('res', {}).get('msg', 'failed')}")
+                outcome = data.get("res", {})
+                failed = next((each for each in outcome.get("results", []) if each.get("failed")), outcome)
+                failures.append(f"{data.get('task')}: {failed.get('msg', 'failed')}")
             elif event["event"] == "error" or event.get("stdout", "").startswith("[ERROR]"):
                 failures.append(event["stdout"])
             return False  # Keep no event on disk.
 
-        variables = {"manifest": str(self._manifests), "operator_run": str(self._context)}
+        variables = {"manifest": str(self._manifests), "operator_run": str(self._context), **self._variables}
         config = ansible_runner.RunnerConfig(
             private_data_dir=str(self._folder),
             ident=_IDENT,
             binary=self._workers.client[0],
-            cmdline=shlex.join([*self._workers.client[1:], self._target.name, "-e", json.dumps(variables)]),
+            cmdline=shlex.join([*self._workers.client[1:], self._entrypoint.name, "-e", json.dumps(variables)]),
             fact_cache_type="memory",
             timeout=self._workers.timeout,
             quiet=True,
@@ -183,7 +172,7 @@ class Run:
         return "" if code == 0 else (failures[-1] if failures else f"exit status {code}")[:_MAX_ERROR_LENGTH]
 
     def _observe(self) -> str:
-        command = [*self._workers.client, "--observe", self._target.name, str(self._manifests), str(self._context)]
+        command = [*self._workers.client, "--observe", self._entrypoint.name, str(self._manifests), str(self._context)]
         try:
             done = subprocess.run(
                 command, cwd=self._folder, capture_output=True, text=True, timeout=self._workers.timeout

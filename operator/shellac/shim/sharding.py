@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable
 
 from ..kube.client import MERGE_PATCH, ApiError, Body, Client
 from .connection import follow_metadata
-from .kinds import Key, ObjectType
+from .kinds import ObjectKey, ObjectType
 from .membership import Membership
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def shard_of(body: Body) -> str:
     return (body["metadata"].get("labels") or {}).get(SHARD_LABEL, "")
 
 
-def choose_shard(key: Key, members: Iterable[str]) -> str:
+def choose_shard(key: ObjectKey, members: Iterable[str]) -> str:
     return max(members, key=lambda member: hashlib.sha256(f"{member} {key}".encode()).digest())
 
 
@@ -43,11 +43,11 @@ class Sharding:
         self._dead: set[str] = {""}
 
     def rightful_shard(self, kind: str, body: Body) -> str:
-        key = Key.of(kind, body)
+        key = ObjectKey.of(kind, body)
         for owner in body["metadata"].get("ownerReferences") or []:
             # A resource that another resource owns stays with it, where its owner's replica can see it drift.
             if owner.get("controller") and owner["kind"] in self._types:
-                key = Key(owner["kind"], key.namespace, owner["name"])
+                key = ObjectKey(owner["kind"], key.namespace, owner["name"])
         return choose_shard(key, self._membership.members)
 
     async def relabel(self, object_type: ObjectType, body: Body, shard: str) -> Body:
@@ -92,7 +92,7 @@ class Sharding:
             except ApiError as error:
                 # After a conflict the watch brings the newer version, if that is still unclaimed.
                 if error.status not in (404, 409):
-                    log.warning("cannot claim %s: %s", Key.of(object_type.kind, body), error)
+                    log.warning("cannot claim %s: %s", ObjectKey.of(object_type.kind, body), error)
                     asyncio.get_running_loop().call_later(5, self._seen, object_type, body)
 
     async def _claim(self, object_type: ObjectType, body: Body) -> None:

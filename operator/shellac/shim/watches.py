@@ -1,4 +1,4 @@
-"""Feeds the controller.
+"""Feeds the index.
 
 kopf watches this shard's resources and owned objects, filtered by the API server. Only `on.event` handlers are
 used, so kopf writes nothing: no annotation, no finalizer. Its indexes would make a start quadratic in the objects.
@@ -20,8 +20,8 @@ import kopf
 
 from ..kube.client import ApiError, Client
 from .connection import follow_metadata, kopf_session
-from .controller import Controller
-from .kinds import Key, Kind, ObjectType, owned_types
+from .index import Index
+from .kinds import Kind, ObjectKey, ObjectType, owned_types
 from .sharding import SHARD_LABEL, shard_of
 
 log = logging.getLogger(__name__)
@@ -32,27 +32,26 @@ _LISTING_PAUSE_SECONDS = 0.5  # with no listed object for this long, kopf's list
 
 
 class Watches:
-    def __init__(
-        self, client: Client, controller: Controller, kinds: list[Kind], namespaces: list[str], shard: str
-    ) -> None:
-        self._client, self._controller, self._kinds, self._namespaces = client, controller, kinds, namespaces
+    def __init__(self, client: Client, index: Index, kinds: list[Kind], namespaces: list[str], shard: str) -> None:
+        self._client, self._index, self._kinds, self._namespaces = client, index, kinds, namespaces
         self._own = f"{SHARD_LABEL}={shard}"
         self._registered = {kind.type.kind: kind for kind in kinds}
         self._owned = owned_types(kinds)
         self._types = {**{kind.type.kind: kind.type for kind in kinds}, **self._owned}
         self._listed = asyncio.Event()
         self._listing_until = 0.0
+        self._waiting_for_lists = asyncio.Lock()
 
     async def follow_forever(self) -> None:
         followers: list[Coroutine[Any, Any, None]] = [self._audit_forever()]
         for each in {each for kind in self._kinds for each in kind.depends_on}:
-            seen = functools.partial(self._controller.dependency_seen, each.kind)
-            listed = functools.partial(self._controller.doubt_dependencies, each.kind)
+            seen = functools.partial(self._index.dependency_seen, each.kind)
+            listed = functools.partial(self._index.doubt_dependencies, each.kind)
             followers += [
                 follow_metadata(self._client, at, f"!{SHARD_LABEL}", seen, listed) for at in self._paths(each)
             ]
         for each in {each for kind in self._kinds for each in kind.observes}:
-            seen = functools.partial(self._controller.observed_seen, each.kind)
+            seen = functools.partial(self._index.observed_seen, each.kind)
             # An EndpointSlice takes its Service's labels, the shard's among them.
             for selector in (f"!{SHARD_LABEL}", self._own):
                 followers += [follow_metadata(self._client, at, selector, seen) for at in self._paths(each)]
@@ -93,7 +92,7 @@ class Watches:
         )
 
     def _register(self, object_type: ObjectType, registry: kopf.OperatorRegistry) -> None:
-        controller, name = self._controller, object_type.kind
+        index, name = self._index, object_type.kind
 
         @kopf.on.event(*_selector(object_type), id=f"{name}-event", registry=registry)
         async def changed(event: kopf.RawEvent, **_: Any) -> None:
@@ -103,13 +102,18 @@ class Watches:
                 self._listed.set()
                 self._listing_until = time.monotonic() + _LISTING_PAUSE_SECONDS
             if name in self._owned:
-                controller.object_seen(object_type, body, deleted)
+                index.object_seen(object_type, body, deleted)
             if name in self._registered:
                 # A resource whose objects are not listed yet would cost a request for each of them.
-                while event["type"] is None and (left := self._listing_until - time.monotonic()) > 0:
-                    await asyncio.sleep(left)
+                if event["type"] is None:
+                    await self._lists_are_over()
                 body["metadata"].pop("managedFields", None)
-                controller.resource_seen(self._registered[name], body, deleted)
+                index.resource_seen(self._registered[name], body, deleted)
+
+    async def _lists_are_over(self) -> None:
+        async with self._waiting_for_lists:  # One resource keeps the time, however many wait.
+            while (left := self._listing_until - time.monotonic()) > 0:
+                await asyncio.sleep(left)
 
     async def _audit_forever(self) -> None:
         """kopf lists again after a long break in a watch, but does not tell what was deleted meanwhile."""
@@ -123,17 +127,17 @@ class Watches:
                     await self._audit(each)
                 except ApiError as error:
                     log.warning("cannot list %s: %s", each.plural, error)
-            self._controller.doubt_dependencies()
+            self._index.doubt_dependencies()
 
     async def _audit(self, object_type: ObjectType) -> None:
-        missing = self._controller.held(object_type.kind)
+        missing = self._index.held(object_type.kind)
         for path in self._paths(object_type) if missing else ():
             async for page in self._client.pages(path, {"labelSelector": self._own}, metadata=True):
-                missing -= {Key.of(object_type.kind, item) for item in page.items}
+                missing -= {ObjectKey.of(object_type.kind, item) for item in page.items}
         for key in missing:
             live = await self._client.find(object_type.path(key.namespace, key.name), metadata=True)
             if live is None or f"{SHARD_LABEL}={shard_of(live)}" != self._own:
-                self._controller.vanished(key)
+                self._index.vanished(key)
 
 
 def _selector(object_type: ObjectType) -> tuple[str, str, str]:

@@ -11,10 +11,10 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from _shellac.contracts.run_result import RunResult
 from shellac.kube.client import ApiError
 from shellac.shim.controller import Controller
-from shellac.shim.kinds import Key, Kind, ObjectType
-from shellac.shim.runner import Result as RunResult
+from shellac.shim.kinds import Kind, ObjectKey, ObjectType
 from shellac.shim.sharding import SHARD_LABEL
 
 from tests.support.fake_time import run_in_fake_time
@@ -67,11 +67,11 @@ class World:
             return
         if object_type is THING:
             ours = body["metadata"]["labels"][SHARD_LABEL] == self.shard
-            self.controller.resource_seen(KIND, body, deleted or not ours)
+            self.controller.index.resource_seen(KIND, body, deleted or not ours)
         elif object_type is SERVICE:
-            self.controller.object_seen(SERVICE, body, deleted)
+            self.controller.index.object_seen(SERVICE, body, deleted)
         else:
-            self.controller.dependency_seen(object_type.kind, body, deleted)
+            self.controller.index.dependency_seen(object_type.kind, body, deleted)
 
     async def find(self, path, metadata=False):
         self.requests.append(("GET", path))
@@ -98,7 +98,7 @@ class World:
         pass
 
     async def submit(self, item):
-        item.resource, item.started, name = item.fetch(), time.monotonic(), item.target.name
+        item.resource, item.started, name = item.fetch(), time.monotonic(), item.entrypoint.name
         self.runs.append(f"{self._now()} {name}")
         found = {}
         if name == "play":
@@ -156,7 +156,7 @@ def unseen(event):
 
 def slice_changes(namespace="shop", **labels):
     body = {"metadata": {"namespace": namespace, "labels": labels}}
-    return lambda world: world.controller.observed_seen("EndpointSlice", body, False)
+    return lambda world: world.controller.index.observed_seen("EndpointSlice", body, False)
 
 
 def another_replica_joins(world):
@@ -179,19 +179,20 @@ CASES = {
     "an object that is edited during the run is repaired": case("5 play", (1, write(SERVICE, spec="x")), run_seconds=5),
     "a write that changes nothing costs no run": case("", (9, write(SERVICE))),
     "an edit that the API server does not confirm costs no run": case(
-        "", (9, lambda world: world.controller.object_seen(SERVICE, world.read(SERVICE) | {"spec": "stale"}, False))
+        "",
+        (9, lambda world: world.controller.index.object_seen(SERVICE, world.read(SERVICE) | {"spec": "stale"}, False)),
     ),
     "a changed dependency runs": case("9 play", (9, write(CONFIG_MAP))),
     "a dependency that goes and comes runs twice": case(
         "9 play, 20 play", (9, delete(CONFIG_MAP)), (20, write(CONFIG_MAP))
     ),
     "a missed deletion of a dependency is found": case(
-        "20 play", (9, unseen(delete(CONFIG_MAP))), (20, lambda world: world.controller.doubt_dependencies())
+        "20 play", (9, unseen(delete(CONFIG_MAP))), (20, lambda world: world.controller.index.doubt_dependencies())
     ),
     "a missed deletion of an object is found": case(
         "20 play",
         (9, unseen(delete(SERVICE))),
-        (20, lambda world: world.controller.vanished(Key("Service", "shop", "web"))),
+        (20, lambda world: world.controller.index.vanished(ObjectKey("Service", "shop", "web"))),
     ),
     "the garbage collector's work is not undone": case("", (9, unseen(delete(THING))), (10, delete(SERVICE))),
     "a resource that is being deleted is left alone": case(
@@ -235,6 +236,9 @@ CASES = {
     "a restart only observes": case("9.5 observe", (9, World.restart)),
     "a restart runs for a missed edit": case("10 play", (9, unseen(edit)), (10, World.restart)),
     "a restart with other logic runs": case("9 play", (9, lambda world: world.restart("newer"))),
+    "other logic runs, also during a run": case(
+        "5 play", (1, lambda world: world.controller.logic_changed("newer")), run_seconds=5
+    ),
     "nothing runs without the lease": case(
         "20 play", (9, become(holds_lease=False)), (10, edit), (19.9, become(holds_lease=True))
     ),

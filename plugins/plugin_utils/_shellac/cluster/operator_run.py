@@ -14,10 +14,12 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from ..contracts.run_result import Dependency, RunResult, begun_file, result_file
 
 
 class FencedError(Exception):
@@ -37,7 +39,7 @@ class OperatorRun:
         return cls(**json.loads(Path(path).read_text()))
 
     @staticmethod
-    def dependency(kind: str, namespace: str, name: str, found: Mapping[str, Any] | None) -> dict[str, str]:
+    def dependency(kind: str, namespace: str, name: str, found: Mapping[str, Any] | None) -> Dependency:
         """Describe an object that a run read but does not own. `found` is the object as read, or None if absent."""
         version = found["metadata"]["resourceVersion"] if found else ""
         return {"kind": kind, "namespace": namespace, "name": name, "resourceVersion": version}
@@ -49,46 +51,11 @@ class OperatorRun:
 
     def begin(self, resource: Mapping[str, Any]) -> None:
         """Say that work on a resource starts, so that a hang or a crash is blamed on it and not on its batch."""
-        Path(self.results, resource["metadata"]["uid"] + ".begun").touch()
+        begun_file(self.results, resource["metadata"]["uid"]).touch()
 
-    def report(
-        self,
-        resource: Mapping[str, Any],
-        *,
-        changed: bool = False,
-        error: str = "",
-        retry: bool = True,
-        objects: Iterable[Mapping[str, Any]] = (),
-        depends_on: Iterable[Mapping[str, str]] = (),
-        observes: Iterable[Mapping[str, Any]] = (),
-        run_after: float | None = None,
-        observe_after: float | None = None,
-    ) -> None:
-        """Give the result for one resource.
-
-        `error` is logged, and retried with backoff unless `retry` is false, as for an invalid spec.
-        `objects` are all the owned objects, changed or not, as the API server last returned them.
-        `depends_on` comes from `dependency`: a change to one of these runs the playbook again.
-        `observes` holds {"kind", "namespace", "labels"}: a change to a match calls the kind's observer.
-        `run_after` and `observe_after` ask for the playbook or the observer again, in seconds.
-        """
-        result = {
-            "changed": changed,
-            "error": error,
-            "retry": retry,
-            "objects": [_without_secrets(each) for each in objects],
-            "dependsOn": list(depends_on),
-            "observes": list(observes),
-            "runAfter": run_after,
-            "observeAfter": observe_after,
-        }
-        path = Path(self.results, resource["metadata"]["uid"] + ".json")
+    def report(self, resource: Mapping[str, Any], **fields: Any) -> None:
+        """Give the result for one resource, as the fields of RunResult."""
+        path = result_file(self.results, resource["metadata"]["uid"])
         draft = path.with_suffix(".draft")
-        draft.write_text(json.dumps(result))
+        draft.write_text(RunResult.read(fields).as_json())
         os.replace(draft, path)
-
-
-def _without_secrets(body: Mapping[str, Any]) -> dict[str, Any]:
-    if body["kind"] != "Secret":
-        return dict(body)
-    return {**body, "data": dict.fromkeys(body.get("data") or {}, "")}
