@@ -1,5 +1,6 @@
 ---
-# The operator runs this for Websites, when the chart's value kinds.website is true.
+# ansible-playbook shellac.varnish.website -e manifest=FILE
+# The operator runs this too, when the chart's value kinds.website is true.
 - name: Serve Websites
   hosts: localhost
   gather_facts: false

@@ -5,28 +5,46 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.differences import differences
 from ..plugin_utils._shellac.cluster.operator_run import OperatorRun
+from ..plugin_utils._shellac.contracts.errors import InputError, Problem
 from ..plugin_utils._shellac.spec.documents import read_manifests
+from ..plugin_utils._shellac.website.manifests import read_websites
 from ..plugin_utils._shellac.website.objects import DEFAULT_NGINX_IMAGE, Hosting
 from ..plugin_utils._shellac.website.reconcile import reconcile
+from ..plugin_utils._shellac.website.standalone import StandaloneWebsites
 
 
 class ActionModule(ClusterAction):
     ARGUMENTS: ClassVar = {
         "manifest": {"type": "path", "required": True},
-        "operator_run": {"type": "path", "required": True},
+        "operator_run": {"type": "path"},
         "nginx_image": {"type": "str", "default": DEFAULT_NGINX_IMAGE},
         "ingress_host": {"type": "str", "default": ""},
         "ingress_class": {"type": "str", "default": ""},
         "platform_assigns_ids": {"type": "bool", "default": False},
+        "wait_timeout": {"type": "int", "default": 600},
     }
 
-    _supports_check_mode = False
-
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        run = OperatorRun.load(arguments["operator_run"])
         options = ("nginx_image", "ingress_host", "ingress_class", "platform_assigns_ids")
-        hosting = Hosting(*(arguments[name] for name in options))
+        hosting, path = (
+            Hosting(*(arguments[name] for name in options)),
+            self.find_file(arguments["manifest"], "manifest"),
+        )
+        documents = read_manifests([path])
         with self.connect(arguments) as api:
-            changed = [reconcile(api, each.data, hosting, run) for each in read_manifests([arguments["manifest"]])]
-        return {"changed": any(changed)}
+            if arguments["operator_run"]:
+                if self._task.check_mode:
+                    raise InputError([Problem("operator_run", "the operator has no check mode")])
+                run = OperatorRun.load(arguments["operator_run"])
+                changed = [reconcile(api, each.data, hosting, run) for each in documents]
+                return {"changed": any(changed)}
+            manifests = read_websites(documents, path, api.namespace)
+            websites = StandaloneWebsites(api, hosting, bool(self._task.check_mode))
+            websites.apply(manifests)
+            if not self._task.check_mode:
+                websites.wait(manifests, arguments["wait_timeout"])
+        result = {"changed": bool(websites.changes), "changes": [str(change) for change in websites.changes]}
+        result |= {"caches": websites.caches, "removed_caches": websites.removed_caches}
+        return result | ({"diff": differences(websites.changes)} if self._task.diff else {})

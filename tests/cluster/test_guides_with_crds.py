@@ -43,7 +43,7 @@ def test_switching_from_ibms_operator(kube, namespace, reader, with_crds):
 
 
 def module_examples(stand_ins):
-    """A playbook of what ansible-doc shows. Only the operator can run the module `website`."""
+    """A playbook of what ansible-doc shows. The module `website` has tests of its own."""
     modules = (path for path in sorted((CHECKOUT / "plugins/modules").glob("*.py")) if path.stem != "website")
     text = "".join(runpy.run_path(str(path))["EXAMPLES"] for path in modules)
     for old, new in stand_ins.items():

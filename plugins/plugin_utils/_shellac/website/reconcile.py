@@ -1,8 +1,4 @@
-"""Brings a Website to its spec, and follows it until visitors get the new page.
-
-The cache is purged only when no pod with an older page is left, since a purge before that would let the old page
-back in. `status.served` names the rollout that was last purged for, so a purge that is owed outlives a restart.
-"""
+"""Under the operator: brings a Website to its spec, and follows it in its status until visitors get the new page."""
 
 from __future__ import annotations
 
@@ -11,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..cluster.agents import Agents, list_pods
-from ..cluster.applier import Applier, annotation, controller_of, key_of, retrying_conflicts, title
+from ..cluster.applier import Applier, controller_of, key_of, retrying_conflicts, title
 from ..cluster.connection import Api, Body, connect
 from ..cluster.operator_run import OperatorRun
 from ..contracts.errors import ClusterError
-from .objects import CACHE_API_VERSION, PAGE_ANNOTATION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
+from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
+from .serving import purge, rollout_of, waiting_for_nginx
 
 PROJECT_LABEL = "webhosting.timebertt.dev/project"
 _WHILE_PENDING_SECONDS = 2
@@ -65,12 +61,9 @@ def _reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> B
     applier = Applier(api, website, run.labels, run.check_fence)
     # A VinylCache is a resource of the operator's too, which gives it its shard label itself.
     cache_applier = Applier(api, website, fence=run.check_fence)
-    hosting = _keeping_released_image(
-        hosting, applier.read(("apps/v1", "Deployment", home, website["metadata"]["name"]))
-    )
     wanted = [
         (cache_applier if body["kind"] == "VinylCache" else applier, body)
-        for body in website_objects(website, theme, hosting)
+        for body in wanted_objects(applier, website, theme, hosting)
     ]
     for each, body in wanted:
         if (live := each.read(key_of(body))) and not _is_owned(live, website):
@@ -82,10 +75,14 @@ def _reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> B
     return {"changed": changed, "objects": objects, "depends_on": read, "observe_after": _follow(api, website, run)}
 
 
-def _keeping_released_image(hosting: Hosting, deployment: Body | None) -> Hosting:
-    """Release 0.1.0 gave the default image its short name. Spelling it out would replace the pods for nothing."""
-    image = deployment["spec"]["template"]["spec"]["containers"][0]["image"] if deployment else ""
-    return replace(hosting, nginx_image=image) if hosting.nginx_image == f"docker.io/library/{image}" else hosting
+def wanted_objects(reader: Applier, website: Body, theme: Body, hosting: Hosting) -> list[Body]:
+    # Release 0.1.0 gave the default image its short name. Spelling it out would replace running pods for nothing.
+    live = reader.read(("apps/v1", "Deployment", website["metadata"]["namespace"], website["metadata"]["name"]))
+    if live and live.get("status", {}).get("availableReplicas"):
+        image = live["spec"]["template"]["spec"]["containers"][0]["image"]
+        if hosting.nginx_image == f"docker.io/library/{image}":
+            hosting = replace(hosting, nginx_image=image)
+    return website_objects(website, theme, hosting)
 
 
 def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
@@ -94,12 +91,10 @@ def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
     deployment = api.get("apps/v1", "Deployment", namespace, name)
     waiting = "the Deployment is missing"
     if deployment:
-        page = annotation(deployment["spec"]["template"], PAGE_ANNOTATION)
-        rollout = f"{page}-{deployment['metadata']['generation']}"
-        waiting = _waiting_for_nginx(api, deployment, page)
+        rollout, waiting = rollout_of(deployment), waiting_for_nginx(api, deployment)
         if not waiting and has_cache(website):
-            purge = website.get("status", {}).get("served") != rollout
-            waiting = _waiting_for_cache(api, website, run, purge)
+            owes_purge = website.get("status", {}).get("served") != rollout
+            waiting = _waiting_for_cache(api, website, run, owes_purge)
     if waiting:
         _set_status(api, website, run, "Pending", waiting)
         return _WHILE_PENDING_SECONDS
@@ -107,29 +102,12 @@ def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
     return None
 
 
-def _waiting_for_nginx(api: Api, deployment: Body, page: str | None) -> str:
-    metadata, wanted, status = deployment["metadata"], deployment["spec"]["replicas"], deployment.get("status", {})
-    pods = api.list("v1", "Pod", metadata["namespace"], f"{WEBSITE_LABEL}={metadata['name']}")
-    running = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
-    if any(annotation(pod, PAGE_ANNOTATION) != page for pod in running):
-        return "a pod with the old page is still running"
-    counts = [status.get(name, 0) for name in ("replicas", "updatedReplicas", "availableReplicas")]
-    if counts != [wanted] * 3 or (wanted and status.get("observedGeneration") != metadata["generation"]):
-        return "waiting for the nginx pods"
-    return ""
-
-
-def _waiting_for_cache(api: Api, website: Body, run: OperatorRun, purge: bool) -> str:
-    namespace, name = website["metadata"]["namespace"], cache_name(website)
+def _waiting_for_cache(api: Api, website: Body, run: OperatorRun, owes_purge: bool) -> str:
     if not website["spec"]["cache"]["replicas"]:
         return ""
-    if purge:
-        agents = Agents.of(api, namespace, name)
-        pods = [pod for pod in list_pods(api, namespace, name) if pod.has_agent and not pod.terminating]
+    if owes_purge:
         run.check_fence()
-        # Any one agent passes the purge on to all, and answers 200 only when each has applied it.
-        answers = agents.on_each(pods[:1], lambda pod: agents.request(pod, "POST", "/v1/invalidate", {"all": True})[0])
-        if 200 not in answers.values():
+        if not purge(api, website):
             return "waiting to purge the cache"
     conditions = (_cache_of(api, website) or {}).get("status", {}).get("conditions", [])
     ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
