@@ -55,7 +55,7 @@ class Fleet:
 
     def converge(self) -> list[tuple[float, float]]:
         """Wait for every change, and return when each since the last call was made and how long it took."""
-        wait_until(lambda: not any(self._pending.values()), "the fleet to converge", timeout=600, interval=0.02)
+        wait_until(lambda: not self._pending, "the fleet to converge", timeout=600 + len(self.names), interval=0.02)
         latencies, self._latencies = self._latencies, []
         return sorted(latencies)
 
@@ -68,16 +68,24 @@ class Fleet:
 
     def requests(self) -> float:
         """All that the operator has asked of the API server: nothing else here is a service account."""
+        return self._server_metric("apiserver_flowcontrol_dispatched_requests_total", "service-accounts")
+
+    def server_cpu_seconds(self) -> float:
+        return self._server_metric("process_cpu_seconds_total")
+
+    def _server_metric(self, name: str, label: str = "") -> float:
         lines = self.kube.request("GET", "/metrics").splitlines()
-        name = "apiserver_flowcontrol_dispatched_requests_total"
-        return sum(float(line.split()[-1]) for line in lines if line.startswith(name) and "service-accounts" in line)
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(name) and label in line)
 
     def _seen(self, body: dict[str, Any]) -> None:
         seen, name = body.get("status", {}).get("observedGeneration", 0), body["metadata"]["name"]
         with self._lock:
             waiting = self._pending.get(name, [])
             self._latencies += [(at, time.monotonic() - at) for generation, at in waiting if generation <= seen]
-            self._pending[name] = [each for each in waiting if each[0] > seen]
+            if left := [each for each in waiting if each[0] > seen]:
+                self._pending[name] = left
+            else:
+                self._pending.pop(name, None)
 
 
 def changed_cache(name: str, edition: int) -> dict[str, Any]:
