@@ -7,6 +7,7 @@ action_groups:
     - cache_info
     - invalidate
     - operator
+    - operator_result
     - restart
     - rollback
     - support_bundle

@@ -19,6 +19,8 @@ kinds:
   varnishcluster: true
   website: false
 extraKinds: {}
+deployTasks:
+  configMap: ""
 installCRDs: true
 rbac:
   aggregateRoles: false

@@ -33,10 +33,18 @@ class Release(Workload):
             "webhooks": {"port": 10260},
             "metricsPort": 18080,
             "rbac": {"aggregateRoles": True},
+            "deployTasks": {"configMap": "tasks"},
             "extraEnv": [{"name": "GREETING", "value": "hello"}],
             "extraVolumes": [{"name": "ca", "configMap": {"name": "kube-root-ca.crt"}}],
             "extraVolumeMounts": [{"name": "ca", "mountPath": "/etc/extra"}],
         }
+        note = {
+            "dest": "/tmp/deployed-{{ item.namespace }}",
+            "content": "{{ lookup('env', 'GREETING') }} {{ item.name }}",
+        }
+        tasks = {"post.yml": json.dumps([{"ansible.builtin.copy": note, "loop": "{{ shellac_caches }}"}])}
+        config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "tasks"}, "data": tasks}
+        self.kube.apply(config_map, self.namespace)
         options = ("--install", "--take-ownership", f"--namespace={self.namespace}")
         helm("upgrade", self.name, CHART, *options, values=values)
         self.kube.kubectl("rollout", "status", f"deployment/{self.name}-operator", f"--namespace={self.namespace}")
@@ -121,10 +129,16 @@ def test_the_webhooks_refuse_and_warn(kube, module_namespace, origin, release):
     assert complaints(storage=[disk]).startswith("Warning: spec.storage[0].path")
 
 
-def test_the_operator_runs_as_a_user_that_the_image_does_not_know(kube, release):
-    script = 'id -u; getent passwd "$(id -u)"; echo "$GREETING"; ls /etc/extra'
+def test_the_operator_and_own_tasks_run_as_a_user_that_the_image_does_not_know(kube, cache, release):
+    wait_until(lambda: release.logs("reconciled", namespace=cache.namespace))
+    script = f'id -u; getent passwd "$(id -u)"; ls /etc/extra; cat /tmp/deployed-{cache.namespace}'
     target = (f"deployment/{release.name}-operator", f"--namespace={release.namespace}")
-    assert kube.kubectl("exec", *target, "--", "sh", "-c", script).stdout.split() == [str(UID), "hello", "ca.crt"]
+    assert kube.kubectl("exec", *target, "--", "sh", "-c", script).stdout.split() == [
+        str(UID),
+        "ca.crt",
+        "hello",
+        "web",
+    ]
 
 
 def test_the_roles_view_and_edit_reach_the_caches(kube, module_namespace, release):

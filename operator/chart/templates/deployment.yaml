@@ -2,6 +2,7 @@
 {{- /* `helm upgrade --reuse-values` does not bring a newer chart's defaults, so any value since 0.1.0 may be absent. */}}
 {{- $metricsPort := .Values.metricsPort | default 8080 | int }}
 {{- $webhookPort := .Values.webhooks.port | default 9443 | int }}
+{{- $tasks := (.Values.deployTasks).configMap }}
 {{- if and $certificate (eq $metricsPort $webhookPort) }}
 {{- fail "webhooks.port: must differ from metricsPort" }}
 {{- end }}
@@ -75,6 +76,9 @@ spec:
             {{- range .Values.watchNamespaces }}
             - --watch-namespace={{ . }}
             {{- end }}
+            {{- if $tasks }}
+            - --deploy-tasks=/etc/shellac/tasks
+            {{- end }}
             - --workers={{ .Values.workers }}
             - --batch-size={{ .Values.batchSize }}
             - --run-timeout={{ .Values.runTimeout }}
@@ -134,6 +138,9 @@ spec:
           securityContext: {{ include "shellac.overlay" (list $security .Values.securityContext) }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $tasks }}
+            - {name: deploy-tasks, mountPath: /etc/shellac/tasks, readOnly: true}
+            {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -142,6 +149,10 @@ spec:
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+        {{- if $tasks }}
+        # Not optional: a check that the administrator asked for must not be left out in silence.
+        - {name: deploy-tasks, configMap: {name: {{ $tasks | quote }}}}
+        {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}

@@ -117,12 +117,16 @@ class Batches:
     async def _follow(self, run: BatchRun, items: list[WorkItem]) -> None:
         try:
             progress, ended, unreported = time.monotonic(), False, items
+            begun: set[WorkItem] = set()
             while not run.outcome.done():
                 await asyncio.wait([run.outcome], timeout=_POLL_SECONDS)
                 if reported := [item for item in unreported if run.has_result(item.uid)]:
                     unreported, progress = [item for item in unreported if item not in reported], time.monotonic()
                     for item in () if run.has_post_tasks else reported:
                         item.finish_from(run)
+                # On a busy machine Ansible's start can take seconds, which are not the first resource's fault.
+                if started := {item for item in unreported if item not in begun and run.has_begun(item.uid)}:
+                    begun, progress = begun | started, time.monotonic()
                 silence = time.monotonic() - progress
                 stalled = silence > _STALL_SECONDS
                 if not self._may_run() or (stalled and _keeps_others_waiting(run, unreported, silence)):

@@ -52,6 +52,9 @@ def warm_up() -> None:
     loader.lookup_loader.get("env", class_only=True)
     for name in ("normal", "validate_argument_spec", "assert", "debug", "set_fact"):
         loader.action_loader.get(name, class_only=True)
+    for name in ("import_role", "import_tasks", "include_tasks", "set_fact"):
+        loader.action_loader.find_plugin(f"ansible.builtin.{name}")
+        loader.module_loader.find_plugin(f"ansible.builtin.{name}")
     for name in ("multiprocessing.popen_fork", "multiprocessing.synchronize", "ansible.playbook.handler_task_include"):
         importlib.import_module(name)
     root = Path(importlib.import_module(_PLUGINS).__path__[0])

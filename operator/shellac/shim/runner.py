@@ -28,6 +28,7 @@ from .kinds import collection_root
 
 _CLIENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py"))]
 _IDENT = "run"
+_BY_HAND_TAG = "shellac_by_hand"
 _MAX_ERROR_LENGTH = 1000
 
 
@@ -154,11 +155,12 @@ class BatchRun:
             return False  # Keep no event on disk.
 
         variables = {"manifest": str(self._manifests), "operator_run": str(self._context), **self._variables}
+        arguments = [self._entrypoint.name, f"--skip-tags={_BY_HAND_TAG}", "-e", json.dumps(variables)]
         config = ansible_runner.RunnerConfig(
             private_data_dir=str(self._folder),
             ident=_IDENT,
             binary=self._workers.client[0],
-            cmdline=shlex.join([*self._workers.client[1:], self._entrypoint.name, "-e", json.dumps(variables)]),
+            cmdline=shlex.join([*self._workers.client[1:], *arguments]),
             fact_cache_type="memory",
             timeout=self._workers.timeout,
             quiet=True,

@@ -1,5 +1,7 @@
 ---
 # Each step handles all caches in one task, since a task costs more than a cache's API calls.
+# The operator skips the tag shellac_by_hand. It never waits, and it lets the step Apply try each VCL, so that one slow
+# pod does not hold up a whole batch.
 - name: Deploy the caches
   vars:
     _shellac_previous_step: "{{ shellac_result.caches | default([]) }}"
@@ -17,7 +19,7 @@
 
     - name: Try the VCL
       ansible.builtin.import_tasks: try_vcl.yml
-      tags: [try_vcl]
+      tags: [try_vcl, shellac_by_hand]
 
     - name: Apply
       ansible.builtin.import_tasks: apply.yml
@@ -25,7 +27,7 @@
 
     - name: Wait
       ansible.builtin.import_tasks: wait.yml
-      tags: [wait]
+      tags: [wait, shellac_by_hand]
 
     - name: Sum up the steps in shellac_result
       ansible.builtin.set_fact:

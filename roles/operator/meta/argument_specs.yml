@@ -24,8 +24,8 @@ argument_specs:
         type: bool
         default: false
       shellac_kubeconfig:
-        description: A kubeconfig file, instead of E(KUBECONFIG).
-        type: path
+        description: A kubeconfig, as a file or a mapping, instead of E(KUBECONFIG).
+        type: raw
       shellac_context:
         description: A context other than the current one.
         type: str

@@ -1,0 +1,63 @@
+"""The body of the module shellac.varnish.operator_result."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ..plugin_utils._shellac.ansible.action import ClusterAction
+from ..plugin_utils._shellac.cluster.applier import key_of, retrying_conflicts
+from ..plugin_utils._shellac.cluster.connection import Api, Body
+from ..plugin_utils._shellac.cluster.operator_run import FencedError, OperatorRun
+from ..plugin_utils._shellac.contracts.errors import ClusterError, InputError, Problem
+
+_RESULT_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "changed": {"type": "bool", "default": False},
+    "error": {"type": "str", "default": ""},
+    "retry": {"type": "bool", "default": True},
+    **{name: {"type": "list", "elements": "dict", "default": []} for name in ("objects", "depends_on", "observes")},
+    **{name: {"type": "float"} for name in ("run_after", "observe_after")},
+}
+
+
+class ActionModule(ClusterAction):
+    ARGUMENTS: ClassVar = {
+        "resource": {"type": "dict", "required": True},
+        "operator_run": {"type": "path"},
+        "state": {"type": "str", "choices": ["begun", "finished"], "default": "finished"},
+        "status": {"type": "dict"},
+        **_RESULT_ARGUMENTS,
+    }
+
+    def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if not arguments["operator_run"] or self._task.check_mode:
+            return {"skipped": True, "msg": "there is no operator to report to"}
+        resource, run = arguments["resource"], OperatorRun.load(arguments["operator_run"])
+        metadata = resource.get("metadata")
+        if not (
+            isinstance(metadata, dict) and {"uid", "name"} <= metadata.keys() and {"apiVersion", "kind"} <= {*resource}
+        ):
+            raise InputError([Problem("resource", "must be the content of one of the files in the folder `manifest`")])
+        try:
+            if arguments["state"] == "begun":
+                run.check_fence()
+                run.begin(resource)
+                return {"changed": False}
+            if arguments["status"] is not None:
+                with self.connect(arguments) as api:
+                    retrying_conflicts(lambda: _write_status(api, run, resource, arguments["status"]))
+            run.report(resource, **{name: arguments[name] for name in _RESULT_ARGUMENTS})
+        except FencedError as error:
+            raise ClusterError(str(error)) from None
+        except ValueError as error:
+            raise InputError([Problem("", str(error))]) from None
+        return {"changed": False}
+
+
+def _write_status(api: Api, run: OperatorRun, resource: Body, status: Body) -> None:
+    """Only for the generation that it was worked out for. A newer one gets a run of its own."""
+    live = api.get(*key_of(resource))
+    if live and all(live["metadata"][key] == resource["metadata"].get(key) for key in ("uid", "generation")):
+        status = {**status, "observedGeneration": live["metadata"]["generation"]}
+        if not status.items() <= live.get("status", {}).items():
+            run.check_fence()
+            api.patch(live, {"status": status}, "status")
