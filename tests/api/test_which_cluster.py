@@ -140,7 +140,8 @@ def test_the_plays_environment_chooses_cluster_and_images_and_ends_with_its_task
         "environment": "{{ item }}",
         "loop": [{"K8S_AUTH_CONTEXT": "trial"}, {}],
     }
-    removal = {"import_role": {"name": "shellac.varnish.remove"}, "vars": {"shellac_name": "kept"}}
+    variables = {"shellac_name": "kept", "manifest": "the play's own"}
+    removal = {"import_role": {"name": "shellac.varnish.remove"}, "vars": variables}
     deploy_directly(kube.kubeconfig, manifest("kept", site.current))
     site.run(
         {"vars": {"stage": "trial"}, "environment": environment, "tasks": [cache("env"), removal]}, {"tasks": [each]}

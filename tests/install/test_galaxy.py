@@ -48,7 +48,10 @@ def test_galaxy_imports_it_with_no_warning(release):
 
 def test_antsibull_docs_finds_nothing_wrong(release):
     options = "--plugin-docs", "--validate-collection-refs=self", "--disallow-unknown-collection-refs"
-    assert run("antsibull-docs", "lint-collection-docs", *options, "ansible_collections/shellac/varnish", folder=release) == ""
+    assert (
+        run("antsibull-docs", "lint-collection-docs", *options, "ansible_collections/shellac/varnish", folder=release)
+        == ""
+    )
 
 
 def test_an_execution_environment_gets_the_python_requirements(release):

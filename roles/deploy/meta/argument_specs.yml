@@ -50,13 +50,17 @@ argument_specs:
         default: ""
   validate:
     short_description: Validate the specs, with no cluster
+    description: Fails with the file, line and field of each problem.
     options: *options
   try_vcl:
     short_description: Have a running pod compile each new VCL, without using it
+    description: Fails with the compiler's message. It changes nothing.
     options: *options
   apply:
     short_description: Publish the VCL and apply the objects
+    description: Also deletes the objects that are no longer wanted. It does not wait for pods.
     options: *options
   wait:
     short_description: Wait until every pod runs the wanted VCL
+    description: Drives a canary or a rollout to its end.
     options: *options

@@ -112,7 +112,7 @@ class Access:
         if isinstance(named, Mapping):
             self._source = "the kubeconfig that was given as a mapping"
             data: Any = json.loads(json.dumps(named, default=str))
-            self._choose(data["contexts"], context or data["current-context"])
+            self._choose([data], context or data.get("current-context"))
             kubeconfigs.load_kube_config_from_dict(data, context, persist_config=False, **shared)
             return
         files = kubeconfig_files(named or DEFAULT_KUBECONFIG)
@@ -121,7 +121,7 @@ class Access:
             self._source = f"the kubeconfig {listed}"
             parts = [yaml.safe_load(Path(file).read_bytes()) or {} for file in found]
             current = next((part["current-context"] for part in reversed(parts) if part.get("current-context")), None)
-            self._choose([each for part in parts for each in part.get("contexts") or []], context or current)
+            self._choose(parts, context or current)
             persist = _is_true(self._options["persist_config"] or False)
             kubeconfigs.load_kube_config(listed, context or current, persist_config=persist, **shared)
         elif not (named or context) and "KUBERNETES_SERVICE_HOST" in os.environ:
@@ -131,7 +131,8 @@ class Access:
         else:
             raise ClusterError(f"no cluster is configured: {listed} does not exist; set KUBECONFIG")
 
-    def _choose(self, contexts: list[dict[str, Any]], name: str | None) -> None:
+    def _choose(self, parts: list[dict[str, Any]], name: str | None) -> None:
+        contexts, clusters = ([each for part in parts for each in part.get(key) or []] for key in ("contexts", "clusters"))
         chosen = next((each for each in contexts if each["name"] == name), None)
         if not chosen:
             known = ", ".join(each["name"] for each in contexts) or "none"
@@ -139,6 +140,10 @@ class Access:
                 f"{self._source} has no {f'context {name}' if name else 'current context'}; it has {known}"
             )
         self.namespace = str(chosen["context"].get("namespace") or "default")
+        # The package reads this itself only from its version 37 on.
+        cluster: dict[str, Any] = next((each["cluster"] for each in clusters if each["name"] == chosen["context"]["cluster"]), {})
+        if proxy := cluster.get("proxy-url"):
+            self._loaded.proxy = proxy
 
     def _tls(self) -> ssl.SSLContext:
         def setting(name: str) -> Any:
