@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.ansible.cache_results import STEPS, entry_for, resumed
-from ..plugin_utils._shellac.cluster.connection import Api
+from ..plugin_utils._shellac.cluster.connection import Cluster
 from ..plugin_utils._shellac.cluster.deploy.images import Images
 from ..plugin_utils._shellac.cluster.deploy.play import Play
 from ..plugin_utils._shellac.cluster.deploy.reconciliation import Reconciliation
@@ -91,7 +91,7 @@ class ActionModule(ClusterAction):
         except ClusterError:
             return str(arguments["namespace"] or "default")
 
-    def _patched(self, api: Api, arguments: Arguments) -> Document:
+    def _patched(self, api: Cluster, arguments: Arguments) -> Document:
         if arguments["manifest"] or arguments["definitions"]:
             raise InputError([Problem("state", "patched takes a name and a part of a spec, not a whole resource")])
         return Document(patched_resource(find_cache(api, arguments["name"]), arguments["spec"] or {}))
@@ -108,7 +108,7 @@ class ActionModule(ClusterAction):
                 self._display.warning(str(warning))
         return resumed(targets, arguments["previous_step"], arguments["step"])
 
-    def _deploy(self, api: Api, targets: list[Target], arguments: Arguments) -> None:
+    def _deploy(self, api: Cluster, targets: list[Target], arguments: Arguments) -> None:
         step, seconds = arguments["step"], _wait_seconds(arguments)
         play = Play(api, _images(arguments), self._task.check_mode, self._display.display)
         targets = [target for target in targets if not target.failure]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.cluster.applier import key_of, retrying_conflicts
-from ..plugin_utils._shellac.cluster.connection import Api, Body
+from ..plugin_utils._shellac.cluster.connection import Body, Cluster
 from ..plugin_utils._shellac.cluster.operator_run import FencedError, OperatorRun
 from ..plugin_utils._shellac.contracts.errors import ClusterError, InputError, Problem
 
@@ -53,7 +53,7 @@ class ActionModule(ClusterAction):
         return {"changed": False}
 
 
-def _write_status(api: Api, run: OperatorRun, resource: Body, status: Body) -> None:
+def _write_status(api: Cluster, run: OperatorRun, resource: Body, status: Body) -> None:
     """Only for the generation that it was worked out for. A newer one gets a run of its own."""
     live = api.get(*key_of(resource))
     if live and all(live["metadata"][key] == resource["metadata"].get(key) for key in ("uid", "generation")):

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from _shellac.cluster.connection import Api, connect
+from _shellac.cluster.connection import Cluster, connect
 from _shellac.cluster.operations.running import Outcome, RunningCache, find_cache
 from _shellac.spec.schema import units
 
@@ -46,7 +46,7 @@ def duration(text: str) -> float:
 
 
 @contextlib.contextmanager
-def cluster(args: argparse.Namespace) -> Iterator[Api]:
+def cluster(args: argparse.Namespace) -> Iterator[Cluster]:
     with connect(kubeconfig=args.kubeconfig, context=args.context) as api:
         api.namespace = args.namespace or api.namespace
         yield api

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from _shellac.cluster.connection import Api
+from _shellac.cluster.connection import Cluster
 from _shellac.cluster.deploy.images import Images
 
 from tests.support.kube import ApiError, Kube
@@ -63,13 +63,13 @@ def get(kube, namespace):
 @pytest.fixture
 def writes(monkeypatch):
     """The requests other than GET that go to the API server from now on, dry runs included."""
-    seen, request = [], Api.request
+    seen, request = [], Cluster.request
 
     def counted(api, method, path, *arguments, **options):
         seen.extend([path] * (method != "GET"))
         return request(api, method, path, *arguments, **options)
 
-    monkeypatch.setattr(Api, "request", counted)
+    monkeypatch.setattr(Cluster, "request", counted)
     return seen
 
 

@@ -22,7 +22,7 @@ from .requirements import require_cluster_packages
 require_cluster_packages()
 
 from ..cluster import access  # noqa: E402
-from ..cluster.connection import Api, connect  # noqa: E402
+from ..cluster.connection import Cluster, connect  # noqa: E402
 
 # Documented in the fragment shellac.varnish.connection.
 CONNECTION_ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -87,7 +87,7 @@ class ClusterAction(ActionBase):
                 cause += """; write a path with spaces in JSON, as in -e '{"manifest": "my cache.yaml"}'"""
             raise InputError([Problem("", cause, path)]) from None
 
-    def connect(self, arguments: dict[str, Any]) -> Api:
+    def connect(self, arguments: dict[str, Any]) -> Cluster:
         """`namespace` of the result is the option of that name, or else the context's."""
         options = {name: arguments[name] for name in access.OPTIONS}
         with contextlib.ExitStack() as decrypted:

@@ -132,7 +132,9 @@ class Access:
             raise ClusterError(f"no cluster is configured: {listed} does not exist; set KUBECONFIG")
 
     def _choose(self, parts: list[dict[str, Any]], name: str | None) -> None:
-        contexts, clusters = ([each for part in parts for each in part.get(key) or []] for key in ("contexts", "clusters"))
+        contexts, clusters = (
+            [each for part in parts for each in part.get(key) or []] for key in ("contexts", "clusters")
+        )
         chosen = next((each for each in contexts if each["name"] == name), None)
         if not chosen:
             known = ", ".join(each["name"] for each in contexts) or "none"
@@ -141,7 +143,9 @@ class Access:
             )
         self.namespace = str(chosen["context"].get("namespace") or "default")
         # The package reads this itself only from its version 37 on.
-        cluster: dict[str, Any] = next((each["cluster"] for each in clusters if each["name"] == chosen["context"]["cluster"]), {})
+        cluster: dict[str, Any] = next(
+            (each["cluster"] for each in clusters if each["name"] == chosen["context"]["cluster"]), {}
+        )
         if proxy := cluster.get("proxy-url"):
             self._loaded.proxy = proxy
 

@@ -23,7 +23,7 @@ from ..contracts.agent_status import AgentStatus, VCLFailure, read_status
 from ..contracts.config import Config
 from ..spec.config_format import stored
 from . import pods
-from .connection import Api, Body, path_of
+from .connection import Body, Cluster, path_of
 
 Pod = pods.Pod  # for modules in which `pods` is a variable
 
@@ -74,18 +74,18 @@ class _Forwarded(io.RawIOBase):
         return len(chunk)
 
 
-def list_pods(api: Api, namespace: str, name: str) -> list[pods.Pod]:
+def list_pods(api: Cluster, namespace: str, name: str) -> list[pods.Pod]:
     return pods.cache_pods(name, api.list("v1", "Pod", namespace, names.pod_selector(name)))
 
 
 class Agents:
-    def __init__(self, api: Api, namespace: str, secret: Body | None) -> None:
+    def __init__(self, api: Cluster, namespace: str, secret: Body | None) -> None:
         """`secret` is the cache's NAME-token."""
         self.api, self.namespace = api, namespace
         self.token = base64.b64decode(((secret or {}).get("data") or {}).get("token", "")).strip()
 
     @classmethod
-    def of(cls, api: Api, namespace: str, name: str) -> Agents:
+    def of(cls, api: Cluster, namespace: str, name: str) -> Agents:
         return cls(api, namespace, api.get("v1", "Secret", namespace, f"{name}-token"))
 
     def request(

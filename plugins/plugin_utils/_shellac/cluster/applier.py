@@ -16,7 +16,7 @@ from ..contracts import errors
 from ..contracts.config import digest
 from ..spec.schema import units
 from ..spec.written import merged
-from .connection import FIELD_MANAGER, Api, Body, path_of
+from .connection import FIELD_MANAGER, Body, Cluster, path_of
 
 DIGEST_ANNOTATION = "shellac.varnish/applied"
 _ONLY_IF_ABSENT = "1"  # creates an object, but conflicts with one that exists
@@ -57,7 +57,7 @@ class Applier:
 
     def __init__(
         self,
-        api: Api,
+        api: Cluster,
         owner: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
         fence: Callable[[], None] = lambda: None,

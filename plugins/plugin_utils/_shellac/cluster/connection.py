@@ -49,8 +49,8 @@ def path_to(body: Mapping[str, Any]) -> str:
     return path_of(body["apiVersion"], body["kind"], body["metadata"].get("namespace"), body["metadata"]["name"])
 
 
-class Api:
-    """Safe to share between threads."""
+class Cluster:
+    """The API server of one Kubernetes cluster. Safe to share between threads."""
 
     def __init__(self, access: Access) -> None:
         self.namespace = access.namespace  # the context's
@@ -58,7 +58,7 @@ class Api:
         self._access = access
         self._pool = _pool(access)
 
-    def __enter__(self) -> Api:
+    def __enter__(self) -> Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -203,6 +203,6 @@ def _require_for_socks(module: str, package: str) -> None:
         raise errors.ClusterError(f"a SOCKS proxy needs the Python package {package}; install PySocks and python-socks")
 
 
-def connect(**given: Any) -> Api:
+def connect(**given: Any) -> Cluster:
     """Takes the options of `Access`."""
-    return Api(Access(**given))
+    return Cluster(Access(**given))

@@ -20,7 +20,7 @@ import yaml
 
 from ..contracts.errors import ClusterError, InputError, Problem
 from .applier import Applier, Change, annotation, key_of, retrying_conflicts, title
-from .connection import Api, Body
+from .connection import Body, Cluster
 
 _CHART = Path(__file__).parents[4] / "operator" / "chart"
 _RELEASE = "shellac"
@@ -44,7 +44,7 @@ _KINDS = {
 
 @dataclass
 class Installer:
-    api: Api
+    api: Cluster
     namespace: str
     check_mode: bool
     # None means: do not wait.

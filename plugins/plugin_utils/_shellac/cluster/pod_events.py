@@ -6,13 +6,13 @@ import time
 from collections.abc import Sequence
 
 from ..contracts.errors import ClusterError
-from .connection import Api, Body, path_of
+from .connection import Body, Cluster, path_of
 from .pods import Pod
 
 _PATIENCE = 10  # seconds; a mount often fails once while a new Secret reaches the node
 
 
-def pod_warnings(api: Api, stateful_set: Body, pods: Sequence[Pod]) -> dict[str, str]:
+def pod_warnings(api: Cluster, stateful_set: Body, pods: Sequence[Pod]) -> dict[str, str]:
     """The latest warning about the StatefulSet if it lacks pods, or about the first pod that does not start."""
     is_current = stateful_set.get("status", {}).get("observedGeneration") == stateful_set["metadata"]["generation"]
     if is_current and set(range(stateful_set["spec"]["replicas"])) - {pod.ordinal for pod in pods}:
@@ -24,7 +24,7 @@ def pod_warnings(api: Api, stateful_set: Body, pods: Sequence[Pod]) -> dict[str,
     return {}
 
 
-def _latest(api: Api, about: Body, since: str) -> dict[str, str]:
+def _latest(api: Cluster, about: Body, since: str) -> dict[str, str]:
     metadata = about["metadata"]
     path = path_of("v1", "Event", metadata["namespace"])
     try:

@@ -7,7 +7,7 @@ import time
 from ..contracts import errors
 from .agents import list_pods
 from .applier import Applier, retrying_conflicts
-from .connection import Api
+from .connection import Cluster
 from .deploy.stateful_sets import list_claims
 from .deploy.targets import Target
 from .state import State, belongs_to, check_may_change, own_key
@@ -25,7 +25,7 @@ _ALWAYS = {
 }
 
 
-def remove(api: Api, target: Target, delete_claims: bool, check_mode: bool, wait_seconds: float | None) -> None:
+def remove(api: Cluster, target: Target, delete_claims: bool, check_mode: bool, wait_seconds: float | None) -> None:
     cache, deadline = target.cache, time.monotonic() + (wait_seconds or 0)
 
     def attempt() -> None:

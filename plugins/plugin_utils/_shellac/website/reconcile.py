@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..cluster.applier import Applier, controller_of, key_of, retrying_conflicts, title
-from ..cluster.connection import Api, Body, connect
+from ..cluster.connection import Body, Cluster, connect
 from ..cluster.operator_run import OperatorRun
 from ..contracts.errors import ClusterError
 from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
@@ -18,7 +18,7 @@ PROJECT_LABEL = "webhosting.timebertt.dev/project"
 _WHILE_PENDING_SECONDS = 2
 
 
-def reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> bool:
+def reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) -> bool:
     """Report to the operator, and return whether anything changed."""
     run.begin(website)
     try:
@@ -40,7 +40,7 @@ def observe(website: Mapping[str, Any], run: OperatorRun) -> None:
     return run.report(website)
 
 
-def _reconcile(api: Api, website: Body, hosting: Hosting, run: OperatorRun) -> Body:
+def _reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) -> Body:
     if "deletionTimestamp" in website["metadata"]:
         _set_status(api, website, run, "Terminating", "the Website is being deleted")
         return {}
@@ -85,7 +85,7 @@ def wanted_objects(reader: Applier, website: Body, theme: Body, hosting: Hosting
     return website_objects(website, theme, hosting)
 
 
-def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
+def _follow(api: Cluster, website: Body, run: OperatorRun) -> float | None:
     """Set the phase from what runs, after a purge if one is owed. Return when to look again."""
     name, namespace = website["metadata"]["name"], website["metadata"]["namespace"]
     deployment = api.get("apps/v1", "Deployment", namespace, name)
@@ -102,7 +102,7 @@ def _follow(api: Api, website: Body, run: OperatorRun) -> float | None:
     return None
 
 
-def _waiting_for_cache(api: Api, website: Body, run: OperatorRun, owes_purge: bool) -> str:
+def _waiting_for_cache(api: Cluster, website: Body, run: OperatorRun, owes_purge: bool) -> str:
     if not website["spec"]["cache"]["replicas"]:
         return ""
     if owes_purge:
@@ -114,7 +114,7 @@ def _waiting_for_cache(api: Api, website: Body, run: OperatorRun, owes_purge: bo
     return "" if ready else "waiting for the cache"
 
 
-def _cache_of(api: Api, website: Body) -> Body | None:
+def _cache_of(api: Cluster, website: Body) -> Body | None:
     return api.get(CACHE_API_VERSION, "VinylCache", website["metadata"]["namespace"], cache_name(website))
 
 
@@ -124,7 +124,7 @@ def _is_owned(live: Body, website: Body) -> bool:
     return bool((live["metadata"].get("labels") or {}).get(WEBSITE_LABEL) == website["metadata"]["name"])
 
 
-def _set_status(api: Api, website: Body, run: OperatorRun, phase: str, message: str, **more: str) -> None:
+def _set_status(api: Cluster, website: Body, run: OperatorRun, phase: str, message: str, **more: str) -> None:
     live = api.get(*key_of(website))
     if not live or any(live["metadata"][key] != website["metadata"][key] for key in ("uid", "generation")):
         return

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ..cluster.agents import Agents, list_pods
 from ..cluster.applier import annotation
-from ..cluster.connection import Api, Body
+from ..cluster.connection import Body, Cluster
 from .objects import PAGE_ANNOTATION, WEBSITE_LABEL, cache_name
 
 
@@ -17,7 +17,7 @@ def rollout_of(deployment: Body) -> str:
     return f"{annotation(deployment['spec']['template'], PAGE_ANNOTATION)}-{deployment['metadata']['generation']}"
 
 
-def waiting_for_nginx(api: Api, deployment: Body) -> str:
+def waiting_for_nginx(api: Cluster, deployment: Body) -> str:
     metadata, wanted, status = deployment["metadata"], deployment["spec"]["replicas"], deployment.get("status", {})
     pods = api.list("v1", "Pod", metadata["namespace"], f"{WEBSITE_LABEL}={metadata['name']}")
     running = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
@@ -30,7 +30,7 @@ def waiting_for_nginx(api: Api, deployment: Body) -> str:
     return ""
 
 
-def purge(api: Api, website: Body) -> bool:
+def purge(api: Cluster, website: Body) -> bool:
     """Any one agent passes the purge on to all, and answers 200 only when each has applied it."""
     namespace, name = website["metadata"]["namespace"], cache_name(website)
     agents = Agents.of(api, namespace, name)

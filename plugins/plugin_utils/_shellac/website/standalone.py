@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..cluster.agents import list_pods
 from ..cluster.applier import Applier, Change, annotation, controller_of, key_of, retrying_conflicts, title
-from ..cluster.connection import Api, Body
+from ..cluster.connection import Body, Cluster
 from ..contracts.errors import ClusterError, InputError, Problem
 from .manifests import API_VERSION, WebsiteManifests
 from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache
@@ -20,7 +20,7 @@ _SERVED_ANNOTATION = "webhosting.timebertt.dev/served"
 
 @dataclass
 class StandaloneWebsites:
-    api: Api
+    api: Cluster
     hosting: Hosting
     check_mode: bool
     changes: list[Change] = field(default_factory=list)

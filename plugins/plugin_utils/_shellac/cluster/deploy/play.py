@@ -11,7 +11,7 @@ from ...contracts.errors import ClusterError
 from ...contracts.reasons import FAILURES, Reason
 from ..agents import list_pods
 from ..applier import Applier
-from ..connection import Api
+from ..connection import Cluster
 from ..observer import ObservedStatus, observe_status
 from .images import Images
 from .steps import run_pass
@@ -23,7 +23,7 @@ _RETRY_ANNOTATION = "shellac.varnish/retried"
 _CREATE_PATIENCE, _PULL_PATIENCE = 5, 20
 
 
-def has_agents(api: Api, target: Target) -> bool:
+def has_agents(api: Cluster, target: Target) -> bool:
     """Without one there is nothing to try the VCL on. On an error, the pass that follows reports it."""
     try:
         return any(pod.has_agent for pod in list_pods(api, target.cache.namespace, target.cache.name))
@@ -33,7 +33,7 @@ def has_agents(api: Api, target: Target) -> bool:
 
 @dataclass
 class Play:
-    api: Api
+    api: Cluster
     images: Images
     check_mode: bool = False
     progress: Callable[[str], None] = lambda line: None

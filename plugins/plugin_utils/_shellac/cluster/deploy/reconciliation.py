@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ...contracts.errors import ClusterError
 from ...contracts.reasons import FAILURES, Reason
 from ..applier import Applier, key_of
-from ..connection import Api, Body
+from ..connection import Body, Cluster
 from ..observer import observe_status, observed_slices, write_status
 from ..operator_run import OperatorRun
 from .images import Images
@@ -25,7 +25,7 @@ class _DeletedError(Exception):
 
 @dataclass
 class Reconciliation:
-    api: Api
+    api: Cluster
     images: Images
     run: OperatorRun
 

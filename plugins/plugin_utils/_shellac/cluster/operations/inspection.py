@@ -13,7 +13,7 @@ from ...contracts.reasons import FAILURES, Reason
 from ...objects import publication
 from ...spec import documents
 from .. import pods, status
-from ..connection import Api, Body
+from ..connection import Body, Cluster
 from ..deploy.targets import in_parallel
 from ..pod_events import pod_warnings
 from .backends import taken_out
@@ -23,7 +23,7 @@ from .running_spec import running_spec
 _STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
 
 
-def inspect_caches(api: Api, name: str | None, all_namespaces: bool) -> list[Body]:
+def inspect_caches(api: Cluster, name: str | None, all_namespaces: bool) -> list[Body]:
     if all_namespaces or not name:
         caches = list_caches(api, None if all_namespaces else api.namespace)
         caches = [cache for cache in caches if name in (None, "", cache.name)]

@@ -12,7 +12,7 @@ from ...contracts import errors, names
 from ...objects import publication
 from ..agents import AgentError, Agents, Pod, list_pods
 from ..applier import controller_of
-from ..connection import Api, Body
+from ..connection import Body, Cluster
 
 Progress = Callable[[str], None]
 
@@ -40,7 +40,7 @@ def refusal(cause: str, option: str = "") -> errors.InputError:
 
 
 class RunningCache:
-    def __init__(self, api: Api, stateful_set: Body) -> None:
+    def __init__(self, api: Cluster, stateful_set: Body) -> None:
         self.api, self.stateful_set = api, stateful_set
         self.name, self.namespace = (stateful_set["metadata"][key] for key in ("name", "namespace"))
         self.kind = stateful_set["metadata"]["labels"].get(names.KIND_LABEL, "VinylCache")
@@ -95,14 +95,14 @@ class RunningCache:
         return f"{'Git' if self.owner else 'A deploy'} will not undo this: {what}."
 
 
-def list_caches(api: Api, namespace: str | None) -> list[RunningCache]:
+def list_caches(api: Cluster, namespace: str | None) -> list[RunningCache]:
     """In every namespace for None."""
     found = api.list("apps/v1", "StatefulSet", namespace, names.CACHE_LABEL)
     own = (body for body in found if body["metadata"]["labels"][names.CACHE_LABEL] == body["metadata"]["name"])
     return [RunningCache(api, body) for body in own]
 
 
-def find_cache(api: Api, name: str | None) -> RunningCache:
+def find_cache(api: Cluster, name: str | None) -> RunningCache:
     """With no name, the only cache in the namespace."""
     caches = list_caches(api, api.namespace)
     if len(matching := [cache for cache in caches if name in (None, "", cache.name)]) == 1:
