@@ -56,6 +56,7 @@ def main() -> None:
     for name in actions:
         commands.add_parser(name)
     commands.add_parser("install").add_argument("groups", nargs="+", choices=programs.GROUPS)
+    commands.add_parser("add-image").add_argument("source", type=Path)
     arguments = parser.parse_args()
     os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin", "/sbin"])
     os.umask(0o022)  # what goes into an image must be readable by the pods' user
@@ -63,6 +64,8 @@ def main() -> None:
         if arguments.command == "install":
             for group in arguments.groups:
                 programs.install(group)
+        elif arguments.command == "add-image":
+            print(_provider(CLUSTER).add_image(arguments.source))
         else:
             actions[arguments.command]()
     except SetupError as error:

@@ -98,7 +98,8 @@ def python() -> Image:
     return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]}, aliases)
 
 
-def shellac() -> Image:
+def shellac(source: Path = CHECKOUT) -> Image:
+    """Another `source`, such as an earlier release, gets the checkout's versions of the Python packages."""
     requirements = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
 
     def add_dependencies(layer: Layer) -> None:
@@ -108,7 +109,7 @@ def shellac() -> Image:
     recipe = f"{requirements} {VERSIONS.read_text()}"
     dependencies = cached_layer("dependencies", recipe, python().top, add_dependencies)
     with tempfile.TemporaryDirectory() as folder:
-        run(VENV_BIN / "uv", "build", "--quiet", "--wheel", "--no-build-isolation", "--out-dir", folder, CHECKOUT)
+        run(VENV_BIN / "uv", "build", "--quiet", "--wheel", "--no-build-isolation", "--out-dir", folder, source)
         (wheel,) = Path(folder).glob("*.whl")
         content = hashlib.sha256(wheel.read_bytes()).hexdigest()
         code = cached_layer("shellac", content, dependencies, lambda layer: _pip_install(layer, "--no-deps", wheel))

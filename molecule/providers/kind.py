@@ -49,9 +49,9 @@ def _obstacle() -> str:
     return ""
 
 
-def build_image(engine: str) -> str:
+def build_image(engine: str, source: Path = CHECKOUT) -> str:
     say(f"Building the Containerfile with {engine}")
-    identity = run(engine, "build", "--quiet", "--file", CHECKOUT / "Containerfile", CHECKOUT).split()[-1]
+    identity = run(engine, "build", "--quiet", "--file", source / "Containerfile", source).split()[-1]
     name = f"localhost/shellac:{identity.removeprefix('sha256:')[:12]}"
     run(engine, "tag", identity, name)
     return name
@@ -75,10 +75,14 @@ class KindCluster:
             # Commands run on the node's own network, where the API server is on loopback.
             server = ("set-cluster", f"kind-{self.name}", "--server=https://127.0.0.1:6443")
             run("kubectl", "--kubeconfig", self._kubeconfig, "config", *server)
-        image = build_image("docker")
-        run("kind", "load", "docker-image", "--name", self.name, image)
+        image = self.add_image(CHECKOUT)
         pid = int(run("docker", "inspect", "--format={{.State.Pid}}", f"{self.name}-control-plane"))
         return Access(pid, CLUSTER_DNS, self._kubeconfig, {**STOCK_IMAGES, "SHELLAC_IMAGE": image})
+
+    def add_image(self, source: Path) -> str:
+        image = build_image("docker", source)
+        run("kind", "load", "docker-image", "--name", self.name, image)
+        return image
 
     def down(self) -> None:
         run("kind", "delete", "cluster", "--name", self.name, "--kubeconfig", self._kubeconfig)

@@ -186,6 +186,17 @@ def test_after_two_bad_edits_old_and_new_pods_keep_the_good_vcl_and_follow_endpo
     cache.remove_pod(new, drain=False)
 
 
+def test_a_config_that_is_edited_out_of_shape_is_refused_also_by_the_next_agent(cache, app):
+    pod = cache.pods[0]
+    good = pod.status()["vcl"]["hash"]
+    cache.publish("active.json", {"format": 1, "hash": "abc", "spec": {}})
+    wait_until(lambda: "a published config is ignored: config.spec.backends: is missing" in pod.log())
+    assert (pod.status()["vcl"]["hash"], in_use(pod)) == (good, {"0", "1"})
+    pod.kill("agent")
+    pod.start("agent")
+    pod.wait_for(lambda status: status["ready"] and status["vcl"]["hash"] == good, "the last good config")
+
+
 def test_a_load_that_fails_for_a_passing_reason_is_tried_again(cache, app):
     pod = cache.pods[0]
     needs_file = with_snippet(app.spec, vclInit='if (!std.file_exists("/var/lib/varnish/there")) { return (fail); }')

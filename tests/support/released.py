@@ -39,3 +39,10 @@ def run_released(script, *arguments, input=""):
     environment = os.environ | {"PYTHONPATH": released_python_path()}
     command = [sys.executable, "-c", script, *map(str, arguments)]
     return subprocess.run(command, input=input, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@functools.cache
+def released_image():
+    """On the local cluster."""
+    command = [sys.executable, "-m", "providers", "add-image", released_tree()]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()

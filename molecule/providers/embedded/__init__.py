@@ -48,6 +48,12 @@ class EmbeddedCluster:
         names = {variable: image.name for variable, image in built.items()}
         return Access(self._running_pid(), components.NODE_ADDRESS, self._plane.kubeconfig, names)
 
+    def add_image(self, source: Path) -> str:
+        """Builds Shellac's image from another tree, loads it, and returns its name."""
+        with locked("images"):
+            self._load([image := images.shellac(source)])
+        return image.name
+
     def down(self) -> None:
         pid = self.pid()
         if pid is None:  # it never started, or it was killed and left its files

@@ -1,28 +1,16 @@
-"""No lost invalidation: writers change pages and purge, readers read every pod, and pods are harmed meanwhile.
+"""No lost invalidation: no read is stale while pods are harmed."""
 
-A read is stale if it gives a version older than one whose invalidation had been answered 200 before the read began.
-"""
-
-import collections
 import contextlib
-import http.client
-import os
 import random
-import threading
-import time
 
 import pytest
 
 from tests.support import faults
 from tests.support.cluster import Origin, deploy_cache
+from tests.support.history import LONGEST, SEED, History
 from tests.support.waiting import wait_until
-from tests.support.wire import exchange
 
-SEED = int(os.environ.get("SHELLAC_SEED", "1"))
 INVALIDATIONS = 10_000
-WRITERS, PAGES_EACH, READERS = 12, 25, 5
-LONGEST = 800
-TROUBLE = (OSError, http.client.HTTPException)
 
 # An agent that neither replays what it missed nor empties its cache.
 FORGETFUL = """
@@ -36,96 +24,6 @@ def forgetful(self, batch, frame, done):
 Journal.accept, Journal.missed_by, Journal.behind = forgetful, lambda *_: iter(()), lambda *_: False
 sys.exit(main(["agent", "--cache", "web"]))
 """
-
-
-class History:
-    def __init__(self, cache, origin):
-        self.cache, self.origin_address = cache, origin.addresses()[0]
-        self.acknowledged = collections.defaultdict(int)
-        self.replies, self.reads, self.stale = collections.Counter(), collections.Counter(), []
-        self.addresses, self.harm = cache.addresses(), "unharmed"
-        self._end, self.writing = time.monotonic() + LONGEST, True
-        self._threads = [threading.Thread(target=self._write, args=(number,)) for number in range(WRITERS)]
-        self._threads += [threading.Thread(target=self._read, args=(number,)) for number in range(READERS)]
-        self._threads.append(threading.Thread(target=self._follow_pods))
-
-    def __enter__(self):
-        for thread in self._threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._end = 0
-        for thread in self._threads:
-            thread.join()
-
-    def go_on(self, invalidations):
-        goal = self.replies[200] + invalidations
-        wait_until(lambda: self.replies[200] >= goal, f"{invalidations} more invalidations", LONGEST)
-
-    def _running(self):
-        return time.monotonic() < self._end
-
-    def _follow_pods(self):
-        """Every pod with an address, Ready or not."""
-        while self._running():
-            pods = self.cache.kube.list("Pod", self.cache.namespace, self.cache.selector)
-            self.addresses = sorted(filter(None, (pod["status"].get("podIP") for pod in pods))) or self.addresses
-            time.sleep(0.5)
-
-    def _write(self, number):
-        draw, connections = random.Random(f"{SEED} {number}"), {}
-        origin = http.client.HTTPConnection(self.origin_address, 8080, timeout=30)
-        version = 0
-        while self._running():
-            if not self.writing:
-                time.sleep(0.03)
-                continue
-            path, version = f"/page/{number}/{draw.randrange(PAGES_EACH)}", version + 1
-            page = {"path": path, "body": f"<p>{version}", "headers": {"xkey": f"tag{path}"}}
-            page["headers"] |= draw.choice([{}, {"Surrogate-Control": 'content="ESI/1.0"'}])
-            exchange(origin, "PUT", "/_origin/page", body=page | {"delay": draw.choice([0, 0, 0.02])})
-            kinds = [("PURGE", path), ("PURGE", "/", {"X-Xkey-Purge": f"tag{path}"})]
-            kinds.append(("BAN", "/", {"X-Ban-Expression": f"obj.http.x-url == {path}"}))
-            # A writer keeps to a pod for a while, so that one silent pod does not soon hold them all.
-            address = self.addresses[(number + version // 200) % len(self.addresses)]
-            if reply := _send(connections, address, 8090, 9, *draw.choices(kinds, (50, 49, 1))[0]):
-                self.replies[reply.status] += 1
-                if reply.status == 200:
-                    self.acknowledged[path] = version
-            time.sleep(0.03)
-
-    def _read(self, number):
-        draw, connections = random.Random(f"{SEED} reader {number}"), {}
-        while self._running():
-            path = f"/page/{draw.randrange(WRITERS)}/{draw.randrange(PAGES_EACH)}"
-            self._check(connections, self.addresses[number % len(self.addresses)], path)
-            time.sleep(0.002)
-
-    def read_all_of(self, address):
-        connections = {}
-        for path in list(self.acknowledged):
-            self._check(connections, address, path)
-
-    def _check(self, connections, address, path):
-        floor = self.acknowledged[path]
-        if floor and (response := _send(connections, address, 8080, 20, "GET", path)) and response.status == 200:
-            self.reads["hit" if response.hit else "miss"] += 1
-            if int(response.text.removeprefix("<p>")) < floor:
-                self.stale.append(f"{self.harm}: {address} gave {response.text} of {path} after {floor}")
-
-
-def _send(connections, address, port, timeout, *request):
-    connection = connections.setdefault(address, http.client.HTTPConnection(address, port, timeout=1))
-    try:
-        if not connection.sock:
-            connection.connect()
-            connection.sock.settimeout(timeout)
-        return exchange(connection, *request)
-    except TROUBLE:
-        connection.close()
-        time.sleep(0.1)
-        return None
 
 
 class Harm:
