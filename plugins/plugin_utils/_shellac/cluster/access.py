@@ -10,12 +10,14 @@ from __future__ import annotations
 import contextlib
 import json
 import logging.handlers
+import math
 import os
 import secrets
 import shutil
 import ssl
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -68,6 +70,7 @@ class Access:
         self._options = options = {name: _option(name, given) for name in OPTIONS}
         self._loaded = Configuration()
         self._source = "these credentials"
+        self._authorization, self._asked_at = "", -math.inf
         self._key_folder = os.path.join(tempfile.gettempdir(), f"shellac-{secrets.token_hex(16)}")
         self.namespace, self.in_cluster = "default", False
         with self._loading():
@@ -90,9 +93,7 @@ class Access:
             pair = f"{options['username']}:{options['password']}"
             authorization = urllib3.make_headers(basic_auth=pair)["authorization"]
         else:
-            with self._loading():
-                schemes: Mapping[str, Any] = self._loaded.auth_settings()
-            authorization = next((each["value"] for each in schemes.values()), "")
+            authorization = self._loaded_authorization()
         groups = options["impersonate_groups"] or []
         pairs = [
             ("Authorization", authorization),
@@ -104,6 +105,15 @@ class Access:
             if not value.isprintable():
                 raise ClusterError(f"the credentials for the header {name} hold a line break or control character")
         return headers
+
+    def _loaded_authorization(self) -> str:
+        """Asking the package costs as much CPU as a request does. It renews a token minutes before its end."""
+        if time.monotonic() > self._asked_at + 1:
+            with self._loading():
+                schemes: Mapping[str, Any] = self._loaded.auth_settings()
+            self._authorization = next((each["value"] for each in schemes.values()), "")
+            self._asked_at = time.monotonic()
+        return self._authorization
 
     def _load(self) -> None:
         context = self._options["context"]
