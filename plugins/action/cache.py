@@ -126,10 +126,10 @@ class ActionModule(ClusterAction):
         for target in targets:
             target.failure = "; ".join(map(str, target.cache.problems))
         resumed(targets, arguments["previous_step"], arguments["step"])
-        if arguments["step"] in (None, "try_vcl", "apply"):
+        if arguments["step"] in (None, "apply"):
             with self.connect(arguments) as api:
                 operator = Reconciliation(api, _images(arguments), OperatorRun.load(arguments["operator_run"]))
-                in_parallel(operator.try_vcl if arguments["step"] == "try_vcl" else operator.apply, targets)
+                in_parallel(operator.apply, targets)
         return {
             "changed": any(target.changes for target in targets),
             "caches": [entry_for(target, arguments["step"]) for target in targets],

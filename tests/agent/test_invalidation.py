@@ -66,7 +66,11 @@ def test_each_kind_reaches_every_pod_and_spares_other_pages(cache, site, path, k
     site.pages[path] = Page("new")
     reply = cache.invalidate(*KINDS[kind](path))
     results = [{"pod": pod.name, "status": 200} for pod in cache.pods]
-    assert (reply.status, reply.json()) == (200, {"status": "ok", "total": 3, "succeeded": 3, "results": results})
+    counted = {} if "ban" in kind else {"removed": 3}
+    assert (reply.status, reply.json()) == (
+        200,
+        {"status": "ok", "total": 3, "succeeded": 3, "results": results} | counted,
+    )
     assert cache.bodies(path) == {"new"}
     assert all(pod.get(path + "-not").hit for pod in cache.pods)
     assert len(site.fetches(path)) == 2
@@ -155,7 +159,7 @@ def test_a_fetch_that_races_an_invalidation_is_not_kept(cache, site, path, kind,
             assert cache.invalidate(*KINDS[kind](page)).status == 200
             late = [pool.submit(each.get, asked) for each in cache.pods]
             hold.set()
-            assert early.result().text == ("<p>older" if phase == "in the background" else "<p>old")
+            assert early.result().text in ({"<p>older"} if phase == "in the background" else {"<p>old", "<p>new"})
             assert {response.result().text for response in late} <= {"<p>new"}
         assert cache.bodies(asked) == {"<p>new"}
 
@@ -268,7 +272,7 @@ def test_the_traffic_port_refuses_invalidations_and_shows_no_tags(cache, site, p
 
 
 def test_a_pod_with_eight_megabytes_waiting_refuses_more_and_recovers(cache, site, path):
-    pod, a_megabyte = cache.pods[0], {"keys": ["k" * 7000] * 140}
+    pod, a_megabyte = cache.pods[0], {"keys": [f"{number:7000}".replace(" ", "k") for number in range(140)]}
     site.pages[path] = Page("old")
     everywhere(cache, path)
     site.pages[path] = Page("new")

@@ -17,6 +17,7 @@ from .. import logs
 from .configs import Configs
 from .draining import wait_until_quiet
 from .invalidation.applier import Applier
+from .invalidation.checker import Checker
 from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.fence import Fence
@@ -79,7 +80,8 @@ class Agent:
         )
 
         # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
-        self.applier = Applier(control, Control(), admin)
+        self.applier = Applier(control, Control(), admin, self.metrics)
+        self.checker = Checker(self.applier, Control())
         self.journal = Journal(self.applier)
         self.mesh = Mesh(origin, self.members, self.journal, self.applier, self.tokens)
         fence = Fence(self.client, settings)
@@ -171,7 +173,7 @@ class Agent:
         spec = effective_spec(active.choice.spec)
         logs.configure(spec["logging"]["level"], spec["logging"]["format"] == "json")
         self.applier.hooked = supports_invalidation(spec)
-        self.applier.owes_flush |= cache_is_new  # which also starts the log that fetches are checked against
+        self.applier.owes_flush |= cache_is_new  # which also sets the first stamp
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
         self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"
         self.dispatcher.configure(active)

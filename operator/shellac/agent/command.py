@@ -19,6 +19,7 @@ from aiohttp import web
 from .. import logs
 from .agent import Agent
 from .api import Api
+from .invalidation.checker import LARGEST_QUESTION
 from .settings import Settings, bracketed
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,7 @@ async def _serve(settings: Settings) -> None:
     await loop.create_server(agent.mesh.accept, port=ports.MESH)
     await loop.create_server(agent.proxy.accept, port=ports.INVALIDATION, backlog=1024)
     await loop.create_server(partial(agent.proxy.accept, via_traffic=True), ports.LOOPBACK, ports.VIA_TRAFFIC)
+    await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
 
     async def until_stopped() -> None:
         await told_to_stop.wait()

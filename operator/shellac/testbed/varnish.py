@@ -30,7 +30,7 @@ from .log import Trace, trace
 from .origins import Origins, header_values
 from .vcl import local_vcl
 
-_PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "TRAFFIC", "PEER")  # the VCL relies on this order
+_PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "CHECK", "TRAFFIC", "PEER")  # the VCL relies on this order
 _SECONDS = 120
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
 
@@ -75,7 +75,7 @@ class LocalCache(contextlib.ExitStack):
         self.callback(process.terminate)
         self._await_start(process, folder / "output", rendered)
         if supports_invalidation(self._config["spec"]):
-            self._instruct("apply", {"shellac-keep": "#none", "shellac-stamp": "#1", "shellac-stable": "#1"})
+            self._instruct("apply", {"shellac-stamp": "#1", "shellac-stable": "#1"})
             self._instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
         self._await_probes()
 

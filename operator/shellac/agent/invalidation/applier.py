@@ -1,7 +1,7 @@
 """Applies invalidations to this pod's Varnish, in order.
 
-Each one also goes into a short log inside Varnish, between stamps. A fetch notes the stamp as it starts, and the VCL
-drops its object if the log names one of its keys after that stamp. If anything fails, the whole cache is owed a flush,
+Each one gets a stamp and goes into the history, against which checker.py checks the objects that were being fetched
+meanwhile. If anything fails, the whole cache is owed a flush,
 which is made good before the next invalidation and before the lease is renewed.
 """
 
@@ -10,27 +10,35 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import logging
 import re
-import secrets
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from _shellac.contracts.control import KEY_GROUPS
 from _shellac.invalidation.bans import EVERYTHING
-from _shellac.invalidation.keys import as_plain_bans
+from _shellac.invalidation.keys import as_plain_bans, from_released
 
+from ..metrics import Metrics
 from ..tasks import settle, spawn, woken
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
 from ..varnish.control import REFUSED, Answer, Control
 from ..varnish.relay import relay
+from .history import History
 
-# origin, seq, time; and any of keys, soft (text set apart by spaces), bans, relayed, purged ([host, url] for vcl_purge)
+log = logging.getLogger(__name__)
+
+# origin, seq, time, keys and soft (text set apart by spaces); and any of bans, relayed, purged (for vcl_purge).
+# Since format 2: two spaces set groups of keys apart, and the last `fallbacks` bans are for older agents alone.
 Batch = dict[str, Any]
-Done = Callable[[bool, str], None]  # whether the cache is right now, and what the user's VCL refused
+# Whether the cache is right now, what the user's VCL refused, and how many objects each group of keys found.
+Done = Callable[[bool, str, list[int] | None], None]
 
-_LOG_BYTES = 12_000
+GROUP_SEPARATOR = "  "
+_HEADER_BYTES, _REQUEST_BYTES = 7000, 24_000
 _CHUNK = re.compile(r"[^ ].{0,7000}(?= |$)|[^ ]+", re.DOTALL)
 _RELAY_TIMEOUT = 3.0
 _BANS_ARE_OLD_ENOUGH = 3.0  # past the default ban_lurker_age
@@ -42,24 +50,28 @@ class _Job:
     waiting: int = 1
     ok: bool = True
     refusal: str = ""
+    removed: list[int] | None = None
 
 
 class Applier:
-    def __init__(self, control: Control, hooks: Control, admin: Admin) -> None:
+    def __init__(self, control: Control, hooks: Control, admin: Admin, metrics: Metrics) -> None:
         self.hooked: bool | None = None  # whether the active VCL has shellac.vcl; None with no VCL
         self.owes_flush = False
         self.stable_stamps = 0  # how many stamps every pod is known to have passed
-        self.stamps = 0
+        self.history = History()
+        self.new_bans = asyncio.Event()
+        self._metrics = metrics
+        self._unindexed = 0
         self._control = control
         self._hooks = hooks
         self._admin = admin
         self._jobs: deque[_Job] = deque()
-        self._prefix = f"#{secrets.token_hex(3)}-"
-        self._log: deque[tuple[int, int]] = deque()  # stamp, and the bytes logged up to it
-        self._logged = 0
-        self._new_bans = asyncio.Event()
         self._sent_stable = -1
         self._stable_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def stamps(self) -> int:
+        return self.history.stamps
 
     def apply(self, batch: Batch, done: Done) -> None:
         job = _Job(done)
@@ -82,7 +94,7 @@ class Applier:
     async def caught_up(self) -> bool:
         """Whether all that was handed in so far has been applied."""
         future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self.apply({}, lambda ok, _: settle(future, ok))
+        self.apply({}, lambda ok, *_: settle(future, ok))
         return await future and not self.owes_flush
 
     def mark_stable(self, stamps: int) -> None:
@@ -92,7 +104,7 @@ class Applier:
 
     async def wake_lurker(self) -> None:
         """Varnish 7.1's ban lurker can sleep on after a burst, with the last bans left. Listing them wakes it."""
-        while await woken(self._new_bans, None):
+        while await woken(self.new_bans, None):
             await asyncio.sleep(_BANS_ARE_OLD_ENOUGH)
             with contextlib.suppress(CommandFailed, VarnishAway):
                 await self._admin.run("ban.list")
@@ -101,46 +113,68 @@ class Applier:
         if not await self.caught_up():
             return False
         if self.hooked:
-            await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
+            answer = await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
+            self._note_unindexed(answer.header("shellac-unindexed"))
         return self.hooked is not None
 
     async def read_state(self) -> str:
         return (await self._control.ask("lease", {})).header("shellac-answer") if self.hooked else ""
 
+    def _note_unindexed(self, report: str) -> None:
+        """The VCL's count of the objects that it did not store, with the last one's URL and cause."""
+        count, url, cause = report.split(" ", 2) if report else ("0", "", "")
+        if int(count) > self._unindexed:
+            log.warning("%s was not stored, because a purge could have missed it: %s", url, cause)
+            self._metrics.unindexed += int(count) - self._unindexed
+        self._unindexed = int(count)
+
     def _send_parts(self, batch: Batch, job: _Job) -> None:
         if self.owes_flush:
             self.owes_flush, self._sent_stable = False, -1
-            self._log.clear()
-            self._send(job, f"shellac-ban: {EVERYTHING}\r\n", "* ")
-        for field in ("keys", "soft"):
-            text = batch.get(field, "")
-            for chunk in _CHUNK.findall(text) if len(text) > 7000 else [text] * bool(text):
-                self._send(job, f"shellac-{field}: {chunk}\r\n")
-        # "*" in the log stands for keys that cannot be told.
-        for ban in batch.get("bans", ()):
-            self._send(job, f"shellac-ban: {ban}\r\n", "* ")
-            self._new_bans.set()
+            self.history.add_unknown()
+            self._send(job, f"shellac-ban: {EVERYTHING}\r\n")
+        if not batch:
+            return
+        hard, soft, bans = batch["keys"], batch["soft"], _bans(batch)
+        if "format" not in batch:
+            hard, soft = (" ".join(_with_todays_spellings(text)) for text in (hard, soft))
         if "relayed" in batch:
-            self._send(job, "", "* ")
+            self.history.add_unknown()
+            self._send(job, "")
+        self.history.add(hard.split(" ") if hard else (), soft.split(" ") if soft else (), bans)
+        job.removed = []
+        self._send_keys(job, job.removed, "hard", hard)
+        self._send_keys(job, job.removed, "soft", soft)
+        for ban in bans:
+            self._send(job, f"shellac-ban: {ban}\r\n")
+            self.new_bans.set()
         for host, url in batch.get("purged", ()):
             self._await(job, self._hooks.ask("purge", {"Host": host}, url, "PURGE"))
 
-    def _send(self, job: _Job, headers: str, wildcard: str = "") -> None:
-        log = self._log
-        while len(log) > 1 and self._logged - log[0][1] > _LOG_BYTES:
-            log.popleft()
-        keep = log[0][0] if log else "none"
-        self.stamps += 1
-        self._logged += (0 if wildcard else len(headers)) + 16
-        log.append((self.stamps, self._logged))
-        stamps = f"shellac-keep: {self._prefix}{keep}\r\nshellac-stamp: {wildcard}{self._prefix}{self.stamps}\r\n"
+    def _send_keys(self, job: _Job, removed: list[int], kind: str, text: str) -> None:
+        """Adds a count to `removed` for each group. A large one takes several headers."""
+        headers = ""
+        groups: list[int] = []
+        for group in text.split(GROUP_SEPARATOR) if text else ():
+            for chunk in _CHUNK.findall(group) if len(group) > _HEADER_BYTES else (group,):
+                if len(groups) == KEY_GROUPS or len(headers) > _REQUEST_BYTES:
+                    self._send(job, headers, groups)
+                    headers, groups = "", []
+                headers += f"shellac-{kind}-{len(groups)}: {chunk}\r\n"
+                groups.append(len(removed))
+            removed.append(0)
+        if groups:
+            self._send(job, headers, groups)
+
+    def _send(self, job: _Job, headers: str, groups: Sequence[int] = ()) -> None:
         job.waiting += 1
-        self._control.send(self._request(headers + stamps), partial(self._answered, job))
+        request = self._request(f"{headers}shellac-stamp: {self.history.stamp()}\r\n")
+        self._control.send(request, partial(self._answered, job, groups))
 
     def _request(self, headers: str) -> bytes:
         if self._sent_stable != self.stable_stamps:
             self._sent_stable = self.stable_stamps
-            headers += f"shellac-stable: {self._prefix}{self.stable_stamps}\r\n"
+            headers += f"shellac-stable: {self.history.stamp(self.stable_stamps)}\r\n"
         return f"HEAD / HTTP/1.1\r\nHost: shellac\r\nshellac-do: apply\r\n{headers}\r\n".encode("latin-1")
 
     def _send_stable(self) -> None:
@@ -148,9 +182,12 @@ class Applier:
         if self.hooked and self._sent_stable != self.stable_stamps:
             self._control.send(self._request(""), lambda _: None)
 
-    def _answered(self, job: _Job, answer: Answer) -> None:
-        if answer.status != 200:
-            self.owes_flush = True
+    def _answered(self, job: _Job, groups: Sequence[int], answer: Answer) -> None:
+        if answer.status == 200 and job.removed:
+            for group, count in zip(groups, answer.header("shellac-answer").split(), strict=False):
+                job.removed[group] += int(count)
+        elif answer.status != 200:
+            self.owes_flush, job.removed = True, None
             job.ok &= answer.status == REFUSED  # with no child there is no cache
         self._finish(job)
 
@@ -170,7 +207,7 @@ class Applier:
         job.waiting -= 1
         while self._jobs and not self._jobs[0].waiting:
             finished = self._jobs.popleft()
-            finished.done(finished.ok, finished.refusal)
+            finished.done(finished.ok, finished.refusal, finished.removed)
 
     async def _relay(self, request: str, job: _Job) -> None:
         status = await relay(request, _RELAY_TIMEOUT)
@@ -187,4 +224,13 @@ class Applier:
 
 def _plain_bans(batch: Batch) -> Iterator[str]:
     keys = f"{batch.get('keys', '')} {batch.get('soft', '')}".split(" ")
-    return itertools.chain(as_plain_bans(filter(None, keys)), batch.get("bans", ()))
+    return itertools.chain(as_plain_bans(filter(None, keys)), _bans(batch))
+
+
+def _bans(batch: Batch) -> list[str]:
+    bans = batch.get("bans", [])
+    return list(bans[: len(bans) - batch.get("fallbacks", 0)])
+
+
+def _with_todays_spellings(text: str) -> Iterable[str]:
+    return dict.fromkeys(spelling for key in text.split(" ") if key for spelling in (key, from_released(key)))

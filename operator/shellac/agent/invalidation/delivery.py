@@ -11,7 +11,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from ...kube.client import ApiError
 from ..metrics import Metrics
 from ..tasks import keep_running, spawn
 from . import timing
-from .applier import Batch
+from .applier import GROUP_SEPARATOR, Batch
 from .fence import Fence
 from .frames import Frame, encode
 from .journal import Journal
@@ -38,6 +38,8 @@ _UNREACHED = "it did not answer, and may go on serving from its cache"
 class Outcome:
     results: tuple[dict[str, Any], ...]
     caveat: str = ""  # why there is no guarantee although every pod answered
+    removed: int | None = None  # objects on all pods together, where Varnish can tell
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def reply(self) -> dict[str, Any]:
@@ -45,7 +47,8 @@ class Outcome:
         complete = succeeded == len(self.results) and not self.caveat
         status = "ok" if complete else "partial" if succeeded else "failed"
         reply = {"status": status, "total": len(self.results), "succeeded": succeeded, "results": list(self.results)}
-        return reply | ({"warning": self.caveat} if self.caveat else {})
+        optional = {"removed": self.removed, "warning": self.caveat or None, "notes": list(self.notes) or None}
+        return reply | {name: value for name, value in optional.items() if value is not None}
 
     @cached_property
     def status(self) -> int:
@@ -61,8 +64,9 @@ Reply = Callable[[Outcome], None]
 
 @dataclass(slots=True)
 class _Sending:
-    replies: list[Reply] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)
+    # With each: whether its groups of keys are soft ones, and where they are among those.
+    replies: list[tuple[Reply, bool, range]] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)  # in groups
     soft: list[str] = field(default_factory=list)
     extras: Batch = field(default_factory=dict)
     timer: asyncio.TimerHandle | None = None
@@ -72,6 +76,8 @@ class _Sending:
     sent: float = 0.0
     applied_here: bool | None = None
     refusals: dict[str, str] = field(default_factory=dict)
+    hard_groups: int = 0
+    removed: dict[str, list[int]] = field(default_factory=dict)  # by pod, for each group; empty if all are 0
     safe_at: float = float("inf")
 
 
@@ -100,18 +106,19 @@ class Delivery:
     def full(self) -> bool:
         return self.pending >= MOST_PENDING or self._bytes > _MOST_PENDING_BYTES
 
-    def submit(self, keys: list[str], soft: bool, extras: Batch, is_ban: bool, reply: Reply) -> None:
-        """`extras` are a batch's bans, relayed or purged."""
+    def submit(self, groups: list[str], soft: bool, extras: Batch, is_ban: bool, reply: Reply) -> None:
+        """`groups` of keys are ways to name the same objects. `extras` are a batch's bans, relayed or purged."""
         if extras:
             self._send_open()  # on its own, since the user's VCL may refuse it
         if not (sending := self._open):
             sending = self._open = _Sending()
             if self._sent:  # requests gather while another batch is under way, but do not wait for a slow one
                 sending.timer = self._loop.call_later(_GATHER_SECONDS, self._send_open)
-        (sending.soft if soft else sending.keys).extend(keys)
-        sending.replies.append(reply)
+        gathered = sending.soft if soft else sending.keys
+        sending.replies.append((reply, soft, range(len(gathered), len(gathered) + len(groups))))
+        gathered += groups
         sending.ban_requests += is_ban
-        sending.size += sum(map(len, keys))
+        sending.size += sum(map(len, groups))
         self.pending += 1
         if extras or not self._sent or sending.size > _BATCH_BYTES:
             sending.extras = extras
@@ -132,12 +139,13 @@ class Delivery:
             "time": int(time.time()),
             "committed": self._committed,
             "requests": [len(sending.replies), sending.ban_requests],
-            "keys": " ".join(sending.keys),
-            "soft": " ".join(sending.soft),
+            "format": 2,
+            "keys": GROUP_SEPARATOR.join(sending.keys),
+            "soft": GROUP_SEPARATOR.join(sending.soft),
             **sending.extras,
         }
         frame = encode(batch)
-        sending.keys, sending.soft, sending.size = [], [], len(frame)
+        sending.hard_groups, sending.keys, sending.soft, sending.size = len(sending.keys), [], [], len(frame)
         self._bytes += sending.size
         self._sent.append(sending)
         self._mesh.broadcast(frame)
@@ -146,15 +154,21 @@ class Delivery:
             self._watching = True
             keep_running(self._watch)
 
-    def _applied_here(self, sending: _Sending, ok: bool, refusal: str) -> None:
+    def _applied_here(self, sending: _Sending, ok: bool, refusal: str, removed: list[int] | None) -> None:
         sending.applied_here = ok
+        if removed is not None:
+            sending.removed[self._pod] = removed
         if refusal:
             sending.refusals[self._pod] = refusal
         self._answer_acknowledged()
 
     def _on_ack(self, member: Member, frame: Frame) -> None:
-        if frame.get("refusal") and self._sent and frame["seq"] >= self._sent[0].seq:
-            self._sent[frame["seq"] - self._sent[0].seq].refusals[member.name] = frame["refusal"]
+        if frame and self._sent and frame["seq"] >= self._sent[0].seq:
+            sending = self._sent[frame["seq"] - self._sent[0].seq]
+            if frame.get("refusal"):
+                sending.refusals[member.name] = frame["refusal"]
+            if frame.get("removed") is not None:
+                sending.removed[member.name] = frame["removed"]
         self._answer_acknowledged()
 
     def _answer_acknowledged(self) -> None:
@@ -219,8 +233,15 @@ class Delivery:
         if not self._commit_due:  # the next batch carries it, if one comes soon
             self._commit_due = True
             self._loop.call_later(0.005, self._announce_commit)
-        for reply in sending.replies:
-            reply(outcome)
+        counts = [each for each in sending.removed.values() if any(each)]
+        for reply, soft, groups in sending.replies:
+            if counts and outcome.removed is not None:
+                first = sending.hard_groups if soft else 0
+                reply(
+                    replace(outcome, removed=sum(max((each[first + n] for n in groups), default=0) for each in counts))
+                )
+            else:
+                reply(outcome)
         for result in outcome.results:
             self._metrics.broadcast(result["pod"], result.get("status") == 200, len(sending.replies))
 
@@ -233,6 +254,12 @@ class Delivery:
     def _outcome(self, sending: _Sending, safe: bool) -> Outcome:
         required = self._members.required
         all_well = sending.applied_here and not sending.refusals and not self._missing(sending)
+        # Varnish cannot tell what a ban, or the user's VCL, removes.
+        uncounted = (
+            len(sending.extras.get("bans", ())) > sending.extras.get("fallbacks", 0) or "relayed" in sending.extras
+        )
+        is_counted = not uncounted and len(sending.removed) > len({member.name for member in required} - {self._pod})
+        all_well = all_well and is_counted
         if all_well and self._all_well and self._all_well[0] is required:
             return self._all_well[1]
         applied = {self._pod: bool(sending.applied_here)}
@@ -246,7 +273,7 @@ class Delivery:
                 results.append(
                     {"pod": pod, "status": 200} if done else {"pod": pod, "status": 202, "note": _WAITED_OUT}
                 )
-        outcome = Outcome(tuple(results))
+        outcome = Outcome(tuple(results), removed=0 if is_counted else None)
         if all_well:
             self._all_well = (required, outcome)
         return outcome

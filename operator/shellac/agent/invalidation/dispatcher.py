@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from _shellac.invalidation.bans import EVERYTHING
-from _shellac.invalidation.keys import url_key
-from _shellac.invalidation.model import Invalidation, Refusal, bare_host
+from _shellac.invalidation.keys import EVERY_OBJECT, path_ban, path_keys, released_url_key, url_key
+from _shellac.invalidation.model import Invalidation, Refusal
 from _shellac.vcl import NO_GUARANTEE
-from _shellac.vcl.context import changes_urls, effective_spec, rules_change_queries, snippet_code
+from _shellac.vcl.context import effective_spec
 from _shellac.vcl.pools import is_generated
 
 from ..metrics import Metrics
@@ -18,10 +19,11 @@ from ..settings import Settings
 from ..switchboard import Loaded
 from ..tasks import spawn
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
-from ..varnish.control import BROKEN, Answer, Control, instruction
+from ..varnish.control import Control
 from ..varnish.relay import fetch
 from .applier import Applier, Batch
 from .delivery import MOST_PENDING, Delivery, Outcome
+from .resolver import Resolver, Stored
 
 Reply = Callable[[Outcome | Refusal], None]
 
@@ -36,18 +38,17 @@ class Dispatcher:
         self._lookups = lookups
         self._admin = admin
         self._metrics = metrics
-        self._changes_urls = self._changes_queries = self._has_purge_hook = False
+        self._resolver = Resolver(lookups, settings.cache)
+        self._has_purge_hook = False
         self._preparing = 0
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
         self._has_purge_hook = is_generated(spec) and "vclPurge" in spec["snippets"]
-        self._changes_queries = is_generated(spec) and rules_change_queries(spec)
-        users_code = snippet_code(spec) if is_generated(spec) else active.rendered.text
-        self._changes_urls = bool(self._applier.hooked) and changes_urls(users_code)
+        self._resolver.lookups = active.rendered.lookups
 
     def carry_out(self, invalidation: Invalidation, reply: Reply) -> None:
-        if invalidation.everything:
+        if invalidation.everything and not invalidation.soft:
             invalidation.bans.append(EVERYTHING)
         if self._delivery.full or self._preparing >= MOST_PENDING:
             reply(Refusal(503, "too many invalidations are waiting"))
@@ -55,7 +56,7 @@ class Dispatcher:
             self._preparing += 1
             spawn(self._try_bans(invalidation, reply))
         else:
-            self._resolve(invalidation, reply, [])
+            self._resolve(invalidation, reply)
 
     async def _try_bans(self, invalidation: Invalidation, reply: Reply) -> None:
         """On this pod alone, so that a malformed one goes no further."""
@@ -65,7 +66,7 @@ class Dispatcher:
         except (Refusal, VarnishAway) as error:
             reply(error if isinstance(error, Refusal) else Refusal(503, str(error)))
         else:
-            self._resolve(invalidation, reply, [])
+            self._resolve(invalidation, reply)
         finally:
             self._preparing -= 1
 
@@ -80,44 +81,42 @@ class Dispatcher:
             except CommandFailed as failure:
                 raise Refusal(400, f"Varnish refuses the ban: {failure}") from None
 
-    def _resolve(self, invalidation: Invalidation, reply: Reply, stored: list[tuple[str, str]]) -> None:
-        """Adds to `stored` what the rules and the user's vcl_recv make of each URL, and then submits."""
-        for host, url in invalidation.urls[len(stored) :]:
-            if self._changes_urls or (self._changes_queries and "?" in url):
-                headers = {"Host": host or self._settings.cache, "X-Forwarded-Proto": "https"}
-                self._preparing += 1
-                self._lookups.send(
-                    instruction("resolve", headers, url), partial(self._resolved, invalidation, reply, stored)
-                )
-                return
-            stored.append((host, url))
-        self._submit(invalidation, stored, reply)
+    def _resolve(self, invalidation: Invalidation, reply: Reply) -> None:
+        urls = invalidation.urls + invalidation.paths
+        if self._resolver.is_needed(urls):
+            self._preparing += 1
+            self._resolver.resolve(urls, partial(self._resolved, invalidation, reply))
+        else:
+            self._submit(invalidation, None, reply)
 
-    def _resolved(
-        self, invalidation: Invalidation, reply: Reply, stored: list[tuple[str, str]], answer: Answer
-    ) -> None:
+    def _resolved(self, invalidation: Invalidation, reply: Reply, stored: Stored | Refusal) -> None:
         self._preparing -= 1
-        if answer.status <= BROKEN:
-            reply(Refusal(503, "this pod's varnishd does not answer"))
-            return
-        host, url = invalidation.urls[len(stored)]
-        stored.append((host and bare_host(answer.header("shellac-host")), answer.header("shellac-url") or url))
-        self._resolve(invalidation, reply, stored)
+        if isinstance(stored, Refusal):
+            reply(stored)
+        else:
+            self._submit(invalidation, stored, reply)
 
-    def _submit(self, invalidation: Invalidation, stored: list[tuple[str, str]], reply: Reply) -> None:
-        urls = invalidation.urls if stored == invalidation.urls else dict.fromkeys(invalidation.urls + stored)
-        extras: Batch = {"bans": invalidation.bans} if invalidation.bans else {}
+    def _submit(self, invalidation: Invalidation, stored: Stored | None, reply: Reply) -> None:
+        extras: Batch = {}
+        # Agents of release 0.1.0 have no keys for these.
+        fallbacks = [path_ban(*path) for path in invalidation.paths]
+        if invalidation.everything and invalidation.soft:
+            fallbacks.append(EVERYTHING)
+        if invalidation.bans or fallbacks:
+            extras |= {"bans": invalidation.bans + fallbacks, "fallbacks": len(fallbacks)}
         if invalidation.relayed:
             extras["relayed"] = invalidation.relayed
-        if self._has_purge_hook and stored and not invalidation.soft:
-            extras["purged"] = [(host or self._settings.cache, url) for host, url in stored]
-        keys = [url_key(host, url) for host, url in urls] + invalidation.keys
+        if self._has_purge_hook and not invalidation.soft and (urls := stored.urls if stored else invalidation.urls):
+            extras["purged"] = [(host or self._settings.cache, url) for host, url in urls]
         answered = partial(self._answered, invalidation, time.monotonic(), reply)
-        self._delivery.submit(keys, invalidation.soft, extras, invalidation.kind == "ban", answered)
+        groups = _key_groups(invalidation, stored)
+        self._delivery.submit(groups, invalidation.soft, extras, invalidation.kind == "ban", answered)
 
     def _answered(self, invalidation: Invalidation, started: float, reply: Reply, outcome: Outcome) -> None:
         if self._applier.hooked is False and not invalidation.relayed:
             outcome = Outcome(outcome.results, f"spec.vcl.fullOverride {NO_GUARANTEE}")
+        if invalidation.notes:
+            outcome = replace(outcome, notes=tuple(invalidation.notes))
         self._metrics.invalidation(invalidation.kind, outcome.reply["status"], time.monotonic() - started)
         if invalidation.refresh:
             spawn(self._refresh(invalidation, partial(reply, outcome)))
@@ -129,3 +128,23 @@ class Dispatcher:
             if host:
                 await fetch(host, url)
         then()
+
+
+def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[str]:
+    """The keys as they were asked for, and then other names of the same objects, which must not count twice."""
+    asked = list(invalidation.keys)
+    released = []
+    for url in invalidation.urls:
+        asked.append(key := url_key(*url))
+        if key != (spelt := released_url_key(*url)):
+            released.append(spelt)
+    for path in invalidation.paths:
+        asked += path_keys(*path)
+    if invalidation.everything and invalidation.soft:
+        asked.append(EVERY_OBJECT)
+    groups = [asked, released]
+    if stored:
+        names = [key for url in stored.urls for key in (path_keys(*url) if invalidation.paths else [url_key(*url)])]
+        names += (name(*url) for url in stored.urls for name in (url_key, released_url_key))
+        groups += [[key for key in names if key not in asked], stored.hash_keys]
+    return [" ".join(dict.fromkeys(group)) for group in groups if group]

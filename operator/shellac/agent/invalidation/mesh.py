@@ -169,7 +169,7 @@ class Mesh:
         self._incoming.add(channel)
         self._vouch(channel)
         # The position acknowledges all that it covers, so that has to be applied first.
-        self._applier.apply({}, lambda ok, _: channel.send(welcome) if ok else channel.close())
+        self._applier.apply({}, lambda ok, *_: channel.send(welcome) if ok else channel.close())
 
     def _answer_ping(self, channel: Channel, frame: Frame) -> None:
         member = self._members.get(channel.peer)
@@ -186,11 +186,11 @@ class Mesh:
         return await self.call(member, {"type": "ping", "vector": vector, "leaving": self._leaving}, timeout)
 
 
-def _acknowledge(channel: Channel, seq: int, ok: bool, refusal: str) -> None:
-    if ok and not refusal:
-        channel.send(b'{"type":"ack","seq":%d,"ok":true}\n' % seq)
+def _acknowledge(channel: Channel, seq: int, ok: bool, refusal: str, removed: list[int] | None) -> None:
+    if ok and not refusal and removed is not None and not any(removed):
+        channel.send(b'{"type":"ack","seq":%d,"ok":true,"removed":[]}\n' % seq)
     else:
-        channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal}))
+        channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal, "removed": removed}))
 
 
 def _answer(channel: Channel, call: int, frame: Frame) -> None:

@@ -21,6 +21,7 @@ RESULTS = {True: "success", False: "error"}
 class Metrics:
     def __init__(self, cache: str, namespace: str) -> None:
         self._labels = {"cache": cache, "namespace": namespace}
+        self.unindexed = 0
         self._varnish = VarnishMetrics()
         self._version: dict[str, str] = {}
         # Series start at zero, or rate() would miss the first event.
@@ -86,6 +87,7 @@ class Metrics:
             [({"pod": pod, "result": RESULTS[ok]}, count) for (pod, ok), count in self._broadcasts.items()],
         )
         yield self._family("partial_failure_total", "Invalidations that only some pods took", self._partial_failures)
+        yield self._family("unindexed_total", "Responses not stored because a purge could miss them", self.unindexed)
         loads: list[Sample] = [({"result": RESULTS[ok]}, count) for ok, count in self._loads.items()]
         yield self._family("vcl_push_total", "VCL loads", loads)
         yield self._invalidation_time.render("vinyl_invalidation_duration_seconds", "Time to reply", self._labels)

@@ -12,3 +12,4 @@ CONTROL = 6081  # the agent's instructions to the VCL
 ADMIN = 6082
 RELAY = 6083  # requests that the agent sends as an ordinary client
 VIA_TRAFFIC = 6084  # invalidations that the VCL hands to the agent
+CHECK = 6085  # the VCL's questions about objects that may have raced an invalidation

@@ -11,6 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..invalidation.keys import OWN_PREFIXES
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
@@ -209,7 +210,7 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
 
     reasons = []
     if purge := latest("lastInvalidation"):
-        what = "this URL" if purge["key"].startswith("u:") else f"the tag {purge['key']}"
+        what = "this URL" if purge["key"].startswith(OWN_PREFIXES) else f"the tag {purge['key']}"
         reasons.append(f"The last {'soft ' * purge['soft']}purge of {what} {when(purge)}.")
     elif held:
         reasons.append("No pod remembers a purge of this URL or its tags, so a change at the origin has not arrived.")

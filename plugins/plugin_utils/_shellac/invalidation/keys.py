@@ -1,4 +1,7 @@
-"""The keys under which the VCL indexes an object."""
+"""The keys under which the VCL indexes an object. index.vcl.j2 does in VCL what `normal_url` does here.
+
+Spellings of a URL that mean the same get one key: an escape and its character, hex digits in either case, dot segments.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +11,75 @@ from collections.abc import Iterable, Iterator
 from ..vcl.quoting import one_word
 from .model import safe_url
 
+EVERY_OBJECT = "shellac:all"
+URL, QUERIES, HASH = "u:", "q:", "h:"
+OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT)
+URL_BYTES = 2000  # longer URLs that start alike share a key
+
+# What follows a "%" that stands for its character. Controls, the space, # % & + , / ; = and ? mean more when escaped.
+DECODED = r"(?![01].|2[0356BCF]|3[BDF]|7F)[0-9A-Fa-f]{2}"
+DOT_SEGMENT = r"^([^?]*?/)(?:(?!\.\.?/)[^/?]*/\.\.|\.)(?:/|(?=\?|$))"
+
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_DECODED = re.compile(f"%({DECODED})")
+_DOT_SEGMENT = re.compile(DOT_SEGMENT)
+_ABOVE_THE_ROOT = re.compile(r"^(?:/\.\.)+(?=/)")
+_PLAIN = re.compile(r"[^%,\x00-\x20\x7f]*")
+
+
+def normal_url(url: str) -> str:
+    if "/." in url or not _PLAIN.fullmatch(url):
+        url = _ESCAPE.sub(lambda escape: escape[0].upper(), safe_url(url))
+        url = _DECODED.sub(lambda escape: chr(int(escape[1], 16)), url).replace(",", "%2C")
+        while url != (url := _DOT_SEGMENT.sub(r"\1", url)):
+            pass
+        url = _ABOVE_THE_ROOT.sub("", url)
+    return url[:URL_BYTES]
+
 
 def url_key(host: str, url: str) -> str:
-    """The key under which the VCL indexes a URL."""
-    return safe_url(f"u:{host}{url}").replace(",", "%2C")
+    """`host` is in lower case and has no port, or is empty for any host."""
+    return f"{URL}{_site(host)}{normal_url(url)}"
+
+
+def path_keys(host: str, path: str) -> list[str]:
+    """For the path with no query, and with any."""
+    path = normal_url(path.partition("?")[0])
+    return [f"{prefix}{_site(host)}{path}" for prefix in (URL, QUERIES)]
+
+
+def _site(host: str) -> str:
+    return safe_url(host.removesuffix(".")).replace(",", "%2C")
+
+
+def released_url_key(host: str, url: str) -> str:
+    """The pods of release 0.1.0 index a URL as it is spelt."""
+    return safe_url(f"{URL}{host}{url}").replace(",", "%2C")
+
+
+def from_released(key: str) -> str:
+    """Today's spelling of a key that an agent of release 0.1.0 sent."""
+    url = re.fullmatch(r"u:([^/]*)(/.*)", key)
+    return url_key(url[1], url[2]) if url else key
+
+
+def path_ban(host: str, path: str) -> str:
+    """What `path_keys` removes, for pods that do not index by path."""
+    pattern = one_word(f"^{re.escape(path.partition('?')[0])}(?:[?]|$)")
+    return f"obj.http.x-url ~ {pattern}{_host_condition('obj.http.x-host', host)}"
 
 
 def as_plain_bans(keys: Iterable[str]) -> Iterator[str]:
     """The nearest thing to these keys for VCL that does not index its objects."""
     for key in keys:
-        if url := re.fullmatch(r"u:([^/]*)(/.*)", key):
-            path = re.escape(url[2]).replace("%2C", "(?:,|%2C)")
-            host = f" && req.http.host ~ {one_word(f'(?i)^{re.escape(url[1])}(?::[0-9]+)?$')}" if url[1] else ""
-            yield f"req.url ~ {one_word(f'^{path}$')}{host}"
+        if url := re.fullmatch(r"([uq]):([^/]*)(/.*)", key):
+            path = re.escape(url[3]).replace("%2C", "(?:,|%2C)") + ("$" if url[1] == "u" else "[?]")
+            yield f"req.url ~ {one_word(f'^{path}')}{_host_condition('req.http.host', url[2])}"
+        elif key == EVERY_OBJECT:
+            yield "obj.status != 0"
         else:
             yield f"obj.http.xkey ~ {one_word(f'(?:^|[ ,]){re.escape(key)}(?:[ ,]|$)')}"
+
+
+def _host_condition(subject: str, host: str) -> str:
+    return f" && {subject} ~ {one_word(f'(?i)^{re.escape(host)}(?::[0-9]+)?$')}" if host else ""

@@ -9,11 +9,13 @@ DEFAULT_PARAMETERS = {
     "http_req_size": "64k",
     "http_resp_hdr_len": "64k",
     "http_resp_size": "96k",
-    "workspace_backend": "384k",
+    "workspace_backend": "512k",
     "workspace_client": "256k",
+    # Varnish's 4, and as many for asking the agent about an object.
+    "max_restarts": "8",
     # Under load the store of hot copies turns over within the default of 2 s, and would lose its hottest objects too.
     "lru_interval": "0.1",
-    # Comparing an object's keys with recent invalidations takes more steps than the default allows.
+    # Patterns in VCL also run over long tag headers and cookies.
     "pcre2_match_limit": "20000000",
     "thread_pool_max": "1000",
     "thread_pool_min": "50",

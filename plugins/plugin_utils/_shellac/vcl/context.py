@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..contracts.topology import Topology
 from . import presets, quoting
+from .lookups import Lookups
 from .pools import RING, Pool, build_pools, switched_off
 from .rules import build_rule
 
@@ -40,18 +41,12 @@ def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
     return {**spec, "rules": rules, "snippets": snippets, "invalidation": invalidation, "esi": {"enabled": esi}}
 
 
-def rules_change_queries(spec: Mapping[str, Any]) -> bool:
+def _rules_change_queries(spec: Mapping[str, Any]) -> bool:
     return any(rule.get("ignoreQueryParameters") for _, rule in spec["rules"])
 
 
 def snippet_code(spec: Mapping[str, Any]) -> str:
     return "\n".join(code for parts in spec["snippets"].values() for _, code in parts)
-
-
-def changes_urls(code: str) -> bool:
-    """Whether this VCL may store a page under another URL or host than the client asked for."""
-    pairs = itertools.pairwise(word.lower() for word in quoting.words(code))
-    return any(verb in ("set", "unset") and subject in ("req.url", "req.http.host") for verb, subject in pairs)
 
 
 def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, Any]:
@@ -68,7 +63,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
     own = [server.name for server in ring.servers if server.identity == topology.pod] if ring else []
     return {
         "generated": True,
-        "rewrites": rules_change_queries(spec) or changes_urls(snippet_code(spec)),
+        "lookups": Lookups.of(snippet_code(spec), _rules_change_queries(spec)),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "off": switched_off(pools),

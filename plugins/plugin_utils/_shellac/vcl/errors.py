@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts.agent_status import VCLFailure
+from .lookups import Lookups
 
 GENERATED = "spec"
 MASK = "***"
@@ -34,6 +35,7 @@ class RenderedVCL:
     origins: tuple[tuple[str, int], ...]  # the field and its line (0: none) for each line of `text`
     stores: tuple[str, ...] = ()  # the names of the storages that it may refer to
     complete: bool = True  # false for a preview with placeholders for values, which may not compile
+    lookups: Lookups = field(default_factory=Lookups)
     secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
     # The user's own text, when secrets were at hand: what an error may quote.
     quotable: str | None = field(default=None, repr=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # Comments and strings, then the words between them.
 _TOKEN = re.compile(r'#[^\n]*|//[^\n]*|/\*.*?\*/|""".*?"""|\{".*?"\}|"[^"\n]*"|(?P<word>[A-Za-z_][\w.-]*)', re.DOTALL)
@@ -45,8 +45,22 @@ def words(code: str) -> list[str]:
     return [match["word"] for match in _TOKEN.finditer(code) if match["word"]]
 
 
+def map_words(code: str, replacement: Callable[[str, str], str]) -> str:
+    """`replacement` is given the word before, and the word itself."""
+    previous = ""
+
+    def replaced(match: re.Match[str]) -> str:
+        nonlocal previous
+        if not match["word"]:
+            return match[0]
+        before, previous = previous, match["word"]
+        return replacement(before, match["word"])
+
+    return _TOKEN.sub(replaced, code)
+
+
 def replace_word(code: str, word: str, replacement: str) -> str:
-    return _TOKEN.sub(lambda match: replacement if match["word"] == word else match[0], code)
+    return map_words(code, lambda _, found: replacement if found == word else found)
 
 
 def without_comments(code: str) -> str:

@@ -15,12 +15,14 @@ from typing import Any
 
 import jinja2
 
-from ..contracts import ports
+from ..contracts import control, ports
 from ..contracts.topology import Topology
+from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
 from . import quoting
-from .context import changes_urls, effective_spec, generated_context
+from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
+from .lookups import Lookups, with_reads_of_copies
 from .pools import is_generated
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
@@ -30,7 +32,7 @@ _VERSION = re.compile(r"\bvcl\s+4\.\d\s*;")
 _SUBROUTINE = re.compile(r"\bsub\s+vcl_")
 # Starts a line of the named field (with its number there), or a generated part of that field (number 0).
 _MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
-_SHARED_WORD = r",(*COMMIT)(*FAIL)| ([^ ,]++) [^,]*+,.*? \1 "
+_HAS_DOTS = r"^[^?]*/\.\.?(?:[/?]|$)"
 
 Line = tuple[str, str, int]  # text, field, line number in the field
 
@@ -55,19 +57,23 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     """Without the state of a running pod it is a preview, with placeholders for values that are missing."""
     running, state = state is not None, state or PodState()
     spec = effective_spec(config["spec"])
-    context = {
+    context: dict[str, Any] = {
         "config": config,
         **vars(state),
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
-        "shared_word": f'"{_SHARED_WORD}"',
+        "control": control,
+        "keys": keys,
+        "has_dots": _HAS_DOTS,
+        "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
         "ring": None,
     }
-    keys = state.hop_keys if running else ()
+    hop_keys = state.hop_keys if running else ()
     if is_generated(spec):
         context |= generated_context(spec, topology)
+        context["read_on_delivery"] = sorted(set(with_reads_of_copies(snippet_code(spec), _hidden(context))[1]))
         lines = _render("main.vcl.j2", context | {"snippet": functools.partial(_snippet, context)})
         stores = ("hot",) if context["ring"] else ()
         rendered = RenderedVCL("", (), stores)
@@ -83,13 +89,12 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         # With no endpoints a template may declare no backend, which Varnish refuses.
         lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
     if supports_invalidation(spec):
-        lines += _render("builtin.vcl.j2", context)
-        if context["via_traffic"]:
-            lines += _render("agent_backend.vcl.j2", context)
+        lines += _render("builtin.vcl.j2", context) + _render("agent_backend.vcl.j2", context)
     return replace(
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
-        secrets=lambda: (*keys, *rendered.secrets()),
+        lookups=context["lookups"],
+        secrets=lambda: (*hop_keys, *rendered.secrets()),
         origins=tuple((field, number) for _, field, number in lines),
         stores=tuple({*rendered.stores, *(store["name"] for store in spec["storage"])}),
     )
@@ -132,9 +137,12 @@ def _render_template(
     return lines, RenderedVCL("", (), complete=output.complete, secrets=output.secret_texts, quotable=quotable)
 
 
-def _with_own_part(lines: list[Line], context: Mapping[str, Any]) -> list[Line]:
-    """Puts shellac.vcl in the place of its `include`, or else behind the version."""
-    code = quoting.without_comments("\n".join(text for text, _, _ in lines))
+def _with_own_part(lines: list[Line], context: dict[str, Any]) -> list[Line]:
+    """Puts shellac.vcl in the place of its `include`, or else behind the version. It adds to `context`."""
+    code, read = with_reads_of_copies("\n".join(text for text, _, _ in lines), _hidden(context))
+    lines = [(text, field, number) for text, (_, field, number) in zip(code.split("\n"), lines, strict=True)]
+    code = quoting.without_comments(code)
+    context |= {"lookups": Lookups.of(code), "read_on_delivery": sorted(set(read))}
     include = _INCLUDE.search(code)
     place = include or _VERSION.search(code)
     if not place:
@@ -146,8 +154,12 @@ def _with_own_part(lines: list[Line], context: Mapping[str, Any]) -> list[Line]:
     before = lines[first if include else last][0][: cut - code.rfind("\n", 0, cut) - 1]
     after = lines[last][0][place.end() - code.rfind("\n", 0, place.end()) - 1 :]
     head = lines[: first if include else last]
-    own = _render("shellac.vcl.j2", {**context, "rewrites": changes_urls(code)})
+    own = _render("shellac.vcl.j2", context)
     return [*head, (before, *lines[first][1:]), *own, (after, *lines[last][1:]), *lines[last + 1 :]]
+
+
+def _hidden(context: Mapping[str, Any]) -> list[str]:
+    return ["xkey", "x-url", "x-host", *(header.name for header in context["tag_headers"])]
 
 
 def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
@@ -165,6 +177,7 @@ def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
 def _snippet(context: Mapping[str, Any], hook: str, indent: int = 4) -> str:
     result = ""
     for field, code in context["snippets"].get(hook, ()):
+        code = with_reads_of_copies(code, _hidden(context))[0]
         if context["ring"] and hook.startswith("vclBackend"):
             # On the owner of an object the connection is another pod's.
             code = quoting.replace_word(code, "client.ip", 'var.get_ip("shellac.client")')

@@ -23,7 +23,7 @@ _RETRY_ANNOTATION = "shellac.varnish/retried"
 _CREATE_PATIENCE, _PULL_PATIENCE = 5, 20
 
 
-def has_agents(api: Cluster, target: Target) -> bool:
+def _has_agents(api: Cluster, target: Target) -> bool:
     """Without one there is nothing to try the VCL on. On an error, the pass that follows reports it."""
     try:
         return any(pod.has_agent for pod in list_pods(api, target.cache.namespace, target.cache.name))
@@ -40,7 +40,7 @@ class Play:
     _stuck_since: dict[str, float] = field(default_factory=dict)
 
     def try_vcl(self, target: Target) -> None:
-        if has_agents(self.api, target):
+        if _has_agents(self.api, target):
             self._pass(target, only_try=True)
 
     def apply(self, target: Target) -> None:

@@ -12,7 +12,6 @@ from ..connection import Body, Cluster
 from ..observer import observe_status, observed_slices, write_status
 from ..operator_run import OperatorRun
 from .images import Images
-from .play import has_agents
 from .steps import run_pass
 from .targets import Target
 
@@ -28,12 +27,6 @@ class Reconciliation:
     api: Cluster
     images: Images
     run: OperatorRun
-
-    def try_vcl(self, target: Target) -> None:
-        """Only `apply` reports. It takes over the trial, and meets any other trouble again."""
-        if not target.cache.problems and has_agents(self.api, target):
-            with contextlib.suppress(Exception):
-                run_pass(target, self.images, lambda: self._new_applier(target), only_try=True)
 
     def apply(self, target: Target) -> None:
         custom = target.document.data

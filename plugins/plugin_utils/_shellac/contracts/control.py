@@ -1,0 +1,13 @@
+"""What the agent and the VCL have to agree on. docs/explanation/agent-and-vcl.md has the protocol."""
+
+KEY_GROUPS = 16  # the headers with keys in one instruction, each of which is counted apart
+
+# By this time after its headers arrived, a fetch has reached its first client, which checks it.
+FIRST_DELIVERY_SECONDS = 120
+# By this time after an object could first be hit, the xkey module has indexed it.
+INDEXING_SECONDS = 5
+
+# The agent's verdicts on an object, besides the stamp as of which it is good.
+GOOD, DROPPED = "good", "dropped"
+# The stored headers that go along with the question, so that the agent can rule out most bans.
+BAN_SUBJECTS = ("x-url", "x-host", "shellac-url", "Content-Type")
