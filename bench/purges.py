@@ -23,7 +23,7 @@ def purge(pod: Pod, connections: int) -> Run:
 
 
 def compare(title: str, proxy: Pod, ours: Pod) -> None:
-    for connections, target in ((64, 2), (1, 1)):
+    for connections, target in ((64, 3), (1, 1)):
         turns = [(purge(proxy, connections), purge(ours, connections)) for _ in range(TURNS)]
         figures = (
             f"{name} {statistics.median(run.rate for run in runs):6.0f}/s, "

@@ -673,6 +673,10 @@ spec:
                         type: array
                         items:
                           type: string
+                  onWrite:
+                    description: A successful POST, PUT, PATCH or DELETE purges its URL, its Location and its Content-Location
+                      on every pod, before the client sees the response. Any visitor who can POST can then purge.
+                    type: boolean
                   profiles:
                     description: The clients whose requests are understood.
                     type: array

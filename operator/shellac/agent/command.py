@@ -20,6 +20,7 @@ from .. import logs
 from .agent import Agent
 from .api import Api
 from .invalidation.checker import LARGEST_QUESTION
+from .invalidation.writes import LARGEST_HEAD, Writes
 from .settings import Settings, bracketed
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,9 @@ async def _serve(settings: Settings) -> None:
     await loop.create_server(agent.proxy.accept, port=ports.INVALIDATION, backlog=1024)
     await loop.create_server(partial(agent.proxy.accept, via_traffic=True), ports.LOOPBACK, ports.VIA_TRAFFIC)
     await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
+    await asyncio.start_server(
+        Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096
+    )
 
     async def until_stopped() -> None:
         await told_to_stop.wait()

@@ -37,7 +37,7 @@ def local_vcl(
         {name: data for name, data in values.items() if (name in secret) == kind} for kind in (False, True)
     )
     topology = Topology(pod.name, "", (pod,), groups, plain, secrets, environment)
-    rendered = render_vcl(config, topology, PodState(ports=own_ports))
+    rendered = render_vcl(config, topology, PodState(has_agent=False, ports=own_ports))
 
     pieces, position, declared = [], 0, ""
     for match in _BACKEND_OR_ADDRESS.finditer(without_comments(rendered.text)):

@@ -16,6 +16,7 @@ from tests.support.released import released_collections, released_image, release
 from tests.support.waiting import wait_until
 
 VARNISH_7, VARNISH_9 = "varnish:7.7", "docker.io/library/varnish:9.0"
+ON_WRITE = {"invalidation": {"onWrite": True}}
 pytestmark = pytest.mark.timeout(600)
 
 
@@ -77,11 +78,12 @@ def test_by_playbook(kube, namespace, playbook):
         assert (lives(cache), hashes(cache)) == (before, second)
         deploy("third")
         assert (lives(cache), editions(cache)) == (before, {"third"})
-        refused = deploy("third", check=False, image=VARNISH_9, agent={"image": old_agent}).run
-        assert refused.returncode
-        assert f"spec.image: the agent {old_agent} is too old for this; name a newer one" in refused.output
+        for path, newer in (("image", {"image": VARNISH_9}), ("invalidation.onWrite", ON_WRITE)):
+            refused = deploy("third", check=False, agent={"image": old_agent}, **newer).run
+            assert refused.returncode
+            assert f"spec.{path}: the agent {old_agent} is too old for this; name a newer one" in refused.output
 
-        deploy("third", agent={"image": new_agent})
+        deploy("third", agent={"image": new_agent}, **ON_WRITE)
         assert images(cache) == {(VARNISH_7, new_agent)}
         deploy("third", agent={"image": new_agent}, image=VARNISH_9)
         assert images(cache) == {(VARNISH_9, new_agent)}

@@ -13,3 +13,5 @@ ADMIN = 6082
 RELAY = 6083  # requests that the agent sends as an ordinary client
 VIA_TRAFFIC = 6084  # invalidations that the VCL hands to the agent
 CHECK = 6085  # the VCL's questions about objects that may have raced an invalidation
+WRITE_TO_AGENT = 6086  # with invalidation.onWrite, a write goes through the agent
+WRITE_FROM_AGENT = 6087  # and comes back here, with the PROXY protocol

@@ -49,6 +49,7 @@ def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> 
         f"peer=:{ports.PEER},HTTP",
         f"control={ports.LOOPBACK}:{ports.CONTROL},HTTP",
         f"relay={ports.LOOPBACK}:{ports.RELAY},HTTP",
+        f"write={ports.LOOPBACK}:{ports.WRITE_FROM_AGENT},PROXY",
     ]
     if proxy_port:
         listeners.append(f"proxy=:{proxy_port},PROXY")

@@ -63,7 +63,9 @@ def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
     words: list[str] = []
     places: list[int] = []
-    lines = iter((output.partition("Message from VCC-compiler:")[2] or output).splitlines())
+    # Warnings, such as of an unused probe, come ahead of the error.
+    message = (output.partition("Message from VCC-compiler:")[2] or output).rpartition("(That was just a warning)")[2]
+    lines = iter(message.splitlines())
     for line in lines:
         if position := _POSITION.search(line):
             is_builtin = position["source"].lower() == "<builtin>"

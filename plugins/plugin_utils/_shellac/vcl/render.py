@@ -45,6 +45,7 @@ class PodState:
     hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
     draining: bool = False
     sick: frozenset[str] = frozenset()
+    has_agent: bool = True
     ports: Any = ports  # `shellac test` runs varnishd on others
 
 
@@ -61,6 +62,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "config": config,
         **vars(state),
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
+        "on_write": spec["invalidation"]["onWrite"] and state.has_agent,
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
         "control": control,
         "keys": keys,

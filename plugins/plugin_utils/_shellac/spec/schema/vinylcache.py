@@ -273,6 +273,12 @@ _INVALIDATION = Object(
             "Repeat any other request to every pod, for VCL that invalidates by itself.",
             {"enabled": _switch("Turns it on."), "allowedSources": _SOURCES},
         ),
+        "onWrite": Boolean(
+            "A successful POST, PUT, PATCH or DELETE purges its URL, its Location and its Content-Location on every "
+            "pod, before the client sees the response. Any visitor who can POST can then purge.",
+            default=False,
+            since=2,
+        ),
         "profiles": List("The clients whose requests are understood.", Text(choices=PROFILES)),
         "hosts": List(
             "The site's hosts, for clients that send the proxy's name as Host.",
