@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 STALLED_RUNS = 8
 _STALL_SECONDS = 5.0
-_SILENT_START_SECONDS = 30.0
+_OVERLOAD_SECONDS = 30.0
 _POLL_SECONDS = 0.1
 
 
@@ -132,7 +132,9 @@ class Batches:
                 if not self._may_run() or (stalled and _keeps_others_waiting(run, unreported, silence)):
                     ended = True
                     run.end()
-                elif stalled and len(self._stalled) < STALLED_RUNS:
+                elif not stalled:
+                    self._stalled.discard(run)
+                elif len(self._stalled) < STALLED_RUNS:
                     self._stalled.add(run)
                     self._wake.set()
             self._settle(run, [item for item in items if not item.done.done()], run.outcome.result(), ended)
@@ -165,5 +167,6 @@ class Batches:
 
 def _keeps_others_waiting(run: BatchRun, items: list[WorkItem], silence: float) -> bool:
     begun = sum(run.has_begun(item.uid) for item in items)
-    # With none begun there is no one to blame, and splitting the batch would only add to a busy machine's load.
-    return begun < len(items) and len(items) > 1 and (begun > 0 or silence > _SILENT_START_SECONDS)
+    # With none begun, or with several that are all slow, the machine or the API server is the likely cause. Splitting
+    # the batch would then multiply their load, and slow the next batch down enough to split that too.
+    return begun < len(items) and len(items) > 1 and (begun == 1 or silence > _OVERLOAD_SECONDS)

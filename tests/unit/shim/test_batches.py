@@ -27,6 +27,9 @@ class FakeRun:
             await asyncio.sleep(start_seconds)
             if "refused" in self._names:
                 return "a task before failed"
+            if "busy" in self._names:  # Two threads, which are both slow.
+                self._begun.update(self._names[:2])
+                await asyncio.sleep(20)
             for name in self._names:
                 self._begun.add(name)
                 await asyncio.sleep(100 if name == "slow" else 1)
@@ -78,6 +81,7 @@ def simulate(monkeypatch, names, post_tasks=False, start_seconds=0, size=3):
     [
         ("a b c d", {}, "a b c, d", {}),
         ("a b c", {"start_seconds": 20}, "a b c", {}),
+        ("busy b c", {}, "busy b c", {}),
         ("look1 a", {}, "a, look1", {}),
         ("look1 look2 a b c", {"size": 1, "start_seconds": 9}, "a, look1, b, look2, c", {}),
         ("a slow b", {}, "a slow b, b, slow", {}),
