@@ -127,9 +127,9 @@ class Batches:
                 # On a busy machine Ansible's start can take seconds, which are not the first resource's fault.
                 if started := {item for item in unreported if item not in begun and run.has_begun(item.uid)}:
                     begun, progress = begun | started, time.monotonic()
-                silence = time.monotonic() - progress
-                stalled = silence > _STALL_SECONDS
-                if not self._may_run() or (stalled and _keeps_others_waiting(run, unreported, silence)):
+                at_work = len(begun.intersection(unreported))
+                stalled = time.monotonic() - progress > _patience(run.size, at_work)
+                if not self._may_run() or (stalled and len(unreported) > max(at_work, 1)):
                     ended = True
                     run.end()
                 elif not stalled:
@@ -165,8 +165,10 @@ class Batches:
             self._waiting[:0] = sorted(items, key=lambda item: item.alone)
 
 
-def _keeps_others_waiting(run: BatchRun, items: list[WorkItem], silence: float) -> bool:
-    begun = sum(run.has_begun(item.uid) for item in items)
-    # With none begun, or with several that are all slow, the machine or the API server is the likely cause. Splitting
-    # the batch would then multiply their load, and slow the next batch down enough to split that too.
-    return begun < len(items) and len(items) > 1 and (begun == 1 or silence > _OVERLOAD_SECONDS)
+def _patience(size: int, at_work: int) -> float:
+    """Seconds of silence until a run counts as stalled.
+
+    With no resource begun, or with several that are all slow, the machine or the API server is the likely cause.
+    Splitting the batch or starting another run would add to their load, and so make the next run look stalled too.
+    """
+    return _STALL_SECONDS if size == 1 or at_work == 1 else _OVERLOAD_SECONDS
