@@ -8,6 +8,8 @@
       shellac.varnish.invalidate:
         urls: "{{ shellac_urls | default(omit) }}"
         sources: "{{ shellac_sources | default(omit) }}"
+        all_queries: "{{ shellac_all_queries | default(omit) }}"
+        prefixes: "{{ shellac_prefixes | default(omit) }}"
         tags: "{{ shellac_tags | default(omit) }}"
         bans: "{{ shellac_bans | default(omit) }}"
         all: "{{ shellac_all | default(omit) }}"

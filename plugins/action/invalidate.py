@@ -13,6 +13,8 @@ class ActionModule(OperationAction):
     ARGUMENTS: ClassVar = CACHE | {
         "urls": TEXTS,
         "sources": TEXTS,
+        "all_queries": {"type": "bool", "default": False},
+        "prefixes": TEXTS,
         "tags": TEXTS,
         "bans": TEXTS,
         "all": {"type": "bool", "default": False},
@@ -22,12 +24,21 @@ class ActionModule(OperationAction):
 
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         urls, tags, bans = self.urls(arguments), self.texts(arguments, "tags"), self.texts(arguments, "bans")
-        was_asked = arguments["sources"] or self.has_empty_list(arguments, "urls", "sources", "tags", "bans")
-        if was_asked and not (urls or tags or bans or arguments["all"]):
-            return Outcome(f"Nothing to invalidate on {cache}.", facts={"pods": []}, persistence="Nothing was changed.")
+        prefixes = self.texts(arguments, "prefixes")
+        was_asked = arguments["sources"] or self.has_empty_list(
+            arguments, "urls", "sources", "prefixes", "tags", "bans"
+        )
+        if was_asked and not (urls or prefixes or tags or bans or arguments["all"]):
+            return Outcome(
+                f"Nothing to invalidate on {cache}.",
+                facts={"pods": [], "notes": [], "removed": 0},
+                persistence="Nothing was changed.",
+            )
         return invalidate(
             cache,
             urls=urls,
+            all_queries=arguments["all_queries"],
+            prefixes=prefixes,
             tags=tags,
             bans=bans,
             everything=arguments["all"],

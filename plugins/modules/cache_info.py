@@ -62,6 +62,10 @@ caches:
       description: What needs attention, in words.
       type: list
       elements: str
+    recent_refusals:
+      description: Why invalidations were refused in the last 15 minutes. They do not count against C(health).
+      type: list
+      elements: str
     spec:
       description:
         - The spec that it runs, after any rollback or C(kubectl scale). Under the operator, that of the resource.
@@ -128,4 +132,10 @@ caches:
         pending_invalidations:
           description: Those that wait for other pods.
           type: int
+        refused_invalidations:
+          description: How many the agent has refused since it started.
+          type: int
+        last_refusal:
+          description: The cause of the last of them.
+          type: str
 """

@@ -30,6 +30,15 @@ options:
         compressed with gzip.
       - The sitemaps of a sitemap index are fetched too, from the controller.
     type: raw
+  all_queries:
+    description: Purge each of O(urls) and O(sources) with any query, and with none.
+    type: bool
+    default: false
+  prefixes:
+    description:
+      - The start of a URL or a list of them, such as V(https://www.example.com/assets/). Every URL that starts so goes.
+      - A prefix is a ban, so Varnish cannot count its objects, and it cannot be soft.
+    type: raw
   tags:
     description: A tag or a list of them, from the header C(xkey) or from that of a profile.
     type: raw
@@ -41,7 +50,7 @@ options:
     type: bool
     default: false
   soft:
-    description: Let URLs and tags expire, so that they are served in grace while they are fetched again.
+    description: Let URLs, tags or everything expire, so that they are served in grace while they are fetched again.
     type: bool
     default: false
 """
@@ -53,7 +62,8 @@ EXAMPLES = r"""
     namespace: shop
     urls: [https://www.example.com/, /news]
     tags: [product-7]
-    bans: req.url ~ ^/static/
+    prefixes: /static/
+    bans: obj.status == 404
 """
 
 RETURN = r"""
@@ -76,6 +86,15 @@ pods:
     note:
       description: Why not; or that the pod did not answer, and passes to the origin until it has caught up.
       type: str
+removed:
+  description: How many objects were removed or expired, over all pods, copies included.
+  returned: where Varnish can tell, which it cannot for a ban, a prefix, or O(all) without O(soft)
+  type: int
+notes:
+  description: What else there is to know, such as that a ban removes more than was asked for.
+  returned: unless refused or in check mode
+  type: list
+  elements: str
 persistence:
   description: What will undo this, in words.
   returned: unless the task is refused

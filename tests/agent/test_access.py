@@ -42,6 +42,7 @@ def test_each_kind_has_its_own_sources_and_headers_cannot_forge_one(cache, confi
     assert cache.invalidate("PURGE", "/a", forged, source=STRANGER).status == 403
     assert [cache.invalidate(*BAN, source=source).status for source in (CMS, STRANGER)] == [403, 200]
     assert "xkey is not enabled" in cache.invalidate(*XKEY, source=CMS).json()["error"]
+    assert "xkey is not enabled" in cache.pods[0].status()["refusals"]["lastCause"]
 
 
 def test_by_default_only_private_addresses_may_invalidate(cache, configure):
@@ -154,6 +155,20 @@ def test_broadcast_repeats_any_request_to_the_users_vcl(cache, site, configure, 
     assert cache.bodies(path) == {"new"}
     refused = cache.invalidate("BAN", "/")
     assert (refused.status, refused.json()["results"][0]["error"]) == (503, "the VCL answered 400")
+
+
+def test_a_broadcast_that_the_users_acl_denies_gets_a_true_reply(cache, site, configure):
+    denies = f"""include "shellac.vcl";
+        acl purgers {{ "{CMS}"; }}
+        sub vcl_recv {{ if (req.method != "GET" && client.ip !~ purgers) {{ return (synth(405)); }} }}"""
+    configure({"fullOverride": own_vcl(site, denies)}, broadcast={"enabled": True})
+    cached_then_changed(cache, site, "/denied")
+    unknown = cache.invalidate("BAN", "/", {"X-Url": "^/denied"}, source=CMS)
+    assert unknown.status == 503 and "127.0.0.1" in unknown.json()["warning"]
+    assert cache.bodies("/denied") == {"old"}
+    known = cache.invalidate("PURGE", "/denied", source=CMS)
+    assert (known.status, known.json()["succeeded"]) == (207, 2) and "127.0.0.1" in known.json()["warning"]
+    assert cache.bodies("/denied") == {"new"}
 
 
 def test_the_users_vcl_may_pass_a_broadcast_on_to_another_pod(cache, site, configure):

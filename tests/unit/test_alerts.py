@@ -20,6 +20,7 @@ HEALTHY = {
     "varnish_main_fetch_total": "0+100x60",
     'varnish_main_fetch type="failed"': "0+1x60",
     'vinyl_invalidation_total result="error"': "3x60",
+    'vinyl_invalidation_refused_total code="400"': "3x60",
     'varnish_main_sessions type="dropped"': "0x60",
     "varnish_main_req_dropped": "0x60",
 }
@@ -36,6 +37,7 @@ TROUBLES = [
     ({'varnish_main_fetch type="failed"': "0+10x60"}, ["FetchesFailing"]),
     ({"vinyl_caching": "0x60"}, ["NotCaching"]),
     ({'vinyl_invalidation_total result="error"': "0+1x60"}, ["InvalidationsFailing"]),
+    ({'vinyl_invalidation_refused_total code="400"': "0x50 1x10"}, ["InvalidationsRefused"]),
     ({'varnish_main_sessions type="dropped"': "0+1x60"}, ["Overloaded"]),
     ({"varnish_main_req_dropped": "0+1x60"}, ["Overloaded"]),
     ({"varnish_main_cache_hit": "0+10x60"}, ["LowHitRatio"]),

@@ -5,10 +5,11 @@ import re
 import h11
 import pytest
 from _shellac.invalidation.bans import matching
-from _shellac.invalidation.dialects import Dialects, Request
+from _shellac.invalidation.dialects import Dialects
 from _shellac.invalidation.keys import url_key
 from _shellac.invalidation.model import Refusal, tag_keys, wire_text
 from _shellac.invalidation.profiles import TAG_HEADERS
+from _shellac.invalidation.request import Request
 from _shellac.invalidation.tags import listed_tags
 from _shellac.vcl.quoting import pattern
 from hypothesis import given, settings
@@ -97,13 +98,17 @@ def test_no_request_puts_a_line_break_into_an_instruction():
     any_header = st.dictionaries(
         st.sampled_from(KNOWN_HEADERS.split()), st.sampled_from(["regex", "tags"]) | text, max_size=2
     )
-    ban_header = st.dictionaries(st.sampled_from(["x-ban-expression", "x-url", "x-cache-tags"]), text, min_size=1)
+    ban_header = st.dictionaries(st.sampled_from(["x-host", "x-url", "x-cache-tags"]), text, min_size=1)
+    purge_names = st.sampled_from(["xkey", "x-pool", "cache-tags", "x-magento-tags-pattern", "varnish-ban-typo3-pid"])
+    purge_header = st.dictionaries(purge_names, text, min_size=1, max_size=1)
     body = st.text(min_size=1).map(
-        lambda each: json.dumps({"keys": [each + "\r\n\ud800"], "expression": each}).encode()
+        lambda each: json.dumps({"keys": [each + "\r\n\ud800"], "expression": f"req.url == {each}"}).encode()
     )
     requests = st.one_of(
+        st.builds(Request, st.just("PURGE"), paths, st.just({}), st.just(b"")),
         st.builds(Request, st.just("PURGE"), paths, any_header, st.just(b"")),
-        st.builds(Request, st.just("BAN"), paths, ban_header, st.just(b"")),
+        st.builds(Request, st.just("BAN"), st.just("/"), ban_header, st.just(b"")),
+        st.builds(Request, st.just("PURGE"), st.just("/"), purge_header, st.just(b"")),
         st.builds(Request, st.just("POST"), st.sampled_from(["/ban", "/purge/xkey"]), st.just({}), body),
         st.builds(Request, METHODS, paths, any_header, st.binary(max_size=9)),
     )

@@ -88,7 +88,7 @@ class Agent:
         self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
         self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)
-        self.intake = Intake(settings, self.dispatcher, self.applier)
+        self.intake = Intake(settings, self.dispatcher, self.applier, self.metrics)
         self.intake.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
         self.mesh.on_batch = lambda batch: self.intake.access.count_elsewhere(*batch["requests"])
         self.proxy = Proxy(self.intake)

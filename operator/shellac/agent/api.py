@@ -6,12 +6,14 @@ import asyncio
 import json
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from _shellac.invalidation.bans import checked_ban
-from _shellac.invalidation.dialects import split_url
+from _shellac.invalidation.bans import by_bans
 from _shellac.invalidation.model import Invalidation, Refusal, safe_url, tag_keys, wire_text
+from _shellac.invalidation.request import Sites, split_url
+from _shellac.invalidation.url_patterns import prefix_bans
 from _shellac.vcl import VCLError
 from aiohttp import web
 
@@ -29,6 +31,7 @@ from .varnish.admin import CommandFailed, VarnishAway
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _MOST_URLS = 1000
+_MOST_BANS = 100
 _HEADER = re.compile(r"((?!shellac-|content-length|transfer-encoding|connection)[\w-]+):([^\x00-\x1f\x7f]*)", re.I)
 
 
@@ -116,17 +119,7 @@ class Api:
         body, dialects = await _body(request), self._agent.intake.dialects
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
-        targets = [_target(url) for url in _texts(body, "urls", _MOST_URLS)]
-        invalidation = Invalidation(
-            kind="purge" if targets else "xkey" if body.get("keys") else "ban",
-            soft=body.get("soft") is True,
-            urls=[(site, path) for host, path in targets for site in dialects.sites(host, named=True)],
-            keys=tag_keys(map(wire_text, _texts(body, "keys", 100_000))),
-            bans=[checked_ban(wire_text(ban)) for ban in _texts(body, "bans", 100)],
-            everything=body.get("all") is True,
-        )
-        if not (invalidation.urls or invalidation.keys or invalidation.bans or invalidation.everything):
-            raise Refusal(400, "give urls, keys, bans or all")
+        invalidation = _invalidation(body, dialects.sites)
         future: asyncio.Future[Outcome | Refusal] = asyncio.get_running_loop().create_future()
         self._agent.dispatcher.carry_out(invalidation, partial(settle, future))
         if isinstance(outcome := await future, Refusal):
@@ -160,6 +153,23 @@ class Api:
         if not (active := self._agent.switchboard.active):
             raise Refusal(503, "no VCL is active")
         return active
+
+
+def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:
+    def on_sites(name: str) -> list[tuple[str, str]]:
+        return [(site, url) for host, url in map(_target, _texts(body, name, _MOST_URLS)) for site in sites.named(host)]
+
+    soft, prefixes = body.get("soft") is True, [_target(url) for url in _texts(body, "prefixes", _MOST_BANS)]
+    if soft and prefixes:
+        raise Refusal(400, "a prefix is a ban, which cannot be soft")
+    bans = [wire_text(ban) for ban in _texts(body, "bans", _MOST_BANS)]
+    bans += [ban for host, prefix in prefixes for ban in prefix_bans(prefix, sites.named(host))]
+    urls, paths = on_sites("urls"), [(site, url.partition("?")[0]) for site, url in on_sites("paths")]
+    keys, everything = tag_keys(map(wire_text, _texts(body, "keys", 100_000))), body.get("all") is True
+    if not (urls or paths or keys or bans or everything):
+        raise Refusal(400, "give urls, paths, prefixes, keys, bans or all")
+    invalidation = by_bans("purge" if urls or paths else "xkey" if keys else "ban", bans)
+    return replace(invalidation, soft=soft, urls=urls, paths=paths, keys=keys, everything=everything)
 
 
 def _flag(request: web.Request, name: str) -> bool:

@@ -52,6 +52,7 @@ def describe(agent: Agent) -> AgentStatus:
         "backends": backends,
         "peers": _peers(agent),
         "apiError": agent.sources.watch("endpointslices").lasting_error,
+        "refusals": agent.intake.refusals.status(),
         "failedTasks": recent_failures(),
         "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
     }

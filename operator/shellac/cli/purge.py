@@ -12,7 +12,9 @@ from . import online
 EXAMPLES = """
 shellac purge -n shop https://www.example.com/news /about
 shellac purge --soft --tag product-7 --tag category-2
-shellac purge --ban 'req.url ~ ^/static/'
+shellac purge --prefix https://www.example.com/wp-content/
+shellac purge --all-queries /search
+shellac purge --ban 'obj.status == 404'
 shellac purge --from changed-urls.txt
 """
 
@@ -20,9 +22,13 @@ shellac purge --from changed-urls.txt
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("urls", nargs="*", metavar="URL", help="a bare path means invalidation.hosts, or else any host")
     online.add_source_argument(parser)
+    parser.add_argument("--all-queries", action="store_true", help="purge each URL with any query, and with none")
+    parser.add_argument(
+        "--prefix", action="append", default=[], metavar="URL", help="every URL that starts so; a ban, so never soft"
+    )
     parser.add_argument("--tag", action="append", default=[], help="from xkey, or from the header of a profile")
     parser.add_argument("--ban", action="append", default=[], metavar="EXPRESSION", help="as Varnish writes it")
-    parser.add_argument("--all", action="store_true", help="empty the cache")
+    parser.add_argument("--all", action="store_true", help="empty the cache, or with --soft let all of it expire")
     parser.add_argument("--soft", action="store_true", help="let the pages expire, and serve them in grace")
     online.add_cache_arguments(parser, changes=True)
 
@@ -31,7 +37,15 @@ def run(args: argparse.Namespace) -> int:
     urls = gather_urls(args.urls, args.sources)
     with online.cache(args) as cache:
         outcome = invalidate(
-            cache, urls=urls, tags=args.tag, bans=args.ban, everything=args.all, soft=args.soft, check_mode=args.check
+            cache,
+            urls=urls,
+            prefixes=args.prefix,
+            all_queries=args.all_queries,
+            tags=args.tag,
+            bans=args.ban,
+            everything=args.all,
+            soft=args.soft,
+            check_mode=args.check,
         )
     rows = [(pod["name"], "ok" if pod["ok"] else "failed", pod["note"]) for pod in outcome.facts.get("pods", [])]
     return online.report(args, outcome, online.table(rows))

@@ -41,6 +41,11 @@ def _described(cache: dict[str, Any]) -> str:
     lines += [online.table([_HEADINGS, *map(_row, cache["pods"])])] * bool(cache["pods"])
     lines += [f"Taken out: {', '.join(cache['taken_out'])}"] * bool(cache["taken_out"])
     lines += [f"Not deployed: the last edit of the ConfigMap {name}" for name in cache["edits_not_deployed"]]
+    lines += [
+        f"Invalidations refused by {pod['name']}: {pod['refused_invalidations']}. The last: {pod['last_refusal']}"
+        for pod in cache["pods"]
+        if pod.get("refused_invalidations")
+    ]
     return "\n".join([*lines, *(f"Problem: {problem}" for problem in cache["problems"])])
 
 

@@ -102,6 +102,12 @@ def test_file_storage_warns_only_when_no_volume_covers_it():
     assert "no volume covers" in warnings(**on_disk("/var/lib/varnish-cache2/disk.bin", **covered))
 
 
+def test_sharding_beside_vcl_of_ones_own_is_said_to_have_no_effect():
+    own = {"template": "vcl 4.1;"}
+    assert "spec.cluster.enabled: has no effect" in warnings(vcl=own, cluster={"enabled": True})
+    assert warnings(vcl=own) == ""
+
+
 def test_a_manifest_as_cloud_vinyl_stores_it_is_accepted():
     unset = {"probe": {"url": "/ok", "interval": "0s", "timeout": "0s"}, "connectionParameters": {"idleTimeout": "0s"}}
     checked = check(

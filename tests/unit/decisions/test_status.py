@@ -51,6 +51,16 @@ CASES = {
 }
 
 
+def test_refusals_show_in_the_message_and_their_number_changes_nothing():
+    def status(count, last):
+        refusals = {"count": count, "lastCause": last, "recentCauses": ["no profile", "no token"]}
+        return build_status(cache(replicas=2), second(pod(1), agent(refusals=refusals)), None)
+
+    first = status(2, "no token")
+    assert (first["phase"], first["message"]) == ("Ready", "invalidations were refused: no profile; no token")
+    assert status(900, "no profile") == first
+
+
 @pytest.mark.parametrize(("seen", "phase", "reason", "message"), CASES.values(), ids=CASES)
 def test_the_phase_and_the_reason(seen, phase, reason, message):
     status = build_status(cache(replicas=2), seen, None)

@@ -3,7 +3,8 @@
 import subprocess
 
 from _shellac.invalidation.ban_syntax import syntax_problem
-from _shellac.invalidation.bans import checked_ban
+from _shellac.invalidation.bans import by_bans
+from _shellac.invalidation.model import Refusal
 
 BANS = r"""
 req.url ~ ^/news
@@ -33,8 +34,17 @@ req.url ~ *.css
 """
 
 
+def checked(expression):
+    """What Varnish would get, and whether check mode passes it."""
+    try:
+        ban = by_bans("ban", [expression]).bans[0]
+    except Refusal:
+        return expression, False
+    return ban, not syntax_problem(ban)
+
+
 def test_check_mode_agrees_with_varnishd(tmp_path):
-    bans = [checked_ban(ban) for ban in BANS.strip().splitlines()]
+    bans = dict(map(checked, BANS.strip().splitlines()))
     (tmp_path / "a.vcl").write_text("vcl 4.1; backend a none;")
     command = ["varnishd", "-d", "-j", "none", "-a", "127.0.0.1:0", "-f", tmp_path / "a.vcl", "-n", tmp_path / "work"]
     command += ["-p", "debug=+vclrel"] if "-7." not in subprocess.getoutput("varnishd -V") else []
@@ -48,4 +58,4 @@ def test_check_mode_agrees_with_varnishd(tmp_path):
 
         assert accepts("") and accepts("start\n")
         verdicts = {ban: accepts("ban " + ban.replace("\\", "\\\\") + "\n") for ban in bans}
-    assert {ban: not syntax_problem(ban) for ban in bans} == verdicts
+    assert bans == verdicts

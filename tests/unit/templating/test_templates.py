@@ -121,6 +121,11 @@ def test_a_template_cannot_change_the_values_of_the_next_rendering():
     assert TOPOLOGY.values["tuning"]["ttl"] == 120
 
 
+def test_an_include_finds_its_key_whatever_the_folder():
+    files = {"main.vcl": 'include "/etc/varnish/conf.d/acl.vcl";', "acl.vcl": "acl purgers {}"}
+    assert render(files).text.strip() == "acl purgers {}"
+
+
 def test_includes_are_expanded_and_each_line_knows_its_source():
     files = {
         "main.vcl": '# include "no.vcl"; {{ kept }}\ninclude "./pods.vcl"; after\n'
@@ -178,6 +183,7 @@ def test_jinja_lines_know_their_source():
         ("<% for p in peers %><< loop.__init__.__globals__ >><% endfor %>", "unsafe"),
         ("<< values.tuning.update({}) >>", "unknown field update"),
         ('include "template";', "template includes itself"),
+        ('include "/etc/varnish/conf.d/absent.vcl";', "add the file as a key"),
     ],
 )
 def test_a_mistake_is_reported_with_its_line(source, cause):

@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 import re
 
-from _shellac.invalidation.dialects import Request
 from _shellac.invalidation.model import Refusal
+from _shellac.invalidation.request import Request
 
 MAX_HEAD_BYTES = 64 << 10
 MAX_TARGET_BYTES = 8000
@@ -117,7 +117,7 @@ def _body_length(headers: dict[str, str]) -> int:
     length = headers.get("content-length", "0")
     if not (length.isascii() and length.isdigit()):
         raise Refusal(400, "Content-Length is not a number")
-    return _check_size(int(length[:12]))
+    return _check_size(int(length.lstrip("0")[:12] or "0"))
 
 
 def _check_size(size: int) -> int:

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
-from _shellac.invalidation.dialects import Dialects, Request
+from _shellac.invalidation.dialects import Dialects
 from _shellac.invalidation.model import Invalidation, Refusal
+from _shellac.invalidation.request import Request
 from _shellac.vcl.context import effective_spec
 
+from ..metrics import Metrics
 from ..settings import INVALIDATION_TOKEN_FILE, Settings
 from ..switchboard import Loaded
 from .access import Access
 from .applier import Applier
+from .delivery import Outcome
 from .dispatcher import Dispatcher, Reply
+from .refusals import Refusals
 
 _NOT_RELAYED = ("connection", "content-length", "transfer-encoding", "expect", "upgrade")
+_DENIED_BY_VCL = tuple(f"the VCL answered {status}" for status in (401, 403, 405))
+_ALLOW_LOOPBACK = "the VCL denied the request, which a broadcast repeats to it from 127.0.0.1: allow that in its ACL"
 
 
 class Intake:
-    def __init__(self, settings: Settings, dispatcher: Dispatcher, applier: Applier) -> None:
+    def __init__(self, settings: Settings, dispatcher: Dispatcher, applier: Applier, metrics: Metrics) -> None:
+        self.refusals = Refusals()
+        self._metrics = metrics
         self.access = Access(INVALIDATION_TOKEN_FILE)
         self.dialects: Dialects | None = None
         self._settings = settings
@@ -41,9 +50,29 @@ class Intake:
                 self.access.check_kind(invalidation.kind, source, via_traffic=via_traffic)
             self.access.count(is_ban=invalidation.kind == "ban")
         except Refusal as refusal:
+            # A plain GET is a probe or a scraper, and means no page.
+            if request.method not in ("GET", "HEAD") or "cache-control" in request.headers:
+                self.record(refusal)
             reply(refusal)
         else:
-            self._dispatcher.carry_out(invalidation, reply)
+            is_final = not (invalidation.bans or invalidation.relayed)
+            self._dispatcher.carry_out(
+                invalidation, reply if is_final else partial(self._answered, invalidation, reply)
+            )
+
+    def record(self, refusal: Refusal) -> None:
+        if refusal.status < 500:
+            self.refusals.record(refusal.cause)
+            self._metrics.refusal(refusal.status)
+
+    def _answered(self, invalidation: Invalidation, reply: Reply, outcome: Outcome | Refusal) -> None:
+        """Varnish may still refuse a ban, and the user's VCL a broadcast."""
+        if isinstance(outcome, Refusal):
+            self.record(outcome)
+        elif any(result.get("error") in _DENIED_BY_VCL for result in outcome.results):
+            self.record(Refusal(403, _ALLOW_LOOPBACK))
+            outcome = _without_the_vcls_part(outcome, was_understood=invalidation.kind != "broadcast")
+        reply(outcome)
 
     def _with_broadcast(self, dialects: Dialects, request: Request, source: str, via_traffic: bool) -> Invalidation:
         """Every request goes to the user's VCL. What Shellac understands of it is applied too, for the guarantee."""
@@ -63,3 +92,16 @@ class Intake:
             if self._applier.hooked
             else Invalidation("broadcast", relayed=relayed)
         )
+
+
+def _without_the_vcls_part(outcome: Outcome, *, was_understood: bool) -> Outcome:
+    """The reply is at best partial, since the VCL may have meant to do more than Shellac did."""
+    if not was_understood:
+        return replace(outcome, caveat=_ALLOW_LOOPBACK)
+    results = tuple(
+        {"pod": result["pod"], "status": 200, "note": result["error"]}
+        if result.get("error") in _DENIED_BY_VCL
+        else result
+        for result in outcome.results
+    )
+    return replace(outcome, results=results, caveat=f"Shellac applied the invalidation, but {_ALLOW_LOOPBACK}")

@@ -113,6 +113,7 @@ class Connection(asyncio.Protocol):
             request = self.parser.next_request()
         except Refusal as refusal:
             self.parser.keep_alive = self._bodiless = False
+            self._proxy.intake.record(refusal)
             self._reply(refusal)
             return False
         if not request:

@@ -26,6 +26,7 @@ class Metrics:
         self._version: dict[str, str] = {}
         # Series start at zero, or rate() would miss the first event.
         self._invalidations = Counter({(kind, ok): 0 for kind in ("purge", "ban", "xkey") for ok in RESULTS})
+        self._refusals = Counter(dict.fromkeys((400, 401, 403, 413, 414, 429, 431), 0))
         self._loads = Counter(dict.fromkeys(RESULTS, 0))
         self._broadcasts: Counter[tuple[str, bool]] = Counter()
         self._partial_failures = 0
@@ -37,6 +38,9 @@ class Metrics:
         self._invalidations[kind, status == "ok"] += 1
         self._partial_failures += status == "partial"
         self._invalidation_time.observe(seconds)
+
+    def refusal(self, status: int) -> None:
+        self._refusals[status] += 1
 
     def broadcast(self, pod: str, ok: bool, count: int = 1) -> None:
         self._broadcasts[pod, ok] += count
@@ -81,6 +85,8 @@ class Metrics:
             "Invalidations that this pod received and sent on",
             [({"type": kind, "result": RESULTS[ok]}, count) for (kind, ok), count in self._invalidations.items()],
         )
+        refusals: list[Sample] = [({"code": str(status)}, count) for status, count in self._refusals.items()]
+        yield self._family("invalidation_refused_total", "Invalidations that this pod refused", refusals)
         yield self._family(
             "broadcast_total",
             "Invalidations sent to each pod",

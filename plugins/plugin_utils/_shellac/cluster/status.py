@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..contracts.agent_status import AgentStatus, VCLFailure, agent_problems, vcl_problem
+from ..contracts.agent_status import AgentStatus, VCLFailure, agent_problems, recent_refusals, vcl_problem
 from ..contracts.names import pod_selector
 from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..invalidation.sources import sources_advice
@@ -80,7 +80,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
         conditions.append(_condition("Stalled", "True", hold.reason, hold.message))
     status: dict[str, Any] = {
         "phase": phase,
-        "message": waiting.message if waiting else sick or troubled[:4000] or _advice(cache, pods),
+        "message": waiting.message if waiting else sick or troubled[:4000] or _refused(seen) or _advice(cache, pods),
         "replicas": len(pods),
         "readyReplicas": ready,
         "updatedReplicas": sum(bool(seen.stateful_set and pod.has_template_of(seen.stateful_set)) for pod in pods),
@@ -94,6 +94,12 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     if running := sorted(seen.hashes - {""}, key=lambda each: (each != seen.wanted_hash, each)):
         status["activeVCL"] = {"name": f"{cache.name}-{running[0][:8]}", "hash": running[0]}
     return status
+
+
+def _refused(seen: Observation) -> str:
+    """The phase stays, or any stranger could change it."""
+    causes = recent_refusals(seen.agents.values())
+    return f"invalidations were refused: {'; '.join(causes)}"[:4000] if causes else ""
 
 
 def _advice(cache: Checked, pods: Sequence[Pod]) -> str:

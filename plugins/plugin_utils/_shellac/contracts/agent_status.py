@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict, cast
 
 from .errors import Problem
@@ -51,6 +52,14 @@ class InvalidationStatus(TypedDict):
     applied: int
 
 
+class RefusalStatus(TypedDict):
+    """The invalidations that were answered with a 4xx status. No cause quotes a credential."""
+
+    count: int  # since the agent started
+    lastCause: str
+    recentCauses: list[str]  # a few, of the last 15 minutes
+
+
 class ApiFailure(TypedDict):
     status: int  # 0 for no answer
     message: str
@@ -74,6 +83,7 @@ class AgentStatus(TypedDict):
     backends: list[BackendStatus]
     peers: list[PeerStatus]
     invalidations: InvalidationStatus
+    refusals: RefusalStatus
     apiError: ApiFailure | None
     failedTasks: list[str]
     # These two come with ?counters=true, and are empty while varnishd does not run.
@@ -83,7 +93,13 @@ class AgentStatus(TypedDict):
 
 def read_status(answer: dict[str, Any]) -> AgentStatus:
     """Fills in what an agent of an earlier release does not say."""
-    return cast(AgentStatus, {"format": 1, "apiError": None, "failedTasks": []} | answer)
+    refusals = {"count": 0, "lastCause": "", "recentCauses": []}
+    return cast(AgentStatus, {"format": 1, "apiError": None, "failedTasks": [], "refusals": refusals} | answer)
+
+
+def recent_refusals(statuses: Iterable[AgentStatus]) -> list[str]:
+    """The same list whichever pod refused, and however often."""
+    return sorted({cause for status in statuses for cause in status["refusals"]["recentCauses"]})
 
 
 def vcl_problem(failure: VCLFailure) -> Problem:

@@ -1,246 +1,148 @@
-"""Turns a request to the invalidation port into an invalidation.
+"""Turns a request to the invalidation port into an invalidation, by one table of the forms that clients send.
 
-The same request means different things to different clients (`PURGE /` is the home page to one and everything to
-another), so the profiles of the spec are asked first, and cloud-vinyl's format last.
+A mark is a part of a request that says more than "this URL": a header of any form in the table, whether or not its
+profile is on, or a pattern in the target. A form may take a request only if it reads every one of its marks. So nothing
+that a client means is dropped in silence, and one profile cannot take another's requests. If no form may, the table
+also tells what would have to be set.
 """
 
 from __future__ import annotations
 
-import json
+import functools
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, NamedTuple
 
-from .bans import checked_ban, matching
-from .model import Invalidation, Refusal, bare_host, tag_keys, wire_text
-from .profiles import TYPO3_PAGE
-from .tags import listed_tags
+from . import readers
+from .model import Invalidation, Refusal
+from .request import Request, Sites, split_url
 
-_ABSOLUTE = re.compile(r"https?://([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
-_PURGE_BY_ID = re.compile(r"/@@purgebyid/([^/?]+)")
-_VIRTUAL_HOST = re.compile(r"/VirtualHostBase/[^/]+/([^/]+)/(?:.*?/)?VirtualHostRoot((?:/_vh_[^/?]*)*)(.*)")
+_BY_ID = "/@@purgebyid/"
+_REGEX = "a regular expression as the URL"
+_WILDCARD = "a wildcard in the URL"
+_TARGET_MARKS = {
+    _BY_ID: readers.PURGE_BY_ID,
+    _REGEX: re.compile(r"^[^?]*(?:\.\*|\.\+\$?$)"),
+    _WILDCARD: re.compile(r"^[^?]*(?:\*$|\*\?|/\*[/.]|\?\*$)"),
+}
+_PURGE, _BAN, _EITHER = ("PURGE",), ("BAN",), ("PURGE", "BAN")
 
 
-@dataclass(slots=True)
-class Request:
-    method: str
-    target: str
-    headers: dict[str, str]  # names in lower case
-    body: bytes = b""
+class Form(NamedTuple):
+    profiles: tuple[str, ...]  # any of them turns it on; with none it is always on
+    methods: tuple[str, ...]
+    marks: tuple[str, ...]  # a request has at least one of these, if there are any
+    read: Callable[[readers.Context, Request], Invalidation]
+    further_marks: tuple[str, ...] = ()  # it may have these too
+    target: str = ""  # the only one, if it matters
+
+    def fits(self, request: Request, marks: frozenset[str]) -> bool:
+        """Apart from the method."""
+        is_marked = not self.marks or not marks.isdisjoint(self.marks)
+        return is_marked and self.target in ("", request.target) and marks <= {*self.marks, *self.further_marks}
+
+
+# The first that fits is taken.
+FORMS = (
+    Form(("shopware",), _EITHER, (), readers.everything, target="/"),
+    Form((), _PURGE, (), readers.one_url, ("x-purge-method", "x-vinyl-purge-host")),
+    Form((), _PURGE, ("x-xkey-purge", "x-xkey-softpurge"), readers.keys_in_headers, ("x-vinyl-purge-host",)),
+    Form((), _BAN, readers.BAN_HEADERS, readers.ban_expressions, ("x-vinyl-purge-host",)),
+    Form((), ("POST",), (), readers.json_body),
+    Form(("plone",), _PURGE, (_BY_ID,), readers.plone_id, ("x-vinyl-purge-host",)),
+    Form(("magento",), _PURGE, ("x-magento-tags-pattern", "x-pool"), readers.magento),
+    Form(("fos",), _BAN, tuple(readers.FOS_HEADERS), readers.fos_ban, ("cache-tags",)),
+    Form(("fos",), ("PURGEKEYS",), ("xkey-purge", "xkey-softpurge"), readers.keys_in_headers),
+    Form(("fos",), ("GET",), (), readers.refreshed_url, ("x-vinyl-purge-host",)),
+    Form(("shopware", "api-platform"), _PURGE, ("xkey",), readers.keys_in_headers),
+    Form(("api-platform",), _PURGE, ("surrogate-key",), readers.keys_in_headers, ("xkey",)),
+    Form(("api-platform",), _BAN, ("apiplatform-ban-regex",), readers.api_platform_regex),
+    Form(
+        ("wordpress",),
+        _PURGE,
+        ("x-purge-method: regex",),
+        readers.url_regex,
+        (_REGEX, _WILDCARD, "x-vinyl-purge-host"),
+    ),
+    Form(("wordpress",), _PURGE, (_REGEX,), readers.url_regex, ("x-purge-method", "x-vinyl-purge-host")),
+    Form(("wordpress",), _PURGE, ("x-purge-method: page",), readers.url_with_any_query, ("x-vinyl-purge-host",)),
+    Form(("wordpress",), _PURGE, ("x-purge-method: tags",), readers.wordpress_tags, ("x-cache-tags-pattern", _REGEX)),
+    Form(("drupal",), _EITHER, readers.DRUPAL_HEADERS, readers.drupal_tags),
+    Form(("drupal",), _EITHER, (_WILDCARD, _REGEX), readers.url_wildcard, ("x-vinyl-purge-host",)),
+    Form(
+        ("typo3",),
+        _EITHER,
+        ("varnish-ban-typo3-pid", "varnish-ban-all"),
+        readers.typo3,
+        ("xkey-purge", "varnish-ban-typo3-sitename"),
+    ),
+    Form(("typo3",), _EITHER, ("xkey-purge",), readers.keys_in_headers, ("varnish-ban-typo3-sitename",)),
+)
+_KNOWN_MARKS = frozenset(mark for form in FORMS for mark in (*form.marks, *form.further_marks))
+# Some purgers let their user name the header. One with a credential, such as X-Purge-Key, asks for nothing.
+_OF_SOME_DIALECT = re.compile(
+    r"(?:^|-)(?:tags?|ban|xkey|keys|surrogate|pattern|regexp?|(?:purge|invalidat\w+)-(?:method|type|urls?|all))(?:-|$)"
+)
+_CREDENTIAL = re.compile(r"token|secret|auth|password")
 
 
 class Dialects:
     def __init__(self, settings: Mapping[str, Any], cache: str, namespace: str) -> None:
-        self._settings = settings
-        self._hosts = [bare_host(host) for host in settings["hosts"]]
-        self._profiles = [_PROFILES[name] for name in settings["profiles"] if name in _PROFILES]
-        self._never_names_site = bool({"plone", "shopware"} & set(settings["profiles"]))
-        service = rf"{re.escape(cache)}(?:-invalidation|-traffic)?\.{re.escape(namespace)}"
-        self._own_name = re.compile(rf"[^.]*|[0-9.]+|\[.*\]|{service}|.*\.svc(?:\..*)?")
+        self.sites = Sites(settings, cache, namespace)
+        self._context = readers.Context(self.sites, settings["purge"]["soft"], settings["xkey"]["softPurge"])
+        self._forms = [form for form in FORMS if not form.profiles or set(form.profiles) & set(settings["profiles"])]
 
     def interpret(self, request: Request) -> Invalidation:
         """Raises Refusal."""
         if not request.target.startswith("/"):
             request.headers["host"], request.target = split_url(request.target)
-        for profile in self._profiles:
-            if invalidation := profile(self, request):
-                return invalidation
-        return self._own_format(request)
-
-    def sites(self, host: str, *, named: bool = False) -> list[str]:
-        """The hosts that a request's Host stands for; "" is any. `named` is for a host that a person wrote."""
-        host = bare_host(host)
-        if host in self._hosts or (named and host):
-            return [host]
-        if self._never_names_site or self._own_name.fullmatch(host):
-            return self._hosts or [""]
-        return [host]
-
-    def purge(self, request: Request) -> Invalidation:
-        named = [bare_host(host) for host in request.headers.get("x-vinyl-purge-host", "").replace(",", " ").split()]
-        urls = [(host, request.target) for host in named or self.sites(request.headers.get("host", ""))]
-        return Invalidation("purge", self._settings["purge"]["soft"], urls)
-
-    def by_keys(self, tags: list[str], *, soft: bool = False) -> Invalidation:
-        if not (keys := tag_keys(tags)):
-            raise Refusal(400, "no key is given")
-        return Invalidation("xkey", soft or self._settings["xkey"]["softPurge"], keys=keys)
-
-    def _own_format(self, request: Request) -> Invalidation:
-        headers = request.headers
-        if request.method == "PURGE":
-            if "x-xkey-purge" in headers or "x-xkey-softpurge" in headers:
-                return _hard_or_soft(self, headers, "x-xkey-purge", "x-xkey-softpurge")
-            for header, profile in _TELLTALE_HEADERS.items():
-                # A 200 for purging the home page would hide that the pages meant are still cached.
-                if header in headers and headers[header] != "default":
-                    raise Refusal(400, f"{header} needs the profile {profile} in spec.invalidation.profiles")
-            return self.purge(request)
-        if request.method == "BAN":
-            if not (bans := [checked_ban(headers[name]) for name in _BAN_HEADERS if name in headers]):
-                cause = "BAN needs X-Ban-Expression or X-Vinyl-Ban, or the client's name in spec.invalidation.profiles"
-                raise Refusal(400, cause)
-            return Invalidation("ban", bans=bans)
-        if request.method == "POST" and request.target == "/ban":
-            expression = _json_field(request.body, "expression")
-            if not isinstance(expression, str):
-                raise Refusal(400, "expression must be text")
-            return Invalidation("ban", bans=[checked_ban(wire_text(expression))])
-        if request.method == "POST" and request.target == "/purge/xkey":
-            keys = _json_field(request.body, "keys")
-            if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
-                raise Refusal(400, "keys must be a list of text")
-            return self.by_keys([wire_text(key) for key in keys])
-        raise Refusal(400, "expected PURGE, BAN, POST /ban or POST /purge/xkey")
+        marks = _marks(request)
+        for form in self._forms:
+            if request.method in form.methods and form.fits(request, marks):
+                return form.read(self._context, request)
+        raise Refusal(400, _what_to_set(request, marks))
 
 
-def split_url(url: str) -> tuple[str, str]:
-    """Host ("" for a bare path) and path with query, neither of them normalised."""
-    if url.startswith("/"):
-        return "", url
-    if not (match := _ABSOLUTE.fullmatch(url)):
-        raise Refusal(400, f"{url[:200]!r} is neither a path nor an http URL")
-    return match[1], match[2] if match[2].startswith("/") else "/" + match[2]
+def _marks(request: Request) -> frozenset[str]:
+    marks = _header_marks(tuple(request.headers))
+    manner = request.headers.get("x-purge-method", "default").lower()
+    if manner not in ("default", "exact"):
+        named = f"x-purge-method: {manner}"
+        marks = marks - {"x-purge-method"} | {named if named in _KNOWN_MARKS else "this value of x-purge-method"}
+    if manner != "exact":
+        for mark, pattern in _TARGET_MARKS.items():
+            if pattern.search(request.target):
+                return marks | {mark}
+    return marks
 
 
-def _json_field(body: bytes, name: str) -> Any:
-    try:
-        document = json.loads(body)
-    except (ValueError, RecursionError):
-        raise Refusal(400, "the body is not JSON") from None
-    if not isinstance(document, dict) or name not in document:
-        raise Refusal(400, f"the body has no {name}")
-    return document[name]
+@functools.lru_cache(maxsize=8)
+def _header_marks(names: tuple[str, ...]) -> frozenset[str]:
+    def is_of_some_dialect(name: str) -> bool:
+        is_harmless = readers.ORDINARY_HEADER.fullmatch(name) or _CREDENTIAL.search(name)
+        return bool(_OF_SOME_DIALECT.search(name)) and not is_harmless
+
+    return frozenset(name for name in names if name in _KNOWN_MARKS or is_of_some_dialect(name))
 
 
-def _hard_or_soft(dialects: Dialects, headers: Mapping[str, str], hard: str, soft: str) -> Invalidation:
-    return dialects.by_keys([headers.get(hard, ""), headers.get(soft, "")], soft=hard not in headers)
-
-
-def _by_tag_pattern(kind: str, header: str, regex: str) -> Invalidation:
-    if not regex:
-        raise Refusal(400, "the pattern is empty")
-    if regex == ".*":
-        return Invalidation(kind, everything=True)
-    if tags := listed_tags(regex):
-        return Invalidation(kind, keys=tag_keys(tags))
-    return Invalidation(kind, bans=[matching(header, regex)])
-
-
-def _by_url_pattern(kind: str, regex: str, conditions: list[str]) -> Invalidation:
-    # shellac-url is the URL as the client asked for it, where the VCL changed it.
-    bans = [" && ".join([matching(header, regex), *conditions]) for header in ("x-url", "shellac-url")]
-    return Invalidation(kind, bans=bans)
-
-
-def _plone(dialects: Dialects, request: Request) -> Invalidation | None:
-    if request.method != "PURGE":
-        return None
-    if by_id := _PURGE_BY_ID.search(request.target):
-        return Invalidation("purge", dialects.purge(request).soft, keys=tag_keys([unquote(by_id[1], "latin-1")]))
-    if virtual := _VIRTUAL_HOST.fullmatch(request.target):
-        # The rewrite to this form may happen in front of the cache or behind it.
-        invalidation = dialects.purge(request)
-        public = virtual[2].replace("/_vh_", "/") + virtual[3]
-        public = public if public.startswith("/") else "/" + public
-        invalidation.urls += [(bare_host(virtual[1]), url) for url in (request.target, public)]
-        return invalidation
-    return None
-
-
-def _magento(_: Dialects, request: Request) -> Invalidation | None:
-    if request.method == "PURGE" and "x-magento-tags-pattern" in request.headers:
-        return _by_tag_pattern("purge", "X-Magento-Tags", request.headers["x-magento-tags-pattern"])
-    return None
-
-
-def _fos(dialects: Dialects, request: Request) -> Invalidation | None:
-    headers = request.headers
-    if request.method == "PURGEKEYS":
-        return _hard_or_soft(dialects, headers, "xkey-purge", "xkey-softpurge")
-    if request.method == "GET" and "no-cache" in headers.get("cache-control", ""):
-        return Invalidation("purge", urls=dialects.purge(request).urls, refresh=True)
-    stored_as = {"x-host": "x-host", "x-content-type": "Content-Type", "x-cache-tags": "X-Cache-Tags", "x-url": ""}
-    if request.method != "BAN" or not stored_as.keys() & headers.keys():
-        return None
-    given = {name: headers[name] for name in stored_as if headers.get(name, "") not in ("", ".*")}
-    if given.keys() == {"x-cache-tags"}:
-        return _by_tag_pattern("ban", "X-Cache-Tags", given["x-cache-tags"])
-    conditions = [matching(stored_as[name], regex) for name, regex in given.items() if name != "x-url"]
-    if "x-url" in given:
-        return _by_url_pattern("ban", given["x-url"], conditions)
-    return Invalidation("ban", bans=[" && ".join(conditions)]) if conditions else Invalidation("ban", everything=True)
-
-
-def _drupal(_: Dialects, request: Request) -> Invalidation | None:
-    if request.method != "BAN":
-        return None
-    if tags := request.headers.get("cache-tags") or request.headers.get("purge-cache-tags"):
-        return Invalidation("ban", keys=tag_keys(tags.split("|")))
-    return Invalidation("ban", everything=True) if request.target == "/.*" else None
-
-
-def _shopware(dialects: Dialects, request: Request) -> Invalidation | None:
-    if request.method == "PURGE" and "xkey" in request.headers:
-        return dialects.by_keys([request.headers["xkey"]])
-    says_more = any(name in request.headers for name in (*_TELLTALE_HEADERS, *_OTHER_DIALECTS_HEADERS))
-    if request.method in ("PURGE", "BAN") and request.target == "/" and not says_more:
-        return Invalidation(request.method.lower(), everything=True)
-    return None
-
-
-def _api_platform(dialects: Dialects, request: Request) -> Invalidation | None:
-    headers = request.headers
-    if request.method == "BAN" and "apiplatform-ban-regex" in headers:
-        return _by_tag_pattern("ban", "Cache-Tags", headers["apiplatform-ban-regex"])
-    if request.method == "PURGE" and ("xkey" in headers or "surrogate-key" in headers):
-        return dialects.by_keys([headers.get("xkey", ""), headers.get("surrogate-key", "")])
-    return None
-
-
-def _wordpress(dialects: Dialects, request: Request) -> Invalidation | None:
-    method = request.headers.get("x-purge-method") if request.method == "PURGE" else None
-    if method == "tags":
-        return _by_tag_pattern("purge", "X-Cache-Tags", request.headers.get("x-cache-tags-pattern", ""))
-    if method == "regex":
-        hosts = "|".join(map(re.escape, dialects.sites(request.headers.get("host", ""))))
-        conditions = [matching("x-host", f"(?i)^(?:{hosts})(?::[0-9]+)?$")] if hosts else []
-        return _by_url_pattern("purge", request.target, conditions)
-    return dialects.purge(request) if method else None
-
-
-def _typo3(_: Dialects, request: Request) -> Invalidation | None:
-    if request.method != "BAN":
-        return None
-    if page := request.headers.get("varnish-ban-typo3-pid"):
-        return Invalidation("ban", keys=[TYPO3_PAGE + key for key in tag_keys([page])])
-    if "varnish-ban-all" not in request.headers:
-        return None
-    return Invalidation("ban", everything=True)
-
-
-_PROFILES: dict[str, Callable[[Dialects, Request], Invalidation | None]] = {
-    "plone": _plone,
-    "magento": _magento,
-    "fos": _fos,
-    "drupal": _drupal,
-    "shopware": _shopware,
-    "api-platform": _api_platform,
-    "wordpress": _wordpress,
-    "typo3": _typo3,
-}
-_TELLTALE_HEADERS = {
-    "x-magento-tags-pattern": "magento",
-    "x-purge-method": "wordpress",
-    "xkey": "shopware or api-platform",
-    "surrogate-key": "api-platform",
-}
-# cloud-vinyl reads the first on its invalidation port, and the second on its traffic port.
-_BAN_HEADERS = ("x-ban-expression", "x-vinyl-ban")
-_OTHER_DIALECTS_HEADERS = (
-    *(*_BAN_HEADERS, "x-vinyl-purge-host"),
-    *("x-xkey-purge", "x-xkey-softpurge", "x-url", "x-host", "x-content-type", "x-cache-tags"),
-    *("cache-tags", "purge-cache-tags", "apiplatform-ban-regex", "varnish-ban-typo3-pid"),
-)
+def _what_to_set(request: Request, marks: frozenset[str]) -> str:
+    """It names headers, and never quotes a value."""
+    method = request.method[:20]
+    sent = f"{method} with {' and '.join(sorted(marks))[:200]}" if marks else method
+    fitting = [form for form in FORMS if form.fits(request, marks) and (marks or method in form.methods)]
+    profiles = dict.fromkeys(name for form in fitting if method in form.methods for name in form.profiles)
+    literal = "; to purge that very URL, add X-Purge-Method: exact" if marks & {_REGEX, _WILDCARD} else ""
+    if method == "BAN" and not marks:
+        return "BAN needs X-Ban-Expression or X-Vinyl-Ban, or the client's name in spec.invalidation.profiles"
+    if profiles:
+        return f"{sent} needs the profile {' or '.join(profiles)} in spec.invalidation.profiles{literal}"
+    if fitting:
+        ways = dict.fromkeys(
+            " or ".join(form.methods) + (f" with the profile {' or '.join(form.profiles)}" if form.profiles else "")
+            for form in fitting
+        )
+        return f"{sent} is not understood: send it as {', or as '.join(ways)} (see spec.invalidation.profiles){literal}"
+    return (
+        f"{sent} is not a request of any of spec.invalidation.profiles: send PURGE for a URL, PURGE with X-Xkey-Purge "
+        "for tags, or BAN with X-Ban-Expression; for VCL of your own, set spec.invalidation.broadcast.enabled"
+    )

@@ -18,10 +18,13 @@ _PORT = re.compile(r":[0-9]+$")
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, reason: str) -> None:
-        super().__init__(reason)
+    """`about` quotes the client's own text. That may hold a credential, so `cause`, which others see, leaves it out."""
+
+    def __init__(self, status: int, reason: str, about: str = "") -> None:
         self.status = status
-        self.reason = reason
+        self.reason = f"{about} {reason}" if about else reason
+        self.cause = f"what was sent {reason}" if about else reason
+        super().__init__(self.reason)
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ DEFAULT_PARAMETERS = {
     "max_restarts": "8",
     # Under load the store of hot copies turns over within the default of 2 s, and would lose its hottest objects too.
     "lru_interval": "0.1",
-    # Patterns in VCL also run over long tag headers and cookies.
+    # At the default, a pattern in VCL can fail the request on headers of the sizes above. Bans ignore this limit.
     "pcre2_match_limit": "20000000",
     "thread_pool_max": "1000",
     "thread_pool_min": "50",

@@ -1,7 +1,8 @@
 """Joins the files of a ConfigMap into one VCL text.
 
 varnishd gets its VCL over the admin connection and cannot read the ConfigMap, so each `include` of a sibling file is
-replaced by that file, rendered. Any other include is left to varnishd.
+replaced by that file, rendered. A ConfigMap has no folders, so those of a path are left out. An include of a bare name
+that is no key is left to varnishd.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ def _included(files: Mapping[str, str], statement: re.Match[str]) -> Iterator[st
     if statement["glob"] == "+":
         patterns = [name + suffix for suffix in ("", *SUFFIXES)]
         yield from (key for key in sorted(files) if any(fnmatchcase(key, pattern) for pattern in patterns))
-    elif name != "shellac.vcl" and (key := find_file(files, name)):
+    elif name != "shellac.vcl" and (key := find_file(files, name.rpartition("/")[2])):
         yield key
 
 
@@ -48,10 +49,15 @@ def assemble(files: Mapping[str, str], entry: str, render: Callable[[str], Outpu
         try:
             for statement in _SCANNER.finditer(text) if "include" in text else ():
                 keys = list(_included(files, statement)) if statement["name"] else []
-                if not keys:
+                if not keys and "/" not in (statement["name"] or ""):
                     continue
                 whole.copy(part, text[position : statement.start()], line)
                 line += text.count("\n", position, statement.start())
+                if not keys:  # varnishd would only say that the path is unsafe
+                    raise Fault(
+                        "the include matches no key of the ConfigMap, and varnishd may not read files: "
+                        'add the file as a key, and write include "KEY"; with no folder'
+                    )
                 limits.charge(len(text) if not position else 0)  # the text stays in memory while its includes render
                 for key in keys:
                     if key in (*parents, name):

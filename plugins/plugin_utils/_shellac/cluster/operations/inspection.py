@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ...contracts import errors
-from ...contracts.agent_status import AgentStatus, agent_problems, vcl_problem
+from ...contracts.agent_status import AgentStatus, agent_problems, recent_refusals, vcl_problem
 from ...contracts.config import Config
 from ...contracts.reasons import FAILURES, Reason
 from ...objects import publication
@@ -52,6 +52,7 @@ def inspect_cache(cache: RunningCache) -> Body:
         "managed_by": cache.managed_by,
         "health": "down" if replicas and not ready else "degraded" if problems else "healthy",
         "problems": problems,
+        "recent_refusals": recent_refusals(answers.values()),
         "spec": _spec(cache),
         "replicas": replicas,
         "vcl_hash": published.wanted_hash,
@@ -96,6 +97,8 @@ def _pod(pod: pods.Pod, answer: AgentStatus | None) -> Body:
         "storage": _storage(counters),
         "backends": answer["backends"],
         "pending_invalidations": answer["invalidations"]["pending"],
+        "refused_invalidations": answer["refusals"]["count"],
+        "last_refusal": answer["refusals"]["lastCause"],
     }
 
 

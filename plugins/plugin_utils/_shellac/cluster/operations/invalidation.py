@@ -2,73 +2,118 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from ...contracts.errors import ClusterError
 from ...invalidation.ban_syntax import syntax_problem
-from ...invalidation.bans import checked_ban
+from ...invalidation.bans import by_bans
 from ...invalidation.model import Refusal, tag_keys, wire_text
+from ...invalidation.request import split_url
+from ..agents import Pod
 from ..connection import Body
 from .running import Outcome, RunningCache, refusal
 
-# What an agent takes in one request, with room for long entries.
-_BATCH_SIZES = {"urls": 400, "keys": 400, "bans": 100}
+# What an agent takes in one request, with room for long entries. Bans go first: Varnish may refuse one, and then
+# nothing else has been done.
+_BATCH_SIZES = {"bans": 100, "prefixes": 50, "keys": 400, "urls": 400, "paths": 400}
 
 
 def invalidate(
     cache: RunningCache,
     *,
     urls: Sequence[str] = (),
+    prefixes: Sequence[str] = (),
     tags: Sequence[str] = (),
     bans: Sequence[str] = (),
+    all_queries: bool = False,
     everything: bool = False,
     soft: bool = False,
     check_mode: bool = False,
 ) -> Outcome:
-    given = {"urls": urls, "keys": tags, "bans": bans}
+    given = {"paths" if all_queries else "urls": urls, "prefixes": prefixes, "keys": tags, "bans": bans}
     if not (everything or any(given.values())):
-        raise refusal("nothing to invalidate: give URLs, tags or bans, or ask for all")
-    if soft and (bans or everything):
-        raise refusal("only URLs and tags can be purged softly", "soft")
-    counts = {"URL": len(urls), "tag": len(tags), "ban": len(bans)}
-    listed = ", ".join(f"{count} {noun}{'s' if count > 1 else ''}" for noun, count in counts.items() if count)
-    what = "everything" if everything else listed
+        raise refusal("nothing to invalidate: give URLs, prefixes, tags or bans, or ask for all")
+    if soft and (bans or prefixes):
+        raise refusal("only URLs and tags can be purged softly, or everything; a prefix is a ban", "soft")
+    what = "everything" if everything else _listed(urls, prefixes, tags, bans)
     if check_mode:
-        _check_without_varnish(tags, bans)
+        _check_without_varnish(prefixes, tags, bans)
     serving, persistence = cache.serving(), cache.unaffected_by_git("the pages are fetched anew")
+    if prefixes or given.get("paths") or (soft and everything):
+        serving = _with_new_agents(cache, serving)
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
-    worst: dict[str, Body] = {}  # of each pod's results
-    warning, complete = "", True
-    for batch in _batches(given, everything):
-        reply = cache.ask_any(serving, "POST", "/v1/invalidate", batch | {"soft": soft})
-        complete, warning = complete and reply["status"] == "ok", reply.get("warning", warning)
+    replies = [
+        cache.ask_any(serving, "POST", "/v1/invalidate", batch | {"soft": soft})
+        for batch in _batches(given, everything)
+    ]
+    pods = _pod_results(replies)
+    notes = list(dict.fromkeys(note for reply in replies for note in reply.get("notes", ())))
+    if any(url.endswith("*") for url in urls):
+        notes.append("a * in a URL is not a wildcard: purge a prefix instead")
+    facts: Body = {"pods": pods, "notes": notes}
+    sentences = [f"Invalidated {what} on {sum(pod['ok'] for pod in pods)} of {len(pods)} pods of {cache}."]
+    if all("removed" in reply for reply in replies):
+        facts["removed"] = removed = sum(reply["removed"] for reply in replies)
+        sentences.append(f"{'Expired' if soft else 'Removed'} {removed} object{'' if removed == 1 else 's'}.")
+    elif bans or prefixes or (everything and not soft):
+        sentences.append("Varnish cannot count the objects that a ban removes.")
+    sentences += [f"Note: {note}." for note in notes]
+    sentences += dict.fromkeys(reply["warning"] for reply in replies if "warning" in reply)
+    failed = any(reply["status"] != "ok" for reply in replies)
+    return Outcome(" ".join(sentences), changed=True, failed=failed, facts=facts, persistence=persistence)
+
+
+def _listed(*given: Sequence[str]) -> str:
+    nouns = (("URL", "URLs"), ("prefix", "prefixes"), ("tag", "tags"), ("ban", "bans"))
+    counted = zip(map(len, given), nouns, strict=True)
+    return ", ".join(f"{count} {one if count == 1 else several}" for count, (one, several) in counted if count)
+
+
+def _with_new_agents(cache: RunningCache, serving: list[Pod]) -> list[Pod]:
+    """An agent of release 0.1.0 ignores the fields that it does not know, and its VCL has no keys for them."""
+    statuses = cache.agents.statuses(serving)
+    if old := sorted(name for name, status in statuses.items() if status["format"] < 2):
+        raise refusal(
+            f"the agent of {', '.join(old)} is too old to purge a prefix, all queries of a URL, or everything softly: "
+            "set spec.agent.image to this release's image, or use a ban"
+        )
+    if not statuses:
+        raise ClusterError(f"no agent of {cache} answers; `shellac status` says why")
+    return [pod for pod in serving if pod.name in statuses]
+
+
+def _pod_results(replies: list[Body]) -> list[Body]:
+    worst: dict[str, Body] = {}
+    for reply in replies:
         for result in reply["results"]:
             worst[result["pod"]] = worst.get(result["pod"], {}) | result
-    results = [
+    return [
         {"name": pod, "ok": "error" not in result, "note": result.get("error") or result.get("note", "")}
         for pod, result in sorted(worst.items())
     ]
-    succeeded = sum(result["ok"] for result in results)
-    message = f"Invalidated {what} on {succeeded} of {len(results)} pods of {cache}. {warning}".strip()
-    return Outcome(message, changed=True, failed=not complete, facts={"pods": results}, persistence=persistence)
 
 
-def _check_without_varnish(tags: Sequence[str], bans: Sequence[str]) -> None:
+def _check_without_varnish(prefixes: Sequence[str], tags: Sequence[str], bans: Sequence[str]) -> None:
     """What an agent and its Varnish would refuse. Varnish has no way to check a ban without adding it."""
     try:
         tag_keys(map(wire_text, tags))
-        for ban in bans:
-            if problem := syntax_problem(checked_ban(wire_text(ban))):
-                raise refusal(problem, "bans")
+        for prefix in prefixes:
+            split_url(prefix)
     except Refusal as refused:
         raise refusal(refused.reason) from None
+    try:
+        problems = [syntax_problem(ban) for ban in by_bans("ban", map(wire_text, bans)).bans]
+    except Refusal as refused:
+        problems = [refused.reason]
+    if problem := next(filter(None, problems), ""):
+        raise refusal(problem, "bans")
 
 
-def _batches(given: dict[str, Sequence[str]], everything: bool) -> Iterator[Body]:
-    """Bans go first: Varnish may refuse one, and then nothing else has been done."""
-    for name in ("bans", "keys", "urls"):
-        size = _BATCH_SIZES[name]
-        yield from ({name: list(given[name][start : start + size])} for start in range(0, len(given[name]), size))
+def _batches(given: Mapping[str, Sequence[str]], everything: bool) -> Iterator[Body]:
+    for name, size in _BATCH_SIZES.items():
+        entries = given.get(name, ())
+        yield from ({name: list(entries[start : start + size])} for start in range(0, len(entries), size))
     if everything:
         yield {"all": True}

@@ -67,6 +67,13 @@ ALERTS = (
         rate("vinyl_invalidation_total", 'result="error"') + " > 0",
         "Invalidations do not reach every pod.",
     ),
+    Alert(
+        "VinylCacheInvalidationsRefused",
+        "warning",
+        "1m",
+        "sum by (code) (increase(vinyl_invalidation_refused_total{CACHE}[15m])) > 0",
+        "Invalidations were refused with {{ $labels.code }}, so old pages may still be served.",
+    ),
     Alert("VinylCacheOverloaded", "critical", "5m", f"{DROPPED} > 0", "Varnish drops requests for lack of threads."),
     Alert(
         "VinylCacheLowHitRatio",

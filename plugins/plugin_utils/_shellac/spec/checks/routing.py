@@ -88,6 +88,7 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
         findings.refuse(f"spec.vcl.{sources[1]}", f"cannot be combined with vcl.{sources[0]}")
     elif sources:
         unused = {"vcl.snippets": vcl["snippets"], "rules": spec["rules"], "preset": spec.get("preset")}
+        unused["cluster.enabled"] = spec["cluster"]["enabled"]
         for field in (field for field, value in unused.items() if value):
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
     if not supports_invalidation(spec):

@@ -1,0 +1,204 @@
+"""What each form of request in the table of `dialects` asks for."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from .bans import by_bans, matching
+from .model import Invalidation, Refusal, bare_host, tag_keys, wire_text
+from .profiles import TYPO3_PAGE
+from .request import Request, Sites
+from .tags import listed_tags
+from .url_patterns import in_any_spelling, literally, on_hosts, url_bans
+
+PURGE_BY_ID = re.compile(r"/@@purgebyid/([^/?]*)")
+# cloud-vinyl reads the first on its invalidation port, and the second on its traffic port.
+BAN_HEADERS = ("x-ban-expression", "x-vinyl-ban")
+HARD_KEY_HEADERS = ("x-xkey-purge", "xkey-purge", "xkey", "surrogate-key")
+SOFT_KEY_HEADERS = ("x-xkey-softpurge", "xkey-softpurge")
+DRUPAL_HEADERS = ("cache-tags", "purge-cache-tags", "x-drupal-cache-tags")
+# Each request header, and the stored header that its pattern is for.
+FOS_HEADERS = {"x-host": "x-host", "x-content-type": "Content-Type", "x-cache-tags": "X-Cache-Tags", "x-url": ""}
+# What HTTP libraries, proxies and tracers add to any request.
+ORDINARY_HEADER = re.compile(
+    r"host|accept.*|user-agent|connection|keep-alive|te|expect|via|forwarded|cookie|pragma|cache-control|baggage|b3"
+    r"|content-(?:length|type)|transfer-encoding|(?:proxy-)?authorization|trace(?:parent|state)|sentry-trace"
+    r"|x-(?:real-ip|request-id|varnish|vinyl|(?:forwarded|b3|envoy|datadog|amzn)-.*)|(?:shellac|l5d)-.*"
+)
+
+_VIRTUAL_HOST = re.compile(r"/VirtualHostBase/[^/]+/([^/]+)(/(?:.*?/)?VirtualHostRoot((?:/_vh_[^/?]*)*)(.*))")
+_PATTERN_AS_KEY = re.compile(r"\.\*|\*$")
+_PATTERN_AS_PLAIN_TAG = re.compile(r"[*^$\\(\[]|\.\+")
+
+
+class Context(NamedTuple):
+    sites: Sites
+    soft_urls: bool
+    soft_keys: bool
+
+
+def one_url(context: Context, request: Request) -> Invalidation:
+    hosts = context.sites.of(request)
+    urls = [(host, request.target) for host in hosts]
+    if virtual := _VIRTUAL_HOST.fullmatch(request.target):
+        urls = list(dict.fromkeys(urls + _virtual_host_urls(virtual, hosts, context.sites)))
+    return Invalidation("purge", context.soft_urls, urls)
+
+
+def _virtual_host_urls(virtual: re.Match[str], hosts: list[str], sites: Sites) -> list[tuple[str, str]]:
+    """The rewrite to Zope's form may be in front of the cache or behind it, and spell the site unlike Plone."""
+    site = bare_host(virtual[1])
+    public = virtual[3].replace("/_vh_", "/") + virtual[4]
+    with_ports = [virtual[1], *(host for host in sites.listed if bare_host(host) == site)]
+    bases = [
+        f"/VirtualHostBase/{scheme}/{authority}"
+        for scheme, port in (("https", 443), ("http", 80))
+        for authority in (site, f"{site}:{port}", *with_ports)
+    ]
+    stored_under = [""] if "" in hosts else [*hosts, site]
+    rewritten = [(host, base + virtual[2]) for host in stored_under for base in bases]
+    return [*rewritten, (site, public if public.startswith("/") else "/" + public)]
+
+
+def refreshed_url(context: Context, request: Request) -> Invalidation:
+    if "no-cache" not in request.headers.get("cache-control", ""):
+        raise Refusal(400, "GET needs Cache-Control: no-cache, to refresh its URL")
+    return Invalidation("purge", urls=one_url(context, request).urls, refresh=True)
+
+
+def url_with_any_query(context: Context, request: Request) -> Invalidation:
+    path = request.target.partition("?")[0]
+    return Invalidation("purge", context.soft_urls, paths=[(host, path) for host in context.sites.of(request)])
+
+
+def url_regex(context: Context, request: Request) -> Invalidation:
+    return by_bans("purge", url_bans(in_any_spelling(request.target), on_hosts(context.sites.of(request))))
+
+
+def url_wildcard(context: Context, request: Request) -> Invalidation:
+    if request.target == "/.*" and request.method == "BAN":
+        return everything(context, request)
+    regex = "^" + ".*".join(map(literally, re.split(r"\.?\*+", request.target)))
+    if not request.target.endswith("*"):
+        regex += r"(?:\?|$)"
+    return by_bans(request.method.lower(), url_bans(regex, on_hosts(context.sites.of(request))))
+
+
+def everything(_: Context, request: Request) -> Invalidation:
+    return Invalidation(request.method.lower(), everything=True)
+
+
+def keys_in_headers(context: Context, request: Request) -> Invalidation:
+    headers = request.headers
+    keys = _keys([headers.get(name, "") for name in (*HARD_KEY_HEADERS, *SOFT_KEY_HEADERS)], _PATTERN_AS_KEY)
+    return Invalidation("xkey", context.soft_keys or headers.keys().isdisjoint(HARD_KEY_HEADERS), keys=keys)
+
+
+def ban_expressions(_: Context, request: Request) -> Invalidation:
+    return by_bans("ban", [request.headers[name] for name in BAN_HEADERS if name in request.headers])
+
+
+def json_body(context: Context, request: Request) -> Invalidation:
+    if request.target == "/ban":
+        if not isinstance(expression := _json_field(request.body, "expression"), str):
+            raise Refusal(400, "expression must be text")
+        return by_bans("ban", [wire_text(expression)])
+    if request.target != "/purge/xkey":
+        raise Refusal(400, "POST is for /ban and /purge/xkey alone")
+    keys = _json_field(request.body, "keys")
+    if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
+        raise Refusal(400, "keys must be a list of text")
+    return Invalidation("xkey", context.soft_keys, keys=_keys([wire_text(key) for key in keys]))
+
+
+def plone_id(context: Context, request: Request) -> Invalidation:
+    ids = [unquote(found, "latin-1") for found in PURGE_BY_ID.findall(request.target)]
+    return Invalidation("purge", context.soft_urls, keys=_keys(ids, _PATTERN_AS_KEY))
+
+
+def magento(_: Context, request: Request) -> Invalidation:
+    headers = request.headers
+    pools = [matching("X-Pool", _not_empty(headers["x-pool"]))] if "x-pool" in headers else []
+    by_pool = by_bans("purge", pools)
+    if "x-magento-tags-pattern" not in headers:
+        return by_pool
+    invalidation = _tag_pattern("purge", "X-Magento-Tags", headers["x-magento-tags-pattern"])
+    invalidation.bans += by_pool.bans
+    invalidation.notes += by_pool.notes
+    return invalidation
+
+
+def fos_ban(_: Context, request: Request) -> Invalidation:
+    given = {name: regex for name in FOS_HEADERS if (regex := request.headers.get(name, "")) not in ("", ".*")}
+    conditions = [matching(FOS_HEADERS[name], regex) for name, regex in given.items() if name != "x-url"]
+    if given.keys() == {"x-cache-tags"}:
+        invalidation = _tag_pattern("ban", "X-Cache-Tags", given["x-cache-tags"])
+    elif "x-url" in given:
+        invalidation = by_bans("ban", url_bans(in_any_spelling(given["x-url"]), conditions))
+    else:
+        invalidation = by_bans("ban", [" && ".join(conditions)]) if given else Invalidation("ban", everything=True)
+    # Such a header may be a condition or a proxy's addition. To take the second for the first would spare old pages.
+    if unknown := [name for name in request.headers if name not in FOS_HEADERS and not ORDINARY_HEADER.fullmatch(name)]:
+        invalidation.notes.append(
+            f"the ban was widened: the profile fos ignores {', '.join(unknown)}; "
+            "to match other headers, send X-Ban-Expression instead"
+        )
+    return invalidation
+
+
+def drupal_tags(_: Context, request: Request) -> Invalidation:
+    tags = [tag for name in DRUPAL_HEADERS for tag in request.headers.get(name, "").split("|")]
+    return Invalidation(request.method.lower(), keys=_keys(tags, _PATTERN_AS_PLAIN_TAG))
+
+
+def api_platform_regex(_: Context, request: Request) -> Invalidation:
+    return _tag_pattern("ban", "Cache-Tags", request.headers["apiplatform-ban-regex"])
+
+
+def wordpress_tags(_: Context, request: Request) -> Invalidation:
+    return _tag_pattern("purge", "X-Cache-Tags", request.headers.get("x-cache-tags-pattern", ""))
+
+
+def typo3(context: Context, request: Request) -> Invalidation:
+    headers = request.headers
+    if "varnish-ban-all" in headers:
+        return everything(context, request)
+    keys = [TYPO3_PAGE + page for page in _keys([headers["varnish-ban-typo3-pid"]], _PATTERN_AS_PLAIN_TAG)]
+    if "xkey-purge" in headers:
+        keys += _keys([headers["xkey-purge"]], _PATTERN_AS_KEY)
+    return Invalidation(request.method.lower(), keys=keys)
+
+
+def _keys(tags: list[str], pattern_in_it: re.Pattern[str] | None = None) -> list[str]:
+    if not (keys := tag_keys(tags)):
+        raise Refusal(400, "no key is given")
+    if pattern_in_it and any(map(pattern_in_it.search, keys)):
+        raise Refusal(400, "a pattern stands where tags belong: list whole tags, or send BAN with X-Ban-Expression")
+    return keys
+
+
+def _tag_pattern(kind: str, header: str, regex: str) -> Invalidation:
+    if _not_empty(regex) == ".*":
+        return Invalidation(kind, everything=True)
+    if tags := listed_tags(regex):
+        return Invalidation(kind, keys=tag_keys(tags))
+    return by_bans(kind, [matching(header, regex)])
+
+
+def _not_empty(regex: str) -> str:
+    if not regex:
+        raise Refusal(400, "the pattern is empty")
+    return regex
+
+
+def _json_field(body: bytes, name: str) -> Any:
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError):
+        raise Refusal(400, "the body is not JSON") from None
+    if not isinstance(document, dict) or name not in document:
+        raise Refusal(400, f"the body has no {name}")
+    return document[name]
