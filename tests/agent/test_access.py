@@ -157,6 +157,22 @@ def test_broadcast_repeats_any_request_to_the_users_vcl(cache, site, configure, 
     assert (refused.status, refused.json()["results"][0]["error"]) == (503, "the VCL answered 400")
 
 
+@pytest.mark.parametrize("method", ["URIBAN", "EVICT"])
+def test_a_method_of_the_users_vcl_reaches_every_pod_or_none(cache, site, configure, method):
+    handles = """include "shellac.vcl";
+        sub vcl_recv {
+            if (req.method == "URIBAN" || req.method == "EVICT") { ban("req.url == " + req.url); return (synth(200)); }
+        }"""
+    vcl = {"fullOverride": own_vcl(site, handles)}
+    configure(vcl)
+    cached_then_changed(cache, site, path := f"/{method}")
+    assert cache.get(path, method=method, source=CMS).status == 403
+    assert cache.bodies(path) == {"old"}
+    configure(vcl, broadcast={"enabled": True}, viaTraffic={"enabled": True, "allowedSources": [f"{CMS}/32"]})
+    assert cache.get(path, method=method, source=CMS).json()["succeeded"] == 2
+    assert cache.bodies(path) == {"new"}
+
+
 def test_a_broadcast_that_the_users_acl_denies_gets_a_true_reply(cache, site, configure):
     denies = f"""include "shellac.vcl";
         acl purgers {{ "{CMS}"; }}

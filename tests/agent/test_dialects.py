@@ -25,6 +25,10 @@ SPECS = {
     "drupal": {"preset": "drupal"},
     "magento": {"preset": "magento"},
     "wordpress": {"preset": "wordpress"},
+    "one host": {
+        "invalidation": {"profiles": ["drupal"]},
+        "vcl": {"snippets": {"vclRecv": 'set req.http.Host = regsub(req.http.Host, "^site", "www.site");'}},
+    },
     "plain": {},
 }
 
@@ -67,6 +71,7 @@ CASES = [
     Case("magento", ("PURGE", "/", PROXY | {"X-Pool": "blue"}), "/pooled", "/", {"X-Pool": "blue"}),
     Case("wordpress", ("PURGE", "/.*", SITE), "/any-page", "other.test/any-page"),
     Case("wordpress", ("PURGE", "/%E6%97%A5/.*", SITE | {"X-Purge-Method": "regex"}), "/%e6%97%a5/2/", "/other/"),
+    Case("one host", ("BAN", "/news/*", SITE), "/news/b", "/events/b"),
     Case("plain", ("PURGE", "/a/*", SITE | {"X-Purge-Method": "exact"}), "/a/*", "/a/b"),
 ]
 
@@ -145,6 +150,25 @@ def test_a_prefix_takes_each_spelling_of_it_on_its_host(cache, site):
     assert renewed() == meant
     assert "cannot count" in outcome.message and "removed" not in outcome.facts
     assert cache.pods[0].api("POST", "/v1/invalidate", {"prefixes": ["/a"], "soft": True}).status == 400
+
+
+def test_a_url_goes_with_all_its_queries_and_the_objects_are_counted(cache, site):
+    cache.update(sharded(site, "plain"))
+    meant = ["/search", "/search?q=1", "/search?q=2"]
+    renewed = stored(cache, site, {url: {} for url in [*meant, "/searches", "other.test/search?q=3"]})
+    missed = invalidate(Reached(cache), urls=["https://site.test/sea*"])
+    assert "Removed 0 objects" in missed.message and "purge a prefix" in missed.message
+    outcome = invalidate(Reached(cache), urls=["https://site.test/search?q=1"], all_queries=True)
+    assert renewed() == meant
+    assert 3 <= outcome.facts["removed"] <= 9  # on their owners, and any copies
+
+
+def test_everything_can_be_purged_softly(cache, site):
+    cache.update(sharded(site, "plain"))
+    stored(cache, site, {"/soft": {"Cache-Control": "max-age=99, stale-while-revalidate=99"}})
+    assert invalidate(Reached(cache), everything=True, soft=True).facts["removed"] >= 1
+    assert cache.get("/soft", SITE).text.startswith("old")
+    wait_until(lambda: cache.bodies("/soft", SITE) == {"new"})
 
 
 @pytest.mark.parametrize(

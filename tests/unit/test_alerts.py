@@ -37,7 +37,7 @@ TROUBLES = [
     ({'varnish_main_fetch type="failed"': "0+10x60"}, ["FetchesFailing"]),
     ({"vinyl_caching": "0x60"}, ["NotCaching"]),
     ({'vinyl_invalidation_total result="error"': "0+1x60"}, ["InvalidationsFailing"]),
-    ({'vinyl_invalidation_refused_total code="400"': "0x50 1x10"}, ["InvalidationsRefused"]),
+    ({'vinyl_invalidation_refused_total code="400"': "0x44 1x16"}, ["InvalidationsRefused"]),
     ({'varnish_main_sessions type="dropped"': "0+1x60"}, ["Overloaded"]),
     ({"varnish_main_req_dropped": "0+1x60"}, ["Overloaded"]),
     ({"varnish_main_cache_hit": "0+10x60"}, ["LowHitRatio"]),

@@ -5,10 +5,10 @@ import re
 
 import pytest
 from _shellac.invalidation.dialects import FORMS, Dialects
-from _shellac.invalidation.methods import method_pattern
 from _shellac.invalidation.model import Refusal
 from _shellac.invalidation.profiles import TAG_HEADERS
 from _shellac.invalidation.request import Request
+from _shellac.vcl.methods import method_pattern
 from shellac.agent.invalidation.http import Parser
 from shellac.agent.invalidation.refusals import RECENT_SECONDS, Refusals
 

@@ -163,7 +163,7 @@ def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:
     if soft and prefixes:
         raise Refusal(400, "a prefix is a ban, which cannot be soft")
     bans = [wire_text(ban) for ban in _texts(body, "bans", _MOST_BANS)]
-    bans += [ban for host, prefix in prefixes for ban in prefix_bans(prefix, sites.named(host))]
+    bans += [ban for host, prefix in prefixes for ban in prefix_bans(prefix, sites.for_a_ban(sites.named(host)))]
     urls, paths = on_sites("urls"), [(site, url.partition("?")[0]) for site, url in on_sites("paths")]
     keys, everything = tag_keys(map(wire_text, _texts(body, "keys", 100_000))), body.get("all") is True
     if not (urls or paths or keys or bans or everything):

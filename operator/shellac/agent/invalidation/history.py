@@ -12,6 +12,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from _shellac.invalidation.bans import parse_ban
+
 KEPT_KEYS = 50_000
 KEPT_BANS = 2000
 _MOST_BANS_FOR_ONE = 8
@@ -85,9 +87,9 @@ def _may_match(ban: str, headers: Mapping[str, str]) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _conditions(ban: str) -> list[tuple[str, Callable[[str], object]]]:
-    """Those that can be tested here. A checked ban has one word for each subject, operator and argument."""
-    words, tests = ban.split(" "), []
-    for subject, operator, argument in zip(words[::4], words[1::4], words[2::4], strict=False):
+    """Those that can be tested here."""
+    tests = []
+    for subject, operator, argument in parse_ban(ban):
         if test := argument.__eq__ if operator == "==" else _search(argument) if operator == "~" else None:
             tests.append((subject.lower().removeprefix("obj.http."), test))
     return tests

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 
 from _shellac.invalidation.dialects import Dialects
 from _shellac.invalidation.model import Invalidation, Refusal
 from _shellac.invalidation.request import Request
-from _shellac.vcl.context import effective_spec
+from _shellac.vcl.context import effective_spec, snippet_code
+from _shellac.vcl.pools import is_generated
+from _shellac.vcl.quoting import without_comments
 
 from ..metrics import Metrics
 from ..settings import INVALIDATION_TOKEN_FILE, Settings
@@ -20,6 +23,7 @@ from .dispatcher import Dispatcher, Reply
 from .refusals import Refusals
 
 _NOT_RELAYED = ("connection", "content-length", "transfer-encoding", "expect", "upgrade")
+_SETS_HOST = re.compile(r"\bset\s+req\.http\.host\b(?!-)", re.IGNORECASE)
 _DENIED_BY_VCL = tuple(f"the VCL answered {status}" for status in (401, 403, 405))
 _ALLOW_LOOPBACK = "the VCL denied the request, which a broadcast repeats to it from 127.0.0.1: allow that in its ACL"
 
@@ -35,8 +39,11 @@ class Intake:
         self._applier = applier
 
     def configure(self, active: Loaded) -> None:
-        self.access.settings = effective_spec(active.choice.spec)["invalidation"]
+        spec = effective_spec(active.choice.spec)
+        self.access.settings = spec["invalidation"]
         self.dialects = Dialects(self.access.settings, self._settings.cache, self._settings.namespace)
+        users_code = snippet_code(spec) if is_generated(spec) else active.rendered.text
+        self.dialects.sites.are_rewritten = bool(_SETS_HOST.search(without_comments(users_code)))
 
     def handle(self, request: Request, source: str, reply: Reply, *, via_traffic: bool = False) -> None:
         try:

@@ -33,7 +33,7 @@ class Condition(NamedTuple):
 def parse_ban(expression: str) -> list[Condition]:
     """Of a ban in an `Invalidation`, which has no quotes and one space between its words."""
     words = expression.split(" ")
-    return [Condition(*words[index : index + 3]) for index in range(0, len(words), 4)]
+    return list(map(Condition, words[::4], words[1::4], words[2::4]))
 
 
 def matching(header: str, regex: str) -> str:

@@ -75,7 +75,7 @@ def url_with_any_query(context: Context, request: Request) -> Invalidation:
 
 
 def url_regex(context: Context, request: Request) -> Invalidation:
-    return by_bans("purge", url_bans(in_any_spelling(request.target), on_hosts(context.sites.of(request))))
+    return _matching_urls(context, request, in_any_spelling(request.target))
 
 
 def url_wildcard(context: Context, request: Request) -> Invalidation:
@@ -84,7 +84,12 @@ def url_wildcard(context: Context, request: Request) -> Invalidation:
     regex = "^" + ".*".join(map(literally, re.split(r"\.?\*+", request.target)))
     if not request.target.endswith("*"):
         regex += r"(?:\?|$)"
-    return by_bans(request.method.lower(), url_bans(regex, on_hosts(context.sites.of(request))))
+    return _matching_urls(context, request, regex)
+
+
+def _matching_urls(context: Context, request: Request, regex: str) -> Invalidation:
+    hosts = context.sites.for_a_ban(context.sites.of(request))
+    return by_bans(request.method.lower(), url_bans(regex, on_hosts(hosts)))
 
 
 def everything(_: Context, request: Request) -> Invalidation:

@@ -25,6 +25,7 @@ class Sites:
     """Says which hosts a purge is for, where "" is any. `invalidation.hosts` adds hosts, and never replaces one."""
 
     def __init__(self, settings: Mapping[str, Any], cache: str, namespace: str) -> None:
+        self.are_rewritten = False  # by the VCL, so an object's x-host may not be the one that its client named
         self.listed = [host.lower() for host in settings["hosts"]]
         self._hosts = list(dict.fromkeys(map(bare_host, self.listed)))
         self._any_name_may_be_the_proxys = bool(_SEND_THE_PROXYS_NAME & set(settings["profiles"]))
@@ -35,6 +36,9 @@ class Sites:
     def named(self, host: str) -> list[str]:
         """For a host that a person wrote, or left out."""
         return [bare_host(host)] if bare_host(host) else self._hosts or [""]
+
+    def for_a_ban(self, hosts: list[str]) -> list[str]:
+        return [""] if self.are_rewritten else hosts
 
     def of(self, request: Request) -> list[str]:
         headers = request.headers

@@ -1,14 +1,13 @@
-"""Bans by URL, whose patterns match each spelling that RFC 3986 calls equivalent."""
+"""Bans by URL, whose patterns match each equivalent spelling of it."""
 
 from __future__ import annotations
 
 import re
-import string
 
 from .bans import matching
 
-_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_RESERVED = frozenset(":/?#@!$&'()*+,;=%")
+# Escaping one of these changes a URL's meaning. `keys` takes the same view.
+_DELIMITERS = frozenset("#%&+/;=?")
 _BYTE_OF_URL = re.compile(r"%[0-9A-Fa-f]{2}|.", re.DOTALL)
 _BYTE_OF_PATTERN = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\Q.*|(\\?%[0-9A-Fa-f]{2}(?![*+?{])|[\x80-\xff])|\\.")
 # shellac-url is the URL as the client asked for it, where the VCL changed it.
@@ -46,9 +45,9 @@ def _spellings(written: str) -> str:
     is_escaped = len(written) == 3
     byte = int(written[1:], 16) if is_escaped else ord(written)
     escaped = "%" + "".join(f"[{digit}{digit.lower()}]" if digit.isalpha() else digit for digit in f"{byte:02X}")
-    if chr(byte) in _RESERVED:  # escaping one of these changes the URL's meaning
+    if chr(byte) in _DELIMITERS:
         return escaped if is_escaped else re.escape(written)
     if not byte:
         return escaped
-    plain = re.escape(chr(byte)) if chr(byte) in _UNRESERVED else f"\\x{byte:02x}"
+    plain = re.escape(chr(byte)) if 0x20 < byte < 0x7F else f"\\x{byte:02x}"
     return f"(?:{plain}|{escaped})"

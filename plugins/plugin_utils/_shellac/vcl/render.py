@@ -23,6 +23,7 @@ from . import quoting
 from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .lookups import Lookups, with_reads_of_copies
+from .methods import method_pattern
 from .pools import is_generated
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
@@ -75,6 +76,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     hop_keys = state.hop_keys if running else ()
     if is_generated(spec):
         context |= generated_context(spec, topology)
+        context["invalidating_methods"] = method_pattern(snippet_code(spec))
         context["read_on_delivery"] = sorted(set(with_reads_of_copies(snippet_code(spec), _hidden(context))[1]))
         lines = _render("main.vcl.j2", context | {"snippet": functools.partial(_snippet, context)})
         stores = ("hot",) if context["ring"] else ()
@@ -145,6 +147,7 @@ def _with_own_part(lines: list[Line], context: dict[str, Any]) -> list[Line]:
     lines = [(text, field, number) for text, (_, field, number) in zip(code.split("\n"), lines, strict=True)]
     code = quoting.without_comments(code)
     context |= {"lookups": Lookups.of(code), "read_on_delivery": sorted(set(read))}
+    context["invalidating_methods"] = method_pattern(code)
     include = _INCLUDE.search(code)
     place = include or _VERSION.search(code)
     if not place:

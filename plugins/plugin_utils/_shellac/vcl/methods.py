@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..vcl.quoting import without_comments, words
+from .quoting import without_comments, words
 
 _BY_NAME = "PURGE|BAN|INVALIDATE"
 _OF_HTTP_AND_WEBDAV = {
