@@ -170,6 +170,7 @@ def test_explain_follows_a_page_from_absent_to_fresh_to_stale_and_changes_nothin
 def test_purge_reaches_every_pod_in_each_form(cache, origin, shellac, tmp_path):
     (tmp_path / "changed urls.txt").write_bytes(f"{SITE}/a,b\r\n".encode("utf-16"))
     forms = [[f"{SITE}/a,b"], ["/a,b"], ["--tag", "t-1"], ["--ban", "req.url ~ ^/a,"], ["--all"]]
+    forms += [["--prefix", f"{SITE}/a"], ["--all-queries", "/a,b?c"]]
     origin.set_page("/a,b", "0", headers={"xkey": "t-1"})
     for number, form in enumerate([*forms, ["--from", tmp_path / "changed urls.txt"]]):
         assert bodies(cache, "/a,b") == [str(number)] * 2
@@ -182,6 +183,25 @@ def test_purge_reaches_every_pod_in_each_form(cache, origin, shellac, tmp_path):
         assert bodies(cache, "/a,b") == [str(number + 1)] * 2
     assert "Varnish refuses the ban" in shellac("purge", "--ban", "obj.nothing == 1", status=1).err
     assert "nothing to invalidate" in shellac("purge", status=1).err
+    assert re.search(r"Removed [12] object", shellac("purge", "/a,b").out)
+
+
+def test_the_playbook_purges_a_prefix_and_all_queries(cache, origin, playbook):
+    paths = ["/assets/a.css", "/find?q=1", "/finder"]
+    for path in paths:
+        origin.set_page(path, "old")
+        on_each_pod(cache, path)
+        origin.set_page(path, "new")
+    variables = {"shellac_namespace": cache.namespace, "shellac_prefixes": "/assets/"}
+    variables |= {"shellac_urls": "/find", "shellac_all_queries": True}
+    done = playbook(CHECKOUT / "playbooks/invalidate.yml", variables=variables)
+    assert "Invalidated 1 URL, 1 prefix on 2 of 2 pods" in done.output
+    assert [bodies(cache, path) for path in paths] == [["new"] * 2, ["new"] * 2, ["old"] * 2]
+
+
+def test_a_refused_purge_shows_in_the_status(cache, shellac):
+    assert http("PURGE", f"http://{cache.addresses()[0]}:8090/", headers={"X-Pool": "blue"}).status_code == 400
+    assert re.search(r"refused by web-\d: 1. The last: .* needs the profile magento", shellac("status").out)
 
 
 def test_warm_follows_a_sitemap_index_at_the_rate_given(cache, origin, shellac):

@@ -188,6 +188,10 @@ def test_the_usual_patterns_reach_varnish_as_they_are(regex):
     assert [parse_ban(ban) for ban in bans_for(regex)] == [[Condition("obj.http.subject", "~", regex)]]
 
 
+def test_a_pattern_that_is_slow_only_from_all_its_starts_is_limited_too():
+    assert longest_safe_subject("(?=[^/]++){1,9}(?!.)") < 10_000
+
+
 def test_magentos_longest_pattern_is_accepted_as_a_ban():
     assert longest_safe_subject("|".join(f"((^|,)cat_p_{number}(,|$))" for number in range(100, 440))) > 20_000
 

@@ -140,7 +140,8 @@ class _Analysis:
         return rest._replace(certain=0)
 
     def _group(self, group: Group, rest: _Rest) -> _Rest:
-        after = rest if group.kind == "plain" else _MATCHED
+        # The end of a lookaround is not the end of the match, so the time that a run inside it takes has to count.
+        after = rest if group.kind == "plain" else _Rest(_ANYTHING)
         options = [
             functools.reduce(lambda tail, node: self.before(node, tail), reversed(branch), after)
             for branch in group.branches

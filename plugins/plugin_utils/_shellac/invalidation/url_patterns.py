@@ -9,7 +9,7 @@ from .bans import matching
 # Escaping one of these changes a URL's meaning. `keys` takes the same view.
 _DELIMITERS = frozenset("#%&+/;=?")
 _BYTE_OF_URL = re.compile(r"%[0-9A-Fa-f]{2}|.", re.DOTALL)
-_BYTE_OF_PATTERN = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\Q.*|(\\?%[0-9A-Fa-f]{2}(?![*+?{])|[\x80-\xff])|\\.")
+_BYTE_OF_PATTERN = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*+\]?|\\Q.*|(\\?%[0-9A-Fa-f]{2}(?![*+?{])|[\x80-\xff])|\\.")
 # shellac-url is the URL as the client asked for it, where the VCL changed it.
 _STORED_URLS = ("x-url", "shellac-url")
 
