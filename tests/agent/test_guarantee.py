@@ -68,6 +68,24 @@ def test_a_pod_that_is_cut_off_passes_and_then_replays(cache, site, changed):
     assert holds(lost, site)
 
 
+def test_a_fence_that_is_lost_gives_no_lease(cache, changed):
+    first, second, lost = cache.pods
+    fence = cache.kube.get("ConfigMap", "web-fence", cache.namespace)
+    with lost.cut_off(first.address, second.address):
+        with without_api(cache, lost):
+            assert first.invalidate("PURGE", changed).status == 200
+            cache.kube.delete("ConfigMap", "web-fence", cache.namespace)
+            cache.kube.apply(fence | {"metadata": {"name": "web-fence"}, "data": {}}, cache.namespace)
+        # Two more waits give the pod as many chances to read the new one.
+        for _ in range(2):
+            assert second.invalidate("PURGE", "/other").status == 200
+            cache.kube.patch("ConfigMap", "web-fence", cache.namespace, {"data": None})
+            assert lost.get(changed).text == "new"
+        assert not lost.status()["caching"]
+    cache.settle()
+    assert cache.bodies(changed) == {"new"}
+
+
 def test_a_pod_that_is_cut_off_again_just_after_it_caught_up_is_waited_for(cache, site):
     first, second, lost = cache.pods
     for number in range(2):

@@ -5,10 +5,12 @@ A read is stale if it gives a version older than one whose invalidation had been
 
 import collections
 import http.client
+import itertools
 import os
 import random
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from .waiting import wait_until
 from .wire import exchange
@@ -16,6 +18,8 @@ from .wire import exchange
 SEED = int(os.environ.get("SHELLAC_SEED", "1"))
 WRITERS, PAGES_EACH, READERS = 12, 25, 5
 LONGEST = 800
+WAITERS = 30
+MANY_TAGS = " ".join(f"node:{number}" for number in range(1500))
 TROUBLE = (OSError, http.client.HTTPException)
 
 
@@ -30,7 +34,8 @@ class History:
         self._end, self.writing = time.monotonic() + LONGEST, True
         self._threads = [threading.Thread(target=self._write, args=(number,)) for number in range(WRITERS)]
         self._threads += [threading.Thread(target=self._read, args=(number,)) for number in range(READERS)]
-        self._threads.append(threading.Thread(target=self._follow_pods))
+        self._threads += [threading.Thread(target=work) for work in (self._follow_pods, self._crowd)]
+        self.crowds = 0
 
     def __enter__(self):
         for thread in self._threads:
@@ -66,13 +71,16 @@ class History:
                 continue
             path, version = f"/page/{number}/{draw.randrange(PAGES_EACH)}", version + 1
             page = {"path": path, "body": f"<p>{version}", "headers": {"xkey": f"tag{path}"}}
+            if draw.random() < 0.03:
+                page["headers"]["xkey"] = f"{MANY_TAGS} tag{path}"
             page["headers"] |= draw.choice([{}, {"Surrogate-Control": 'content="ESI/1.0"'}])
             exchange(origin, "PUT", "/_origin/page", body=page | {"delay": draw.choice([0, 0, 0.02])})
             kinds = [("PURGE", path), ("PURGE", "/", {"X-Xkey-Purge": f"tag{path}"})]
             kinds.append(("BAN", "/", {"X-Ban-Expression": f"obj.http.x-url == {path}"}))
+            kinds.append(("BAN", "/", {"X-Ban-Expression": f"req.url ~ ^{path}$"}))
             # A writer keeps to a pod for a while, so that one silent pod does not soon hold them all.
             address = self.addresses[(number + version // 200) % len(self.addresses)]
-            if reply := _send(connections, address, 8090, 9, *draw.choices(kinds, (50, 49, 1))[0]):
+            if reply := _send(connections, address, 8090, 9, *draw.choices(kinds, (50, 48, 1, 1))[0]):
                 self.replies[reply.status] += 1
                 if reply.status == 200:
                     self.acknowledged[path] = version
@@ -84,6 +92,30 @@ class History:
             path = f"/page/{draw.randrange(WRITERS)}/{draw.randrange(PAGES_EACH)}"
             self._check(connections, self.addresses[number % len(self.addresses)], path)
             time.sleep(0.002 * self.pace)
+
+    def _crowd(self):
+        """A slow fetch, a storm of purges that ends with its page's, and then many requests that wait for it."""
+        draw, connections = random.Random(f"{SEED} crowd"), {}
+        origin = http.client.HTTPConnection(self.origin_address, 8080, timeout=30)
+        with ThreadPoolExecutor(WAITERS + 1) as pool:
+            for number in itertools.takewhile(lambda _: self._running(), itertools.count()):
+                path, address = f"/slow/{number}", draw.choice(self.addresses)
+                page = {"path": path, "body": "<p>1", "headers": {"xkey": f"{MANY_TAGS} tag{path}"}, "delay": 1}
+                exchange(origin, "PUT", "/_origin/page", body=page)
+                reads = [pool.submit(_send, {}, address, 8080, 20, "GET", path)]
+                for batch in range(5):
+                    keys = [f"other:{number}:{batch}:{each}" for each in range(200)]
+                    _send(connections, address, 8090, 9, "POST", "/purge/xkey", {}, {"keys": keys})
+                    time.sleep(0.03)
+                exchange(origin, "PUT", "/_origin/page", body=page | {"body": "<p>2", "delay": 0})
+                purge = draw.choice([("PURGE", path), ("BAN", "/", {"X-Ban-Expression": f"req.url ~ ^{path}$"})])
+                if self.writing and (reply := _send(connections, address, 8090, 9, *purge)) and reply.status == 200:
+                    self.acknowledged[path] = 2
+                    self.crowds += not reads[0].done()
+                    reads += [pool.submit(self._check, {}, draw.choice(self.addresses), path) for _ in range(WAITERS)]
+                for read in reads:
+                    read.result()
+                time.sleep(0.3 * self.pace)
 
     def read_all_of(self, address):
         connections = {}

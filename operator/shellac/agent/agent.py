@@ -9,6 +9,7 @@ import secrets
 import time
 
 from _shellac.contracts import layout
+from _shellac.contracts.frames import encode
 from _shellac.invalidation.profiles import tag_headers
 from _shellac.vcl import PodState, supports_invalidation
 from _shellac.vcl.context import effective_spec
@@ -21,7 +22,6 @@ from .invalidation.checker import Checker
 from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.fence import Fence
-from .invalidation.frames import encode
 from .invalidation.intake import Intake
 from .invalidation.journal import Journal
 from .invalidation.lease import Lease
@@ -84,7 +84,7 @@ class Agent:
         self.checker = Checker(self.applier, Control())
         self.journal = Journal(self.applier)
         self.mesh = Mesh(origin, self.members, self.journal, self.applier, self.tokens)
-        fence = Fence(self.client, settings)
+        fence = Fence(self.client, settings, origin)
         self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
         self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)

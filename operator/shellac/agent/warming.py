@@ -1,7 +1,7 @@
 """Keeps objects in the cache when their owner changes.
 
 A pod that goes, or a pod's peers when it comes, give a list of recent lookups. The receiver runs each through its own
-VCL, and for those that it now owns asks the giver for a cached copy, never the origin. Such a copy is checked against
+VCL, and for those that it now owns asks the source for a cached copy, never the origin. Such a copy is checked against
 invalidations like any other.
 """
 
@@ -10,16 +10,16 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from _shellac.contracts import frames
 from _shellac.contracts.layout import RECENT_HEADERS
 from _shellac.invalidation.dialects import split_url
 from _shellac.invalidation.model import safe_url, wire_text
 from _shellac.vcl.pools import is_generated
 
 from .invalidation.applier import Applier
-from .invalidation.frames import Frame
 from .invalidation.members import Member, Members
 from .invalidation.mesh import Mesh
 from .recent import Recent
@@ -46,8 +46,7 @@ class Warming:
         self._recent = Recent(tools)
         self._switchboard = switchboard
         self._applier = applier
-        mesh.services["recent"] = lambda _, frame, answer: _answer_with(self._tell_recent(), answer)
-        mesh.services["handoff"] = lambda member, frame, answer: _answer_with(self._take_over(member, frame), answer)
+        mesh.on_warming = lambda member, frame, answer: spawn(self._answer(member, frame, answer))
 
     async def keep_track(self) -> None:
         await self._recent.follow(self._sharded)
@@ -63,9 +62,9 @@ class Warming:
                 await self.fetch_all(spec["warmup"]["urls"])
 
     async def hand_off(self, timeout: float) -> None:
-        if self._sharded() and (heirs := self._donors()):
-            frame = {"type": "handoff", **await self._tell_recent(), "timeout": timeout}
-            await asyncio.gather(*(self._mesh.call(member, frame, timeout) for member in heirs))
+        if self._sharded() and (targets := self._other_pods()):
+            frame: frames.Warming = {"type": "handoff", "lookups": await self._recent.read(), "timeout": timeout}
+            await asyncio.gather(*(self._mesh.call(member, frame.copy(), timeout) for member in targets))
 
     async def fetch_all(self, urls: list[str]) -> list[int]:
         """Requests each as a client would, and gives the statuses (0: no answer). Raises Refusal for a bad URL."""
@@ -82,61 +81,57 @@ class Warming:
         active = self._switchboard.active
         return bool(active and is_generated(active.choice.spec) and active.choice.spec["cluster"]["enabled"])
 
-    def _donors(self) -> list[Member]:
+    def _other_pods(self) -> list[Member]:
         return [member for member in self._members.required if self._members.takes_requests(member.key)]
 
-    async def _tell_recent(self) -> Frame:
-        return {"lookups": await self._recent.read()}
+    async def _answer(self, member: Member, frame: frames.Warming, answer: Callable[[frames.Result], None]) -> None:
+        if frame["type"] == "recent":
+            answer({"lookups": await self._recent.read()})
+        else:
+            await self._take_over(member, frame)
+            answer({})
 
     async def _copy_from_all(self, deadline: float) -> None:
-        """Each gets its share of the time, so that a slow start costs the coldest objects and not one donor's all."""
-        donors, clock = self._donors(), asyncio.get_running_loop().time
-        for done, member in enumerate(donors):
+        """Each source pod gets its share of the time, so that a slow start costs only the coldest objects."""
+        sources, clock = self._other_pods(), asyncio.get_running_loop().time
+        for done, member in enumerate(sources):
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout((deadline - clock()) / (len(donors) - done)):
+                async with asyncio.timeout((deadline - clock()) / (len(sources) - done)):
                     answer = await self._mesh.call(member, {"type": "recent"}, 15)
                     await self._copy(member, answer["lookups"] if answer else [])
 
-    async def _take_over(self, giver: Member, frame: Frame) -> Frame:
+    async def _take_over(self, source: Member, frame: frames.Warming) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(frame["timeout"]):
-                await self._switchboard.follow()  # the giver has to be off the ring
+                await self._switchboard.follow()  # the source pod has to be off the ring
                 if (
                     self._sharded()
                     and (active := self._switchboard.active)
                     and active.choice.spec["warmup"]["fromPeers"]
                 ):
                     await self._recent.read()
-                    await self._copy(giver, frame["lookups"])
-        return {}
+                    await self._copy(source, frame["lookups"])
 
-    async def _copy(self, giver: Member, lookups: Iterable[str]) -> None:
+    async def _copy(self, source: Member, lookups: Iterable[str]) -> None:
         queue, held = iter(lookups), list[str]()
         try:
-            await asyncio.gather(*(self._copy_some(giver, queue, held) for _ in range(_AT_ONCE)))
+            await asyncio.gather(*(self._copy_some(source, queue, held) for _ in range(_AT_ONCE)))
         finally:
             self._recent.add(held)
-            log.info("holds %d of the objects that %s offered", len(held), giver.name)
+            log.info("holds %d of the objects that %s offered", len(held), source.name)
 
-    async def _copy_some(self, giver: Member, queue: Iterator[str], held: list[str]) -> None:
+    async def _copy_some(self, source: Member, queue: Iterator[str], held: list[str]) -> None:
         with contextlib.closing(Control()) as control, contextlib.suppress(VarnishAway):
             for lookup in queue:
                 url, *values = lookup.split("\t")
-                if not giver.connected or not self._sharded():
+                if not source.connected or not self._sharded():
                     break
                 if len(values) != len(RECENT_HEADERS) or not url.startswith("/"):
                     continue
                 headers = {name: value for name, value in zip(RECENT_HEADERS, values, strict=True) if value != "-"}
-                headers["shellac-donor"] = giver.name
+                headers["shellac-source"] = source.name
                 answer = await control.ask("warm", headers, url)
                 if " storage.hot " in answer.header("shellac-answer"):  # a copy would not last in the small store
                     answer = await control.ask("warm", headers | {"shellac-replace": "true"}, url)
                 if answer.header("X-HashTwo") or answer.header("shellac-answer").startswith("hit "):
                     held.append(lookup)
-
-
-def _answer_with(work: Awaitable[Frame], answer: Callable[[Frame], None]) -> None:
-    async def run() -> None:
-        answer(await work)
-
-    spawn(run())

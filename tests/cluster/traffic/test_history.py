@@ -102,6 +102,7 @@ def test_no_read_is_stale_after_a_200(kube, namespace):
         history.go_on(INVALIDATIONS - history.replies[200])
     assert not history.stale, "\n".join(history.stale)
     assert history.reads["hit"] > 1000, "a cache that keeps nothing would pass too"
+    assert history.crowds > 5, "too few purges came while their page was being fetched"
 
 
 @pytest.mark.xdist_group("rollouts")

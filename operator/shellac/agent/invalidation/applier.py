@@ -16,9 +16,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from _shellac.contracts.control import KEY_GROUPS
+from _shellac.contracts.frames import GROUP_SEPARATOR, Batch
 from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.keys import as_plain_bans, from_released
 
@@ -31,13 +31,9 @@ from .history import History
 
 log = logging.getLogger(__name__)
 
-# origin, seq, time, keys and soft (text set apart by spaces); and any of bans, relayed, purged (for vcl_purge).
-# Since format 2: two spaces set groups of keys apart, and the last `fallbacks` bans are for older agents alone.
-Batch = dict[str, Any]
 # Whether the cache is right now, what the user's VCL refused, and how many objects each group of keys found.
 Done = Callable[[bool, str, list[int] | None], None]
 
-GROUP_SEPARATOR = "  "
 _HEADER_BYTES, _REQUEST_BYTES = 7000, 24_000
 _CHUNK = re.compile(r"[^ ].{0,7000}(?= |$)|[^ ]+", re.DOTALL)
 _RELAY_TIMEOUT = 3.0
@@ -73,28 +69,29 @@ class Applier:
     def stamps(self) -> int:
         return self.history.stamps
 
-    def apply(self, batch: Batch, done: Done) -> None:
+    def apply(self, batch: Batch | None, done: Done) -> None:
+        """With no batch, `done` is called once all earlier ones are applied."""
         job = _Job(done)
         self._jobs.append(job)
         if self.hooked is None:
             job.ok = False  # varnishd may still be serving under the lease of the agent before this one
         elif self.hooked:
             self._send_parts(batch, job)
-        elif bans := [EVERYTHING] * self.owes_flush + list(_plain_bans(batch)):
+        elif bans := [EVERYTHING] * self.owes_flush + (list(_plain_bans(batch)) if batch else []):
             self.owes_flush = False
             self._await(job, self._ban_by_admin(bans, job))
-        if self.hooked is not None and "relayed" in batch:
+        if self.hooked is not None and batch and "relayed" in batch:
             self._await(job, self._relay(batch["relayed"], job))
         self._finish(job)
 
     def flush(self) -> None:
         self.owes_flush = True
-        self.apply({}, lambda *_: None)
+        self.apply(None, lambda *_: None)
 
     async def caught_up(self) -> bool:
         """Whether all that was handed in so far has been applied."""
         future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self.apply({}, lambda ok, *_: settle(future, ok))
+        self.apply(None, lambda ok, *_: settle(future, ok))
         return await future and not self.owes_flush
 
     def mark_stable(self, stamps: int) -> None:
@@ -128,7 +125,7 @@ class Applier:
             self._metrics.unindexed += int(count) - self._unindexed
         self._unindexed = int(count)
 
-    def _send_parts(self, batch: Batch, job: _Job) -> None:
+    def _send_parts(self, batch: Batch | None, job: _Job) -> None:
         if self.owes_flush:
             self.owes_flush, self._sent_stable = False, -1
             self.history.add_unknown()

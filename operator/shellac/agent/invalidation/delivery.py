@@ -15,13 +15,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
+from _shellac.contracts.frames import GROUP_SEPARATOR, Ack, Batch, Extras, encode
+
 from ...kube.client import ApiError
 from ..metrics import Metrics
 from ..tasks import keep_running, spawn
 from . import timing
-from .applier import GROUP_SEPARATOR, Batch
 from .fence import Fence
-from .frames import Frame, encode
 from .journal import Journal
 from .members import Member, Members
 from .mesh import Mesh
@@ -68,7 +68,7 @@ class _Sending:
     replies: list[tuple[Reply, bool, range]] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)  # in groups
     soft: list[str] = field(default_factory=list)
-    extras: Batch = field(default_factory=dict)
+    extras: Extras = field(default_factory=Extras)
     timer: asyncio.TimerHandle | None = None
     ban_requests: int = 0
     size: int = 0
@@ -106,7 +106,7 @@ class Delivery:
     def full(self) -> bool:
         return self.pending >= MOST_PENDING or self._bytes > _MOST_PENDING_BYTES
 
-    def submit(self, groups: list[str], soft: bool, extras: Batch, is_ban: bool, reply: Reply) -> None:
+    def submit(self, groups: list[str], soft: bool, extras: Extras, is_ban: bool, reply: Reply) -> None:
         """`groups` of keys are ways to name the same objects. `extras` are a batch's bans, relayed or purged."""
         if extras:
             self._send_open()  # on its own, since the user's VCL may refuse it
@@ -132,7 +132,7 @@ class Delivery:
             sending.timer.cancel()
         sending.seq = self._seq = self._seq + 1
         sending.sent, self._announced = time.monotonic(), self._committed
-        batch = {
+        batch: Batch = {
             "type": "batch",
             "origin": self._origin,
             "seq": sending.seq,
@@ -162,13 +162,13 @@ class Delivery:
             sending.refusals[self._pod] = refusal
         self._answer_acknowledged()
 
-    def _on_ack(self, member: Member, frame: Frame) -> None:
+    def _on_ack(self, member: Member, frame: Ack | None) -> None:
         if frame and self._sent and frame["seq"] >= self._sent[0].seq:
             sending = self._sent[frame["seq"] - self._sent[0].seq]
             if frame.get("refusal"):
                 sending.refusals[member.name] = frame["refusal"]
-            if frame.get("removed") is not None:
-                sending.removed[member.name] = frame["removed"]
+            if (removed := frame.get("removed")) is not None:
+                sending.removed[member.name] = removed
         self._answer_acknowledged()
 
     def _answer_acknowledged(self) -> None:
@@ -213,7 +213,7 @@ class Delivery:
     async def _raise_fence(self) -> None:
         seq = self._seq
         try:
-            await self._fence.raise_to(self._origin, seq)
+            await self._fence.raise_to(seq)
             self._fenced = seq
         except ApiError:
             await asyncio.sleep(0.25)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from _shellac.contracts.frames import Extras
 from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.keys import EVERY_OBJECT, path_ban, path_keys, released_url_key, url_key
 from _shellac.invalidation.model import Invalidation, Refusal
@@ -21,7 +22,7 @@ from ..tasks import spawn
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
 from ..varnish.control import Control
 from ..varnish.relay import fetch
-from .applier import Applier, Batch
+from .applier import Applier
 from .delivery import MOST_PENDING, Delivery, Outcome
 from .resolver import Resolver, Stored
 
@@ -97,7 +98,7 @@ class Dispatcher:
             self._submit(invalidation, stored, reply)
 
     def _submit(self, invalidation: Invalidation, stored: Stored | None, reply: Reply) -> None:
-        extras: Batch = {}
+        extras: Extras = {}
         # Agents of release 0.1.0 have no keys for these.
         fallbacks = [path_ban(*path) for path in invalidation.paths]
         if invalidation.everything and invalidation.soft:

@@ -6,20 +6,18 @@ batch's time, and the last number known to be on every pod. What cannot be repla
 
 from __future__ import annotations
 
-import json
 import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, read_frame
 
 from . import timing
-from .applier import Applier, Batch, Done
+from .applier import Applier, Done
 
 log = logging.getLogger(__name__)
-
-SEQ, TIME, COMMITTED = range(3)
-Vector = dict[str, list[float]]
 
 _KEPT_BYTES = 2 << 20
 _KEPT_BATCHES = 5000
@@ -55,7 +53,7 @@ class Journal:
         origin, seq = batch["origin"], batch["seq"]
         position = self.vector.setdefault(origin, [0, 0, 0])
         if seq <= position[SEQ]:
-            self._applier.apply({}, done)
+            self._applier.apply(None, done)
         else:
             if seq > position[SEQ] + 1:
                 self._applier.owes_flush = True
@@ -112,7 +110,7 @@ class Journal:
         return (entry for entry in (self._entries if lacks else ()) if entry.seq > lacks.get(entry.origin, entry.seq))
 
     def latest_first(self) -> Iterator[Batch]:
-        return (json.loads(entry.frame) for entry in reversed(list(self._entries)))
+        return (cast(Batch, read_frame(entry.frame)) for entry in reversed(list(self._entries)))
 
     def _pending(self, origin: str, seq: float) -> _Uncommitted:
         return _Uncommitted(self._applier.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)

@@ -15,13 +15,15 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from _shellac.contracts.frames import COMMITTED, SEQ, Vector
+
 from ...kube.client import ApiError
 from ..tasks import spawn, woken
 from ..varnish.admin import VarnishAway
 from . import timing
 from .applier import Applier
 from .fence import Fence
-from .journal import COMMITTED, SEQ, Journal, Vector
+from .journal import Journal
 from .members import Member, Members
 from .mesh import Mesh
 
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Round:
-    started: float = field(default_factory=time.time)
+    started: float
     vectors: dict[Member, Vector] = field(default_factory=dict)
     granted: bool = False
 
@@ -52,6 +54,7 @@ class Lease:
         self._ahead: dict[Member, Vector] = {}
         self._first_try: float | None = None
         self._first_majority: float | None = None  # of today's pods, since the lease ran out
+        self._fence_due = 0.0
         self._given_up = self._reading_fence = False
 
     @property
@@ -88,14 +91,16 @@ class Lease:
             self._journal.vector, self._mesh.joined = state["vector"] | self._journal.vector, True
 
     def _start_round(self) -> None:
-        current = _Round()
+        current = _Round(time.time())
         self._first_try = self._first_try or current.started
         for member in self._members.known.values():
             if member.connected:
                 spawn(self._ask(member, current))
-        self._judge(current)
+        self._grant_if_due(current)
         if self._mesh.joined and self._until - current.started < timing.LEASE - 2 * timing.RENEW_EVERY:
             spawn(self._ask_fence())
+        elif current.started > self._fence_due:
+            spawn(self._look_at_fence())
 
     async def _ask(self, member: Member, current: _Round) -> None:
         if not (answer := await self._mesh.ping(member, timing.LEASE)):
@@ -110,9 +115,9 @@ class Lease:
         elif self._mesh.joined and self._journal.behind(vector):
             self._ahead[member] = vector
         self._members.refresh()
-        self._judge(current)
+        self._grant_if_due(current)
 
-    def _judge(self, current: _Round) -> None:
+    def _grant_if_due(self, current: _Round) -> None:
         required = self._members.required
         answered = {member: current.vectors[member] for member in required if member in current.vectors}
         if self._mesh.joined:
@@ -135,6 +140,7 @@ class Lease:
             self._journal.flush("the pods that knew what it missed are gone")
         current.granted, self._missed, self._cleared = True, {}, list(answered.values())
         self._first_majority = None
+        self._fence.caught_up(current.started)
         self._last_members = [member.key for member in required]
         spawn(self._grant(current.started))
 
@@ -144,19 +150,27 @@ class Lease:
         known = sum(pod.key in self._last_members for pod in pods)
         return recent and 2 * (known + 1) > len(self._last_members) + 1
 
+    async def _look_at_fence(self) -> None:
+        """While all is well, so that there is a version to compare it with later."""
+        self._fence_due = time.time() + timing.LEASE
+        with contextlib.suppress(ApiError):
+            await self._fence.look()
+            self._fence_due = time.time() + timing.LOOK_AT_FENCE
+
     async def _ask_fence(self) -> None:
         if self._reading_fence:
             return
         self._reading_fence, started = True, time.time()
         try:
-            record = await self._fence.read()
+            record, is_whole = await self._fence.read()
         except ApiError:
             return
         finally:
             self._reading_fence = False
-        if record is not None and self._journal.behind(record):
+        is_recent = started - self._until < timing.ADVERTISED / 2
+        if self._journal.behind(record):
             self._missed = record
-        elif record is not None and self._is_cleared(record) and started - self._until < timing.ADVERTISED / 2:
+        elif is_whole and not self._journal.behind(self._missed) and self._is_cleared(record) and is_recent:
             await self._grant(started)
 
     def _is_cleared(self, record: Vector) -> bool:

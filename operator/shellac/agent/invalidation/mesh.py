@@ -18,12 +18,26 @@ from collections.abc import Callable
 from functools import partial
 
 from _shellac.contracts import ports
+from _shellac.contracts.frames import (
+    COMMITTED,
+    SEQ,
+    Ack,
+    Answer,
+    Batch,
+    Frame,
+    Hello,
+    Ping,
+    Result,
+    Warming,
+    Welcome,
+    encode,
+)
 
 from ..tasks import keep_running, settle, woken
 from ..tokens import Tokens
-from .applier import Applier, Batch
-from .frames import Channel, Frame, encode
-from .journal import COMMITTED, SEQ, Journal
+from .applier import Applier
+from .channel import Channel
+from .journal import Journal
 from .members import Member, Members
 
 
@@ -31,9 +45,9 @@ class Mesh:
     def __init__(self, origin: str, members: Members, journal: Journal, applier: Applier, tokens: Tokens) -> None:
         self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
-        self.on_ack: Callable[[Member, Frame], None] = lambda *_: None
+        self.on_ack: Callable[[Member, Ack | None], None] = lambda *_: None
         self.on_batch: Callable[[Batch], None] = lambda _: None
-        self.services: dict[str, Callable[[Member, Frame, Callable[[Frame], None]], None]] = {}
+        self.on_warming: Callable[[Member, Warming, Callable[[Result], None]], object] = lambda *_: None
         self.origin = origin
         self._members = members
         self._journal = journal
@@ -44,7 +58,7 @@ class Mesh:
         self._outgoing: dict[Member, Channel] = {}
         self._incoming: set[Channel] = set()
         self._vouched: frozenset[str] = frozenset()
-        self._calls: dict[int, asyncio.Future[Frame | None]] = {}
+        self._calls: dict[int, asyncio.Future[Answer | None]] = {}
         self._call_numbers = itertools.count()
         members.listeners.append(self._members_changed)
 
@@ -59,12 +73,13 @@ class Mesh:
         self._leaving = True
         self.broadcast(encode({"type": "leaving"}))
 
-    async def call(self, member: Member, frame: Frame, timeout: float) -> Frame | None:
+    async def call(self, member: Member, frame: Ping | Warming, timeout: float) -> Answer | None:
         if not (channel := self._outgoing.get(member)):
             return None
         number = next(self._call_numbers)
         future = self._calls[number] = asyncio.get_running_loop().create_future()
-        channel.send(encode(frame | {"call": number}))
+        frame["call"] = number
+        channel.send(encode(frame))
         try:
             deadline = time.monotonic() + timeout
             while not future.done() and self._outgoing.get(member) is channel and time.monotonic() < deadline:
@@ -106,25 +121,24 @@ class Mesh:
         del self._dialing[member]
 
     def _hear(self, member: Member, channel: Channel, frame: Frame, line: bytes) -> None:
-        kind = frame["type"]
-        if kind == "ack":
+        if frame["type"] == "ack":
             if frame["ok"]:
                 member.acked = max(member.acked, frame["seq"])
             self.on_ack(member, frame)
-        elif kind == "batch":
+        elif frame["type"] == "batch":
             if self.joined and frame["seq"] == self._journal.seq(frame["origin"]) + 1:
                 self._journal.accept(frame, line + b"\n", lambda *_: None)
-        elif kind == "answer":
+        elif frame["type"] == "answer":
             member.answered = time.monotonic()
             if future := self._calls.get(frame["call"]):
                 settle(future, frame)
-        elif kind == "vouch":
+        elif frame["type"] == "vouch":
             member.vouches_for = frozenset(frame["for"])
             self._members.refresh()
-        elif kind == "welcome":
+        elif frame["type"] == "welcome":
             self._welcomed(member, channel, frame)
 
-    def _welcomed(self, member: Member, channel: Channel, frame: Frame) -> None:
+    def _welcomed(self, member: Member, channel: Channel, frame: Welcome) -> None:
         channel.peer, self._outgoing[member] = member.key, channel
         member.connected, member.answered, member.draining = True, time.monotonic(), frame["leaving"]
         position = frame["vector"]
@@ -134,27 +148,29 @@ class Mesh:
             member.acked = position[self.origin][SEQ] if self.origin in position else 0
             channel.send(b"".join(e.frame for e in self._journal.missed_by(position) if e.origin == self.origin))
         self._members.refresh()
-        self.on_ack(member, {})
+        self.on_ack(member, None)
 
     def _serve(self, channel: Channel, frame: Frame, line: bytes) -> None:
-        kind = frame["type"]
         if not channel.peer:
-            self._greet(channel, frame)
-        elif kind == "batch":
+            if frame["type"] == "hello":
+                self._greet(channel, frame)
+            else:
+                channel.close()
+        elif frame["type"] == "batch":
             self._journal.accept(frame, line + b"\n", partial(_acknowledge, channel, frame["seq"]))
             self.on_batch(frame)
-        elif kind == "commit":
+        elif frame["type"] == "commit":
             self._journal.commit(frame["origin"], frame["seq"])
-        elif kind == "ping":
+        elif frame["type"] == "ping":
             self._answer_ping(channel, frame)
-        elif kind in ("leaving", "bye"):
+        elif frame["type"] == "leaving" or frame["type"] == "bye":
             member = self._members.get(channel.peer)
-            member.draining, member.left = True, kind == "bye"
+            member.draining, member.left = True, frame["type"] == "bye"
             self._members.refresh()
-        elif service := self.services.get(kind):
-            service(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
+        elif frame["type"] == "recent" or frame["type"] == "handoff":
+            self.on_warming(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
 
-    def _greet(self, channel: Channel, frame: Frame) -> None:
+    def _greet(self, channel: Channel, frame: Hello) -> None:
         shown = str(frame["key"]).encode()
         known = any(hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh"))
         if not known or frame["to"] != self._members.own_key or not self.resumed:
@@ -169,9 +185,9 @@ class Mesh:
         self._incoming.add(channel)
         self._vouch(channel)
         # The position acknowledges all that it covers, so that has to be applied first.
-        self._applier.apply({}, lambda ok, *_: channel.send(welcome) if ok else channel.close())
+        self._applier.apply(None, lambda ok, *_: channel.send(welcome) if ok else channel.close())
 
-    def _answer_ping(self, channel: Channel, frame: Frame) -> None:
+    def _answer_ping(self, channel: Channel, frame: Ping) -> None:
         member = self._members.get(channel.peer)
         member.heard, member.left, member.draining = time.monotonic(), False, frame["leaving"]
         self._members.refresh()  # the others hear of it before any later acknowledgement of ours
@@ -181,7 +197,7 @@ class Mesh:
                 self._journal.commit(origin, position[COMMITTED])
         _answer(channel, frame["call"], {"vector": self._journal.advertised()})
 
-    async def ping(self, member: Member, timeout: float) -> Frame | None:
+    async def ping(self, member: Member, timeout: float) -> Answer | None:
         vector = self._journal.advertised() if self.joined else None
         return await self.call(member, {"type": "ping", "vector": vector, "leaving": self._leaving}, timeout)
 
@@ -193,5 +209,5 @@ def _acknowledge(channel: Channel, seq: int, ok: bool, refusal: str, removed: li
         channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal, "removed": removed}))
 
 
-def _answer(channel: Channel, call: int, frame: Frame) -> None:
-    channel.send(encode(frame | {"type": "answer", "call": call}))
+def _answer(channel: Channel, call: int, result: Result) -> None:
+    channel.send(encode({"type": "answer", "call": call, **result}))

@@ -8,3 +8,4 @@ GIVE_UP = 7.0  # the longest that a reply is held
 UNCOMMITTED = GIVE_UP + 3  # by then an invalidation has been answered, or never will be
 SILENT = 3.0  # a peer that has not answered for this long is taken off the ring
 ADVERTISED = 3600.0  # how long an agent's last invalidation is compared between pods
+LOOK_AT_FENCE = 60.0  # how often a pod notes the version of the fence while all is well

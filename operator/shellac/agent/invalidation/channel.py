@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import logging
 import socket
 from collections.abc import Callable
-from typing import Any
+
+from _shellac.contracts.frames import Frame, read_frame
 
 log = logging.getLogger(__name__)
-
-Frame = dict[str, Any]
 
 LARGEST_FRAME = 16 << 20
 _LARGEST_GREETING = 1024
 _MOST_UNSENT = 24 << 20
 _UNACKNOWLEDGED_MS = 4000
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_decode = json.JSONDecoder().raw_decode
-
-
-def encode(frame: Frame) -> bytes:
-    return _encode(frame).encode() + b"\n"
 
 
 class Channel(asyncio.Protocol):
@@ -62,7 +53,7 @@ class Channel(asyncio.Protocol):
         try:
             for line in lines:
                 if self._transport and not self._transport.is_closing():
-                    self._on_frame(self, _decode(line.decode())[0], line)
+                    self._on_frame(self, read_frame(line), line)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             log.debug("closing a mesh connection: %r", error)
             self.close()
