@@ -175,7 +175,10 @@ def test_a_pod_that_missed_more_than_its_peers_keep_empties_its_cache(cache, cha
     pod.kill("agent")
     assert cache.invalidate("PURGE", changed).status == 200
     for _ in range(4):
-        assert cache.invalidate("POST", "/purge/xkey", body={"keys": ["k" * 7000] * 100}).status == 200
+        assert (
+            cache.invalidate("POST", "/purge/xkey", body={"keys": [f"{key:k>7000}" for key in range(100)]}).status
+            == 200
+        )
     pod.start("agent")
     cache.settle()
     assert pod.get(changed).text == "new" and not pod.get("/kept").hit

@@ -272,7 +272,7 @@ def test_the_traffic_port_refuses_invalidations_and_shows_no_tags(cache, site, p
 
 
 def test_a_pod_with_eight_megabytes_waiting_refuses_more_and_recovers(cache, site, path):
-    pod, a_megabyte = cache.pods[0], {"keys": [f"{number:7000}".replace(" ", "k") for number in range(140)]}
+    pod, a_megabyte = cache.pods[0], {"keys": [f"{key:k>7000}" for key in range(140)]}
     site.pages[path] = Page("old")
     everywhere(cache, path)
     site.pages[path] = Page("new")
