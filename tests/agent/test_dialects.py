@@ -66,6 +66,7 @@ CASES = [
     ),
     Case("drupal", ("BAN", "/news/*", SITE), "/news/a?page=2", "/old/news/a"),
     Case("drupal", ("PURGE", "/a/*/c", SITE), "/a/b/c", "/a/b/cd"),
+    Case("drupal", ("BAN", "/blog/.+$", SITE), "/blog/a", "/blogs/a"),
     Case("drupal", ("BAN", "/*", SITE), "/any", "other.test/any"),
     Case("drupal", ("PURGE", "/", PROXY | {"Purge-Cache-Tags": "node:4"}), "/node", "/", {"Cache-Tags": "node:4"}),
     Case("magento", ("PURGE", "/", PROXY | {"X-Pool": "blue"}), "/pooled", "/", {"X-Pool": "blue"}),

@@ -108,7 +108,7 @@ def test_the_vcl_and_the_agent_spell_generated_urls_alike(cache, site):
     urls = {f"/{number}/" + "".join(draw.choices(parts, k=8)) for number in range(150)}
     stored = [url for url in sorted(urls) if cache.get(url, SITE).status == 200 and cache.get(url, SITE).hit]
     assert sum(url != normal_url(url) for url in stored) > 100
-    assert [url for url in stored if not purge(cache, url)] == []
+    assert [url for url in stored if not purge(cache, url, SITE | {"X-Purge-Method": "exact"})] == []
 
 
 def test_a_host_with_a_final_dot_is_the_same_host(cache, site):

@@ -30,6 +30,8 @@ ORDINARY_HEADER = re.compile(
 )
 
 _VIRTUAL_HOST = re.compile(r"/VirtualHostBase/[^/]+/([^/]+)(/(?:.*?/)?VirtualHostRoot((?:/_vh_[^/?]*)*)(.*))")
+# Drupal's users write `*`, or its equivalent as a regular expression.
+_WILDCARD = re.compile(r"(?:\.?\*+|\.\+)(?:\$$)?")
 _PATTERN_AS_KEY = re.compile(r"\.\*|\*$")
 _PATTERN_AS_PLAIN_TAG = re.compile(r"[*^$\\(\[]|\.\+")
 
@@ -81,8 +83,9 @@ def url_regex(context: Context, request: Request) -> Invalidation:
 def url_wildcard(context: Context, request: Request) -> Invalidation:
     if request.target == "/.*" and request.method == "BAN":
         return everything(context, request)
-    regex = "^" + ".*".join(map(literally, re.split(r"\.?\*+", request.target)))
-    if not request.target.endswith("*"):
+    parts = _WILDCARD.split(request.target)
+    regex = "^" + ".*".join(map(literally, parts))
+    if parts[-1]:
         regex += r"(?:\?|$)"
     return _matching_urls(context, request, regex)
 
