@@ -17,7 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from _shellac.contracts import ports
-from _shellac.objects import Settings, render_objects
+from _shellac.objects import PodSettings, render_objects
 from _shellac.spec.config import build_config
 from _shellac.spec.resource import check
 
@@ -202,7 +202,7 @@ class PodCache:
     def update(self, spec, config_maps=None, wait=True):
         """Publishes a spec as the active one, and waits until every pod runs it."""
         config = self.config(spec, config_maps)
-        for body in render_objects(self.checked(spec), Settings("agent"), config_maps):
+        for body in render_objects(self.checked(spec), PodSettings("agent"), config_maps):
             if body["kind"] == "StatefulSet":
                 pod = body["spec"]["template"]["spec"]
                 self.account, self.containers = pod["serviceAccountName"], {c["name"]: c for c in pod["containers"]}

@@ -97,9 +97,9 @@ class Pod:
 
 
 class Agent:
-    """It also stands in for its own applier and API client."""
+    """It also stands in for its own invalidator and API client."""
 
-    hooked, stamps, stable_stamps, owes_flush = True, 0, 0, False
+    has_shellac_vcl, stamps, stable_stamps, owes_flush = True, 0, 0, False
 
     def __init__(self, pod):
         self.pod, self.world, self.alive, self.ends, pod.agent = pod, pod.world, True, [], self

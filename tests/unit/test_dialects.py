@@ -9,7 +9,7 @@ from _shellac.invalidation.model import Refusal
 from _shellac.invalidation.profiles import TAG_HEADERS
 from _shellac.invalidation.request import Request
 from _shellac.vcl.methods import method_pattern
-from shellac.agent.invalidation.http import Parser
+from shellac.agent.invalidation.http import RequestParser
 from shellac.agent.invalidation.refusals import RECENT_SECONDS, Refusals
 
 HEADERS = sorted({mark for form in FORMS for mark in form.marks if re.fullmatch(r"[a-z0-9-]+", mark)})
@@ -85,7 +85,7 @@ def test_a_fos_ban_says_which_headers_it_ignored():
 
 @pytest.mark.parametrize("length", ["2", "00000000000002", "0" * 5000 + "2"])
 def test_a_length_may_have_leading_zeros(length):
-    parser = Parser()
+    parser = RequestParser()
     parser.buffer += f"POST /ban HTTP/1.1\r\nContent-Length: {length}\r\n\r\n{{}}".encode()
     assert parser.next_request().body == b"{}" and not parser.midway
 

@@ -14,7 +14,7 @@ from _shellac.invalidation.tags import listed_tags
 from _shellac.vcl.quoting import pattern
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shellac.agent.invalidation.http import Parser
+from shellac.agent.invalidation.http import RequestParser
 
 VISIBLE = st.characters(min_codepoint=0x21, max_codepoint=0x7E)
 METHODS = st.sampled_from(["PURGE", "BAN", "PURGEKEYS", "POST", "GET"])
@@ -44,7 +44,7 @@ x-purge-method x-cache-tags-pattern apiplatform-ban-regex varnish-ban-typo3-pid 
 
 
 def parse(data, step):
-    parser, requests = Parser(), []
+    parser, requests = RequestParser(), []
     try:
         for start in range(0, len(data), step):
             parser.buffer += data[start : start + step]

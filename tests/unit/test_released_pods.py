@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from _shellac.objects import Settings, released, workload
+from _shellac.objects import PodSettings, released, workload
 from _shellac.spec.config import build_config
 from _shellac.spec.documents import read_manifests
 from _shellac.spec.resource import check, is_cache
@@ -32,7 +32,7 @@ def pairs():
 
 
 def test_the_pod_is_the_same(pairs):
-    settings = Settings("agent", released.VARNISH_IMAGE, released.REVISION)
+    settings = PodSettings("agent", released.VARNISH_IMAGE, released.REVISION)
     for cache, (stateful_set, _) in pairs:
         today = workload.stateful_set(cache, settings)
         assert today["spec"]["template"] == stateful_set["spec"]["template"], cache.name

@@ -17,12 +17,12 @@ from _shellac.vcl.context import effective_spec
 from .. import logs
 from .configs import Configs
 from .draining import wait_until_quiet
-from .invalidation.applier import Applier
 from .invalidation.checker import Checker
 from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.fence import Fence
 from .invalidation.intake import Intake
+from .invalidation.invalidator import Invalidator
 from .invalidation.journal import Journal
 from .invalidation.lease import Lease
 from .invalidation.members import Members, member_key
@@ -80,19 +80,19 @@ class Agent:
         )
 
         # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
-        self.applier = Applier(control, Control(), admin, self.metrics)
-        self.checker = Checker(self.applier, Control())
-        self.journal = Journal(self.applier)
-        self.mesh = Mesh(origin, self.members, self.journal, self.applier, self.tokens)
+        self.invalidator = Invalidator(control, Control(), admin, self.metrics)
+        self.checker = Checker(self.invalidator, Control())
+        self.journal = Journal(self.invalidator)
+        self.mesh = Mesh(origin, self.members, self.journal, self.invalidator, self.tokens)
         fence = Fence(self.client, settings, origin)
-        self.lease = Lease(self.members, self.mesh, self.journal, self.applier, fence)
+        self.lease = Lease(self.members, self.mesh, self.journal, self.invalidator, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
-        self.dispatcher = Dispatcher(settings, self.delivery, self.applier, Control(), admin, self.metrics)
-        self.intake = Intake(settings, self.dispatcher, self.applier, self.metrics)
+        self.dispatcher = Dispatcher(settings, self.delivery, self.invalidator, Control(), admin, self.metrics)
+        self.intake = Intake(settings, self.dispatcher, self.invalidator, self.metrics)
         self.intake.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
         self.mesh.on_batch = lambda batch: self.intake.access.count_elsewhere(*batch["requests"])
         self.proxy = Proxy(self.intake)
-        self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.applier)
+        self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.invalidator)
 
     @property
     def ready(self) -> bool:
@@ -108,7 +108,7 @@ class Agent:
             self._follow(),
             self._become_ready(),
             self.lease.run(),
-            self.applier.wake_lurker(),
+            self.invalidator.wake_lurker(),
             self.proxy.sweep(),
             self.warming.keep_track(),
             self.sources.keep_house(self._touch_sources),
@@ -172,10 +172,10 @@ class Agent:
     def _vcl_changed(self, active: Loaded, cache_is_new: bool) -> None:
         spec = effective_spec(active.choice.spec)
         logs.configure(spec["logging"]["level"], spec["logging"]["format"] == "json")
-        self.applier.hooked = supports_invalidation(spec)
-        self.applier.owes_flush |= cache_is_new  # which also sets the first stamp
+        self.invalidator.has_shellac_vcl = supports_invalidation(spec)
+        self.invalidator.owes_flush |= cache_is_new  # which also sets the first stamp
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
-        self.lease.index = " ".join(["keys", *indexed]) if self.applier.hooked else "none"
+        self.lease.index = " ".join(["keys", *indexed]) if self.invalidator.has_shellac_vcl else "none"
         self.dispatcher.configure(active)
         self.intake.configure(active)
         self.lease.renew_soon()

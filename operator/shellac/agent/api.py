@@ -20,7 +20,7 @@ from aiohttp import web
 from .agent import Agent
 from .configs import checked_config
 from .explain import explain
-from .invalidation.delivery import Outcome
+from .invalidation.delivery import DeliveryReport
 from .invalidation.http import MAX_TARGET_BYTES
 from .metrics import CONTENT_TYPE
 from .status import counters, describe
@@ -120,7 +120,7 @@ class Api:
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
         invalidation = _invalidation(body, dialects.sites)
-        future: asyncio.Future[Outcome | Refusal] = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[DeliveryReport | Refusal] = asyncio.get_running_loop().create_future()
         self._agent.dispatcher.carry_out(invalidation, partial(settle, future))
         if isinstance(outcome := await future, Refusal):
             raise outcome
@@ -130,7 +130,7 @@ class Api:
         agent, url = self._agent, request.query.get("url", "")
         host, path = _target(url)
         active = self._active()
-        if not agent.applier.hooked:
+        if not agent.invalidator.has_shellac_vcl:
             raise Refusal(409, 'spec.vcl.fullOverride lacks `include "shellac.vcl";`')
         headers = {"Host": host or agent.settings.cache, "Accept-Encoding": "gzip"}
         headers |= {"X-Forwarded-Proto": "https"} if url.lower().startswith("https:") else {}

@@ -41,13 +41,13 @@ def describe(agent: Agent) -> AgentStatus:
         "format": FORMAT,
         "ready": agent.ready,
         "draining": agent.view.draining,
-        "caching": agent.lease.held or agent.applier.hooked is False,
+        "caching": agent.lease.held or agent.invalidator.has_shellac_vcl is False,
         "vcl": {
             "hash": active.choice.hash if active else "",
             "name": active.name if active else "",
             "loaded": agent.loader.loaded_count,
             "error": agent.loader.error,
-            "invalidation": agent.applier.hooked is not False,
+            "invalidation": agent.invalidator.has_shellac_vcl is not False,
         },
         "backends": backends,
         "peers": _peers(agent),
@@ -63,7 +63,7 @@ async def counters(agent: Agent) -> dict[str, Any]:
     # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
     failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
     synths = values.get("MAIN.s_synth", 0)
-    if agent.applier.hooked:
+    if agent.invalidator.has_shellac_vcl:
         with contextlib.suppress(VarnishAway, ValueError):
             failed, synths = map(int, (await agent.control.ask("errors", {})).header("shellac-answer").split())
     requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + synths

@@ -19,7 +19,7 @@ from _shellac.invalidation.dialects import split_url
 from _shellac.invalidation.model import safe_url, wire_text
 from _shellac.vcl.pools import is_generated
 
-from .invalidation.applier import Applier
+from .invalidation.invalidator import Invalidator
 from .invalidation.members import Member, Members
 from .invalidation.mesh import Mesh
 from .recent import Recent
@@ -38,14 +38,20 @@ _AT_ONCE = 4
 
 class Warming:
     def __init__(
-        self, settings: Settings, members: Members, mesh: Mesh, tools: Tools, switchboard: Switchboard, applier: Applier
+        self,
+        settings: Settings,
+        members: Members,
+        mesh: Mesh,
+        tools: Tools,
+        switchboard: Switchboard,
+        invalidator: Invalidator,
     ) -> None:
         self._settings = settings
         self._members = members
         self._mesh = mesh
         self._recent = Recent(tools)
         self._switchboard = switchboard
-        self._applier = applier
+        self._invalidator = invalidator
         mesh.on_warming = lambda member, frame, answer: spawn(self._answer(member, frame, answer))
 
     async def keep_track(self) -> None:
@@ -56,14 +62,14 @@ class Warming:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(spec["warmup"]["timeout"]) as deadline:
                 if spec["warmup"]["fromPeers"] and self._sharded():
-                    stamps = self._applier.stamps  # copies are only kept once the flush on joining is committed
-                    await until(lambda: self._applier.stable_stamps >= stamps, 2)
+                    stamps = self._invalidator.stamps  # copies are only kept once the flush on joining is committed
+                    await until(lambda: self._invalidator.stable_stamps >= stamps, 2)
                     await self._copy_from_all(deadline.when() or 0)
                 await self.fetch_all(spec["warmup"]["urls"])
 
     async def hand_off(self, timeout: float) -> None:
         if self._sharded() and (targets := self._other_pods()):
-            frame: frames.Warming = {"type": "handoff", "lookups": await self._recent.read(), "timeout": timeout}
+            frame: frames.WarmingCall = {"type": "handoff", "lookups": await self._recent.read(), "timeout": timeout}
             await asyncio.gather(*(self._mesh.call(member, frame.copy(), timeout) for member in targets))
 
     async def fetch_all(self, urls: list[str]) -> list[int]:
@@ -84,7 +90,7 @@ class Warming:
     def _other_pods(self) -> list[Member]:
         return [member for member in self._members.required if self._members.takes_requests(member.key)]
 
-    async def _answer(self, member: Member, frame: frames.Warming, answer: Callable[[frames.Result], None]) -> None:
+    async def _answer(self, member: Member, frame: frames.WarmingCall, answer: Callable[[frames.Result], None]) -> None:
         if frame["type"] == "recent":
             answer({"lookups": await self._recent.read()})
         else:
@@ -100,7 +106,7 @@ class Warming:
                     answer = await self._mesh.call(member, {"type": "recent"}, 15)
                     await self._copy(member, answer["lookups"] if answer else [])
 
-    async def _take_over(self, source: Member, frame: frames.Warming) -> None:
+    async def _take_over(self, source: Member, frame: frames.WarmingCall) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(frame["timeout"]):
                 await self._switchboard.follow()  # the source pod has to be off the ring

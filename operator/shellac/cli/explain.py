@@ -62,6 +62,6 @@ def _row(pod: dict[str, Any]) -> list[object]:
     if not (held := pod["object"]):
         return [pod["name"], pod["outcome"], *"-" * (len(_HEADINGS) - 2)]
     more = len(held["tags"]) - _MOST_TAGS
-    tags = " ".join(held["tags"][:_MOST_TAGS]) + f" and {more} more" * (more > 0)
+    tags = " ".join(held["tags"][:_MOST_TAGS]) + (f" and {more} more" if more > 0 else "")
     times = (duration(held[key]) for key in ("age", "ttl", "grace"))
     return [pod["name"], pod["outcome"], held["status"], *times, held["storage"], tags or "-"]

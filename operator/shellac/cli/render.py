@@ -7,7 +7,7 @@ import os
 import sys
 
 from _shellac.contracts.errors import InputError
-from _shellac.objects import NO_AGENT_IMAGE, Settings, render_objects
+from _shellac.objects import NO_AGENT_IMAGE, PodSettings, render_objects
 from _shellac.spec.documents import dump_yaml
 
 from . import offline
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     manifests = offline.read(args)
     if problems := [problem for manifest in manifests for problem in manifest.cache.problems]:
         raise InputError(problems)
-    settings = Settings(args.agent_image, os.environ.get("SHELLAC_VARNISH_IMAGE", ""))
+    settings = PodSettings(args.agent_image, os.environ.get("SHELLAC_VARNISH_IMAGE", ""))
     parts = []
     for manifest in manifests:
         for warning in manifest.cache.warnings:

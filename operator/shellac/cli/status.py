@@ -38,8 +38,10 @@ def run(args: argparse.Namespace) -> int:
 def _described(cache: dict[str, Any]) -> str:
     runner = "the operator" if cache["managed_by"] == "operator" else "playbook"
     lines = [f"{cache['namespace']}/{cache['name']} is {cache['health']} (run by {runner})"]
-    lines += [online.table([_HEADINGS, *map(_row, cache["pods"])])] * bool(cache["pods"])
-    lines += [f"Taken out: {', '.join(cache['taken_out'])}"] * bool(cache["taken_out"])
+    if cache["pods"]:
+        lines.append(online.table([_HEADINGS, *map(_row, cache["pods"])]))
+    if cache["taken_out"]:
+        lines.append(f"Taken out: {', '.join(cache['taken_out'])}")
     lines += [f"Not deployed: the last edit of the ConfigMap {name}" for name in cache["edits_not_deployed"]]
     lines += [
         f"Invalidations refused by {pod['name']}: {pod['refused_invalidations']}. The last: {pod['last_refusal']}"

@@ -45,7 +45,7 @@ class Page(NamedTuple):
     is_last: bool
 
 
-class Change(NamedTuple):
+class WatchEvent(NamedTuple):
     body: Body
     deleted: bool
 
@@ -111,7 +111,7 @@ class Client:
 
     async def follow(
         self, path: str, params: Mapping[str, str], *, metadata: bool = False, seconds: int, longest_pause: float
-    ) -> AsyncIterator[Page | Change | ApiError]:
+    ) -> AsyncIterator[Page | WatchEvent | ApiError]:
         """Yield a list's pages and then every change, without end. After a failure, yield that and list again.
 
         One watch lasts for `seconds`, so a connection that died in silence is noticed that late at most.
@@ -127,7 +127,7 @@ class Client:
                 async for kind, body in self._events(path, {**params, "resourceVersion": version}, metadata, seconds):
                     version = _version(body)
                     if kind != "BOOKMARK":
-                        yield Change(body, kind == "DELETED")
+                        yield WatchEvent(body, kind == "DELETED")
             except ApiError as error:
                 version = ""
                 if error.status != 410:  # An expired watch only needs a new list.

@@ -16,7 +16,7 @@ import aiohttp
 import kopf
 from _shellac.cluster.trust import like_kubectl
 
-from ..kube.client import ApiError, Body, Change, Client, Page, refusal
+from ..kube.client import ApiError, Body, Client, Page, WatchEvent, refusal
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ async def follow_metadata(
                     on_change(item, False)
                 if is_last:
                     on_listed()
-            case Change(body, deleted):
+            case WatchEvent(body, deleted):
                 on_change(body, deleted)
             case ApiError(status=status):
                 # A 404 is for a type whose CRD is not installed.

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from _shellac.objects import Settings, render_objects, varnishd_args
+from _shellac.objects import PodSettings, render_objects, varnishd_args
 from _shellac.spec.config import build_config
 from _shellac.spec.resource import check, with_defaults
 from _shellac.spec.schema.types import List, Map, Object
@@ -219,4 +219,4 @@ def _near(field):
 @given(_near(SPEC))
 def test_any_spec_is_refused_or_renders(spec):
     checked = check(manifest() | {"spec": {"backends": [APP]} | spec})
-    assert checked.problems or json.dumps(render_objects(checked, Settings("agent")))
+    assert checked.problems or json.dumps(render_objects(checked, PodSettings("agent")))

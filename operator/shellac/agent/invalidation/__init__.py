@@ -1,6 +1,6 @@
-"""Delivery of invalidations to every pod, with a guarantee.
+"""Invalidation, from a client's request to every pod's Varnish.
 
-`proxy` takes a request, `delivery` numbers it and sends it over the `mesh`, and each pod's `journal` hands it to the
-`applier`. A pod serves from its cache only under a `lease`, which it renews by catching up with most of its peers, or
-by finding itself clear of the `fence`. So a pod that does not acknowledge can be waited out.
+`proxy` and `intake` take a request, and `dispatcher` makes keys of it. `delivery` sends those over the `mesh`, and each
+pod's `journal` and `invalidator` apply them. `lease` and `fence` keep a pod that missed some from serving, and
+`checker` does the same for an object that was being fetched.
 """

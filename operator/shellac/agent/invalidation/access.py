@@ -29,7 +29,7 @@ class Allowance:
         self._spent += count
 
 
-class Access:
+class Gatekeeper:
     def __init__(self, token_file: Path) -> None:
         self.settings: Mapping[str, Any] = {}
         self.cluster_networks: Callable[[], tuple[str, ...]] = tuple  # where the pods are, if that is not private

@@ -17,7 +17,7 @@ from _shellac.contracts.control import BAN_SUBJECTS, DROPPED, FIRST_DELIVERY_SEC
 
 from ..varnish.admin import VarnishAway
 from ..varnish.control import Control
-from .applier import Applier
+from .invalidator import Invalidator
 
 LARGEST_QUESTION = 1 << 20
 _KEPT_OBJECTS = 10_000
@@ -31,8 +31,8 @@ class _Known:
 
 
 class Checker:
-    def __init__(self, applier: Applier, control: Control) -> None:
-        self._applier, self._history = applier, applier.history
+    def __init__(self, invalidator: Invalidator, control: Control) -> None:
+        self._invalidator, self._history = invalidator, invalidator.history
         self._control = control
         self._known: OrderedDict[str, _Known] = OrderedDict()
 
@@ -101,7 +101,7 @@ class Checker:
 
     async def _ban(self, expression: str) -> None:
         await self._apply("ban", expression)
-        self._applier.new_bans.set()
+        self._invalidator.new_bans.set()
 
     async def _apply(self, header: str, value: str) -> str:
         answer = await self._control.ask("apply", {f"shellac-{header}": value})

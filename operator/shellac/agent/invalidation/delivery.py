@@ -35,7 +35,7 @@ _UNREACHED = "it did not answer, and may go on serving from its cache"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DeliveryReport:
     results: tuple[dict[str, Any], ...]
     caveat: str = ""  # why there is no guarantee although every pod answered
     removed: int | None = None  # objects on all pods together, where Varnish can tell
@@ -59,7 +59,7 @@ class Outcome:
         return json.dumps(self.reply).encode() + b"\n"
 
 
-Reply = Callable[[Outcome], None]
+Reply = Callable[[DeliveryReport], None]
 
 
 @dataclass(slots=True)
@@ -99,7 +99,7 @@ class Delivery:
         self._bytes = 0
         self._seq = self._committed = self._announced = self._fenced = 0
         self._watching = self._raising = self._commit_due = False
-        self._all_well: tuple[list[Member], Outcome] | None = None
+        self._all_well: tuple[list[Member], DeliveryReport] | None = None
         mesh.on_ack = self._on_ack
 
     @property
@@ -251,7 +251,7 @@ class Delivery:
             self._announced = self._committed
             self._mesh.broadcast(encode({"type": "commit", "origin": self._origin, "seq": self._committed}))
 
-    def _outcome(self, sending: _Sending, safe: bool) -> Outcome:
+    def _outcome(self, sending: _Sending, safe: bool) -> DeliveryReport:
         required = self._members.required
         all_well = sending.applied_here and not sending.refusals and not self._missing(sending)
         # Varnish cannot tell what a ban, or the user's VCL, removes.
@@ -273,7 +273,7 @@ class Delivery:
                 results.append(
                     {"pod": pod, "status": 200} if done else {"pod": pod, "status": 202, "note": _WAITED_OUT}
                 )
-        outcome = Outcome(tuple(results), removed=0 if is_counted else None)
+        outcome = DeliveryReport(tuple(results), removed=0 if is_counted else None)
         if all_well:
             self._all_well = (required, outcome)
         return outcome

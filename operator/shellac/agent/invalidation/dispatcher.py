@@ -22,20 +22,26 @@ from ..tasks import spawn
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
 from ..varnish.control import Control
 from ..varnish.relay import fetch
-from .applier import Applier
-from .delivery import MOST_PENDING, Delivery, Outcome
+from .delivery import MOST_PENDING, Delivery, DeliveryReport
+from .invalidator import Invalidator
 from .resolver import Resolver, Stored
 
-Reply = Callable[[Outcome | Refusal], None]
+Reply = Callable[[DeliveryReport | Refusal], None]
 
 
 class Dispatcher:
     def __init__(
-        self, settings: Settings, delivery: Delivery, applier: Applier, lookups: Control, admin: Admin, metrics: Metrics
+        self,
+        settings: Settings,
+        delivery: Delivery,
+        invalidator: Invalidator,
+        lookups: Control,
+        admin: Admin,
+        metrics: Metrics,
     ) -> None:
         self._settings = settings
         self._delivery = delivery
-        self._applier = applier
+        self._invalidator = invalidator
         self._lookups = lookups
         self._admin = admin
         self._metrics = metrics
@@ -72,7 +78,7 @@ class Dispatcher:
             self._preparing -= 1
 
     async def _try_ban(self, ban: str) -> None:
-        if self._applier.hooked:
+        if self._invalidator.has_shellac_vcl:
             answer = await self._lookups.ask("apply", {"shellac-ban": ban})
             if answer.status != 200:
                 raise Refusal(400, f"Varnish refuses the ban: {answer.header('shellac-answer') or 'it is too long'}")
@@ -113,9 +119,9 @@ class Dispatcher:
         groups = _key_groups(invalidation, stored)
         self._delivery.submit(groups, invalidation.soft, extras, invalidation.kind == "ban", answered)
 
-    def _answered(self, invalidation: Invalidation, started: float, reply: Reply, outcome: Outcome) -> None:
-        if self._applier.hooked is False and not invalidation.relayed:
-            outcome = Outcome(outcome.results, f"spec.vcl.fullOverride {NO_GUARANTEE}")
+    def _answered(self, invalidation: Invalidation, started: float, reply: Reply, outcome: DeliveryReport) -> None:
+        if self._invalidator.has_shellac_vcl is False and not invalidation.relayed:
+            outcome = DeliveryReport(outcome.results, f"spec.vcl.fullOverride {NO_GUARANTEE}")
         if invalidation.notes:
             outcome = replace(outcome, notes=tuple(invalidation.notes))
         self._metrics.invalidation(invalidation.kind, outcome.reply["status"], time.monotonic() - started)

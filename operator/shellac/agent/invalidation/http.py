@@ -23,7 +23,7 @@ _HEADER_LINES = re.compile(rf"(?:{_TOKEN}:[^\x00-\x08\x0a-\x1f\x7f]*+\r?\n)*+")
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,8})(?:;[^\r\n]{0,200})?\r\n")
 
 
-class Parser:
+class RequestParser:
     def __init__(self) -> None:
         self.buffer = bytearray()
         self.keep_alive = True

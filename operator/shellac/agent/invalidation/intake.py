@@ -16,10 +16,10 @@ from _shellac.vcl.quoting import without_comments
 from ..metrics import Metrics
 from ..settings import INVALIDATION_TOKEN_FILE, Settings
 from ..switchboard import Loaded
-from .access import Access
-from .applier import Applier
-from .delivery import Outcome
+from .access import Gatekeeper
+from .delivery import DeliveryReport
 from .dispatcher import Dispatcher, Reply
+from .invalidator import Invalidator
 from .refusals import Refusals
 
 _NOT_RELAYED = ("connection", "content-length", "transfer-encoding", "expect", "upgrade")
@@ -29,14 +29,14 @@ _ALLOW_LOOPBACK = "the VCL denied the request, which a broadcast repeats to it f
 
 
 class Intake:
-    def __init__(self, settings: Settings, dispatcher: Dispatcher, applier: Applier, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, dispatcher: Dispatcher, invalidator: Invalidator, metrics: Metrics) -> None:
         self.refusals = Refusals()
         self._metrics = metrics
-        self.access = Access(INVALIDATION_TOKEN_FILE)
+        self.access = Gatekeeper(INVALIDATION_TOKEN_FILE)
         self.dialects: Dialects | None = None
         self._settings = settings
         self._dispatcher = dispatcher
-        self._applier = applier
+        self._invalidator = invalidator
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
@@ -72,7 +72,7 @@ class Intake:
             self.refusals.record(refusal.cause)
             self._metrics.refusal(refusal.status)
 
-    def _answered(self, invalidation: Invalidation, reply: Reply, outcome: Outcome | Refusal) -> None:
+    def _answered(self, invalidation: Invalidation, reply: Reply, outcome: DeliveryReport | Refusal) -> None:
         """Varnish may still refuse a ban, and the user's VCL a broadcast."""
         if isinstance(outcome, Refusal):
             self.record(outcome)
@@ -96,12 +96,12 @@ class Intake:
             invalidation = Invalidation("broadcast")
         return (
             replace(invalidation, relayed=relayed)
-            if self._applier.hooked
+            if self._invalidator.has_shellac_vcl
             else Invalidation("broadcast", relayed=relayed)
         )
 
 
-def _without_the_vcls_part(outcome: Outcome, *, was_understood: bool) -> Outcome:
+def _without_the_vcls_part(outcome: DeliveryReport, *, was_understood: bool) -> DeliveryReport:
     """The reply is at best partial, since the VCL may have meant to do more than Shellac did."""
     if not was_understood:
         return replace(outcome, caveat=_ALLOW_LOOPBACK)

@@ -15,7 +15,7 @@ from typing import NamedTuple, cast
 from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, read_frame
 
 from . import timing
-from .applier import Applier, Done
+from .invalidator import Done, Invalidator
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ class _Uncommitted(NamedTuple):
 
 
 class Journal:
-    def __init__(self, applier: Applier) -> None:
+    def __init__(self, invalidator: Invalidator) -> None:
         self.vector: Vector = {}
         self.applied = 0
-        self._applier = applier
+        self._invalidator = invalidator
         self._entries: deque[Entry] = deque()
         self._bytes = 0
         self._uncommitted: deque[_Uncommitted] = deque()
@@ -53,14 +53,14 @@ class Journal:
         origin, seq = batch["origin"], batch["seq"]
         position = self.vector.setdefault(origin, [0, 0, 0])
         if seq <= position[SEQ]:
-            self._applier.apply(None, done)
+            self._invalidator.apply(None, done)
         else:
             if seq > position[SEQ] + 1:
-                self._applier.owes_flush = True
+                self._invalidator.owes_flush = True
             position[SEQ], position[TIME] = seq, batch["time"]
             self._uncommitted.append(self._pending(origin, seq))
             self._keep(Entry(origin, seq, frame))
-            self._applier.apply(batch, done)
+            self._invalidator.apply(batch, done)
         self.commit(origin, batch["committed"])
 
     def commit(self, origin: str, seq: float) -> None:
@@ -73,9 +73,9 @@ class Journal:
         waiting, now = self._uncommitted, time.monotonic()
         while waiting and (waiting[0].expires < now or self.vector[waiting[0].origin][COMMITTED] >= waiting[0].seq):
             waiting.popleft()
-        stable = waiting[0].stamps_before if waiting else self._applier.stamps
-        if stable != self._applier.stable_stamps:
-            self._applier.mark_stable(stable)
+        stable = waiting[0].stamps_before if waiting else self._invalidator.stamps
+        if stable != self._invalidator.stable_stamps:
+            self._invalidator.mark_stable(stable)
 
     def behind(self, other: Mapping[str, list[float]]) -> bool:
         return any(position[SEQ] > self.seq(origin) for origin, position in other.items())
@@ -88,7 +88,7 @@ class Journal:
                 if position[SEQ] > self.seq(origin):
                     self.vector[origin] = list(position)
                     self._uncommitted.append(self._pending(origin, position[SEQ]))
-        self._applier.flush()
+        self._invalidator.flush()
         self.advance()
 
     def advertised(self) -> Vector:
@@ -113,7 +113,7 @@ class Journal:
         return (cast(Batch, read_frame(entry.frame)) for entry in reversed(list(self._entries)))
 
     def _pending(self, origin: str, seq: float) -> _Uncommitted:
-        return _Uncommitted(self._applier.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)
+        return _Uncommitted(self._invalidator.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)
 
     def _keep(self, entry: Entry) -> None:
         self.applied += 1

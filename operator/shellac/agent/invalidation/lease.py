@@ -21,8 +21,8 @@ from ...kube.client import ApiError
 from ..tasks import spawn, woken
 from ..varnish.admin import VarnishAway
 from . import timing
-from .applier import Applier
 from .fence import Fence
+from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
 from .mesh import Mesh
@@ -38,12 +38,12 @@ class _Round:
 
 
 class Lease:
-    def __init__(self, members: Members, mesh: Mesh, journal: Journal, applier: Applier, fence: Fence) -> None:
+    def __init__(self, members: Members, mesh: Mesh, journal: Journal, invalidator: Invalidator, fence: Fence) -> None:
         self.index = ""  # how the active VCL gives objects their keys; those indexed otherwise cannot be purged
         self._members = members
         self._mesh = mesh
         self._journal = journal
-        self._applier = applier
+        self._invalidator = invalidator
         self._fence = fence
         self._wake = asyncio.Event()
         self._until = 0.0
@@ -67,9 +67,9 @@ class Lease:
     async def run(self) -> None:
         was_held = False
         while not self._given_up:
-            if not self._mesh.resumed and self._applier.hooked is not None:
+            if not self._mesh.resumed and self._invalidator.has_shellac_vcl is not None:
                 with contextlib.suppress(VarnishAway):
-                    self._resume(await self._applier.read_state())
+                    self._resume(await self._invalidator.read_state())
             self._members.refresh()
             self._journal.advance()
             if self._mesh.resumed and self._members.listed_once:
@@ -80,7 +80,7 @@ class Lease:
 
     async def give_up(self) -> None:
         self._given_up = True
-        await self._applier.write_lease(0, "{}")
+        await self._invalidator.write_lease(0, "{}")
 
     def _resume(self, text: str) -> None:
         """varnishd keeps the state of the agent before this one, whose cache this one has inherited."""
@@ -189,5 +189,5 @@ class Lease:
         state = {"until": until, "index": self.index, "members": self._last_members}
         text = json.dumps(state | {"vector": self._journal.advertised()}, separators=(",", ":"))
         with contextlib.suppress(VarnishAway):
-            if not self._given_up and await self._applier.write_lease(until, text):
+            if not self._given_up and await self._invalidator.write_lease(until, text):
                 self._until = max(until, self._until)

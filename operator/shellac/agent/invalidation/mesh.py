@@ -22,43 +22,45 @@ from _shellac.contracts.frames import (
     COMMITTED,
     SEQ,
     Ack,
-    Answer,
     Batch,
+    CallAnswer,
     Frame,
     Hello,
     Ping,
     Result,
-    Warming,
+    WarmingCall,
     Welcome,
     encode,
 )
 
 from ..tasks import keep_running, settle, woken
 from ..tokens import Tokens
-from .applier import Applier
 from .channel import Channel
+from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
 
 
 class Mesh:
-    def __init__(self, origin: str, members: Members, journal: Journal, applier: Applier, tokens: Tokens) -> None:
+    def __init__(
+        self, origin: str, members: Members, journal: Journal, invalidator: Invalidator, tokens: Tokens
+    ) -> None:
         self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
         self.on_ack: Callable[[Member, Ack | None], None] = lambda *_: None
         self.on_batch: Callable[[Batch], None] = lambda _: None
-        self.on_warming: Callable[[Member, Warming, Callable[[Result], None]], object] = lambda *_: None
+        self.on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object] = lambda *_: None
         self.origin = origin
         self._members = members
         self._journal = journal
-        self._applier = applier
+        self._invalidator = invalidator
         self._tokens = tokens
         self._leaving = False
         self._dialing: dict[Member, asyncio.Event] = {}
         self._outgoing: dict[Member, Channel] = {}
         self._incoming: set[Channel] = set()
         self._vouched: frozenset[str] = frozenset()
-        self._calls: dict[int, asyncio.Future[Answer | None]] = {}
+        self._calls: dict[int, asyncio.Future[CallAnswer | None]] = {}
         self._call_numbers = itertools.count()
         members.listeners.append(self._members_changed)
 
@@ -73,7 +75,7 @@ class Mesh:
         self._leaving = True
         self.broadcast(encode({"type": "leaving"}))
 
-    async def call(self, member: Member, frame: Ping | Warming, timeout: float) -> Answer | None:
+    async def call(self, member: Member, frame: Ping | WarmingCall, timeout: float) -> CallAnswer | None:
         if not (channel := self._outgoing.get(member)):
             return None
         number = next(self._call_numbers)
@@ -185,7 +187,7 @@ class Mesh:
         self._incoming.add(channel)
         self._vouch(channel)
         # The position acknowledges all that it covers, so that has to be applied first.
-        self._applier.apply(None, lambda ok, *_: channel.send(welcome) if ok else channel.close())
+        self._invalidator.apply(None, lambda ok, *_: channel.send(welcome) if ok else channel.close())
 
     def _answer_ping(self, channel: Channel, frame: Ping) -> None:
         member = self._members.get(channel.peer)
@@ -197,7 +199,7 @@ class Mesh:
                 self._journal.commit(origin, position[COMMITTED])
         _answer(channel, frame["call"], {"vector": self._journal.advertised()})
 
-    async def ping(self, member: Member, timeout: float) -> Answer | None:
+    async def ping(self, member: Member, timeout: float) -> CallAnswer | None:
         vector = self._journal.advertised() if self.joined else None
         return await self.call(member, {"type": "ping", "vector": vector, "leaving": self._leaving}, timeout)
 

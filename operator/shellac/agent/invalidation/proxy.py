@@ -9,8 +9,8 @@ from http import HTTPStatus
 
 from _shellac.invalidation.model import Refusal
 
-from .delivery import Outcome
-from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, Parser
+from .delivery import DeliveryReport
+from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, RequestParser
 from .intake import Intake
 
 MOST_CONNECTIONS = 1000
@@ -49,7 +49,7 @@ class Proxy:
 
 class Connection(asyncio.Protocol):
     def __init__(self, proxy: Proxy, via_traffic: bool) -> None:
-        self.parser = Parser()
+        self.parser = RequestParser()
         self.since = time.monotonic()
         self.busy = False
         self.finished = False
@@ -127,7 +127,7 @@ class Connection(asyncio.Protocol):
         self._proxy.intake.handle(request, source, self._reply, via_traffic=self._via_traffic)
         return True
 
-    def _reply(self, outcome: Outcome | Refusal) -> None:
+    def _reply(self, outcome: DeliveryReport | Refusal) -> None:
         if isinstance(outcome, Refusal):
             reply = {"status": "failed", "total": 0, "succeeded": 0, "results": [], "error": outcome.reason}
             body = json.dumps(reply).encode() + b"\n"
@@ -140,7 +140,7 @@ class Connection(asyncio.Protocol):
         self._write(head if self._bodiless else head + body)
         if self.finished and not self._transport.is_closing():
             # Closing with unread input would reset the connection and lose the reply.
-            self.parser = Parser()
+            self.parser = RequestParser()
             self._transport.write_eof()
         self._read_on()
 

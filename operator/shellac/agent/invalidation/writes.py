@@ -17,7 +17,7 @@ from _shellac.contracts import ports
 from _shellac.invalidation.model import Invalidation, Refusal, bare_host
 
 from ..tasks import settle, spawn
-from .delivery import Outcome
+from .delivery import DeliveryReport
 from .dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Writes:
 
     async def _purge(self, urls: list[tuple[str, str]]) -> None:
         """The write has happened, so its client gets the response whatever comes of this."""
-        done: asyncio.Future[Outcome | Refusal] = asyncio.get_running_loop().create_future()
+        done: asyncio.Future[DeliveryReport | Refusal] = asyncio.get_running_loop().create_future()
         self._dispatcher.carry_out(Invalidation("purge", urls=urls), partial(settle, done))
         if (outcome := await done).status != 200:
             log.warning(

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from _shellac.contracts.agent_status import ApiFailure
 
-from ...kube.client import ApiError, Body, Change, Client, Page
+from ...kube.client import ApiError, Body, Client, Page, WatchEvent
 from ..settings import SERVICE_ACCOUNT, Settings
 from ..tasks import keep_running
 
@@ -76,7 +76,7 @@ class Watch:
                     if is_last:
                         self.items, self.listed, self.error = listing, True, None
                         self._on_change()
-                case Change(body, deleted):
+                case WatchEvent(body, deleted):
                     if deleted:
                         self.items.pop(body["metadata"]["name"], None)
                     else:

@@ -15,7 +15,7 @@ from ansible.utils.display import Display
 
 from ..contracts.errors import InputError, Problem
 from ..convert.convert import convert as convert_documents
-from ..objects import NO_AGENT_IMAGE, Settings, render_objects
+from ..objects import NO_AGENT_IMAGE, PodSettings, render_objects
 from ..spec.documents import Document, parse_manifests
 from ..spec.manifests import Manifest, find_manifests
 
@@ -37,7 +37,7 @@ def objects(
         manifest = _valid_manifest(resource, namespace)
         if problem := manifest.missing_vcl():
             Display().warning(str(problem))
-        return list(_fresh(render_objects(manifest.cache, Settings(agent_image, varnish_image), manifest.contents)))
+        return list(_fresh(render_objects(manifest.cache, PodSettings(agent_image, varnish_image), manifest.contents)))
 
 
 def validate(resource: Any, namespace: str = "default", strict: bool = False) -> list[dict[str, Any]]:

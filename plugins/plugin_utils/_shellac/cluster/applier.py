@@ -53,17 +53,23 @@ def annotation(body: Mapping[str, Any] | None, name: str) -> str | None:
 
 
 class Applier:
-    """For one resource in one run. `owner` is a live custom resource; `fence` is called before every write."""
+    """For one resource in one run. `owner` is a live custom resource; `before_write` may raise to stop one."""
 
     def __init__(
         self,
         api: Cluster,
         owner: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
-        fence: Callable[[], None] = lambda: None,
+        before_write: Callable[[], None] = lambda: None,
         check_mode: bool = False,
     ) -> None:
-        self.api, self.owner, self.labels, self.fence, self.check_mode = api, owner, labels or {}, fence, check_mode
+        self.api, self.owner, self.labels, self.before_write, self.check_mode = (
+            api,
+            owner,
+            labels or {},
+            before_write,
+            check_mode,
+        )
         self.changes: list[Change] = []
         self._found: dict[Key, Body | None] = {}
 
@@ -94,10 +100,10 @@ class Applier:
             after = self._predict(body, live)
         else:
             if live and _edits_by_hand(live):
-                self.fence()
+                self.before_write()
                 live = self.api.patch(live, {"metadata": {"managedFields": _with_edits_as_ours(live)}})
             body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT
-            self.fence()
+            self.before_write()
             after = self.api.apply(body)
         if not before or essence(before) != essence(after) or (self.check_mode and _edits_by_hand(before)):
             self.changes.append(Change("changed" if before else "created", before, after))
@@ -106,7 +112,7 @@ class Applier:
 
     def patch(self, live: Body, change: Mapping[str, Any]) -> None:
         if not self.check_mode:
-            self.fence()
+            self.before_write()
             self._found[key_of(live)] = self.api.patch(live, change)
         self.changes.append(Change("changed", live, merged(live, change)))
 
@@ -116,13 +122,13 @@ class Applier:
     def create(self, body: Body) -> None:
         """As it is, with no label and no owner."""
         if not self.check_mode:
-            self.fence()
+            self.before_write()
             self._found[key_of(body)] = self.api.request("POST", path_of(*key_of(body)[:3]), body)
         self.changes.append(Change("created", None, body))
 
     def delete(self, live: Body, propagation: str = "Background") -> None:
         if not self.check_mode:
-            self.fence()
+            self.before_write()
             self.api.delete(live, propagation)
         self.changes.append(Change("deleted", live, None))
         self._found[key_of(live)] = None

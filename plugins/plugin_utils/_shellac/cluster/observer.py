@@ -106,7 +106,7 @@ def write_status(applier: Applier, custom: Mapping[str, Any], current: Body, war
         after = status.stamped(current, live)
         if after == before:
             return None
-        applier.fence()
+        applier.before_write()
         applier.api.patch(live, {"status": _replacement(before, after)}, "status")
         return before, after
 
@@ -173,7 +173,7 @@ def observe(custom: Mapping[str, Any], run: OperatorRun) -> None:
             recorded = (live or {}).get("status") or {}
             if not live or recorded.get("observedGeneration") != live["metadata"]["generation"]:
                 return run.report(custom, run_after=0 if live else None)
-            cache, applier = resource.check(live), Applier(api, live, fence=run.check_fence)
+            cache, applier = resource.check(live), Applier(api, live, before_write=run.check_fence)
             observed = observe_status(applier, cache, status.recorded_hold(recorded))
             write_status(applier, live, observed.status, [])
     except errors.ClusterError as error:

@@ -74,7 +74,7 @@ class Ping(TypedDict):
     leaving: bool
 
 
-class Warming(TypedDict):
+class WarmingCall(TypedDict):
     """`recent` asks for a pod's recent lookups, and `handoff` offers the sender's."""
 
     type: Literal["recent", "handoff"]
@@ -88,12 +88,12 @@ class Result(TypedDict, total=False):
     lookups: list[str]
 
 
-class Answer(Result):
+class CallAnswer(Result):
     type: Literal["answer"]
     call: int
 
 
-Frame = Batch | Ack | Commit | Hello | Vouch | Welcome | Farewell | Ping | Warming | Answer
+Frame = Batch | Ack | Commit | Hello | Vouch | Welcome | Farewell | Ping | WarmingCall | CallAnswer
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode

@@ -32,7 +32,7 @@ def duration(seconds: float) -> str:
         count, left = divmod(left, size)
         if count or parts:
             parts.append(f"{count}{unit}" if count else "")
-    return "-" * (seconds <= -0.5) + ("".join(parts[:2]) or "0s")
+    return ("-" if seconds <= -0.5 else "") + ("".join(parts[:2]) or "0s")
 
 
 def is_looked_up(answer: Answer) -> bool:
@@ -188,7 +188,7 @@ def _why_held(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) ->
             reasons.append(f"It lives for {duration(lifetime)} because {source}.")
         else:
             suspect = _own_vcl(spec, "ttl", "vclBackendResponse")
-            other = "an earlier header or rule, or a soft purge" + (f", or {suspect}" * (suspect != _ANY_VCL))
+            other = "an earlier header or rule, or a soft purge" + (f", or {suspect}" if suspect != _ANY_VCL else "")
             reasons.append(f"It lives for {duration(lifetime)}, although {source}. That comes from {other}.")
     if held["ttl"] <= 0:
         rules = [rule for rule in (_response_rules(answer, origin) if origin else answer["rules"]) if "grace" in rule]

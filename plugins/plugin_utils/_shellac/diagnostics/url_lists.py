@@ -102,6 +102,6 @@ def _from_sitemap(text: str, source: str) -> list[tuple[int, str, str]]:
     try:
         parser.Parse(text.lstrip().encode(errors="replace"), True)
     except expat.ExpatError as error:
-        hint = "; write & as &amp;" * ("&" in text.lstrip().split("\n")[error.lineno - 1])
+        hint = "; write & as &amp;" if "&" in text.lstrip().split("\n")[error.lineno - 1] else ""
         refuse(f"is not valid XML: {expat.ErrorString(error.code)}{hint}")
     return found

@@ -10,11 +10,19 @@ from ..spec.config import build_config
 from ..spec.resource import Checked
 from . import access, network, workload
 from .arguments import varnishd_args
-from .common import Body, Settings, labels, new, selector
+from .common import Body, PodSettings, labels, new, selector
 from .monitoring import monitoring_objects
 from .publication import Publication
 
-__all__ = ["Body", "Settings", "access_objects", "fixed_objects", "render_objects", "varnishd_args", "vcl_config_map"]
+__all__ = [
+    "Body",
+    "PodSettings",
+    "access_objects",
+    "fixed_objects",
+    "render_objects",
+    "varnishd_args",
+    "vcl_config_map",
+]
 
 NO_AGENT_IMAGE = "AGENT-IMAGE-NOT-SET"  # for a preview; in upper case, so that no registry can have it
 TOKEN_REVISION_ANNOTATION = "shellac.varnish/token-revision"
@@ -32,7 +40,7 @@ def vcl_config_map(cache: Checked, publication: Publication) -> Body:
     return new(cache, "ConfigMap", "-vcl", data=publication.data())
 
 
-def fixed_objects(cache: Checked, settings: Settings) -> list[Body]:
+def fixed_objects(cache: Checked, settings: PodSettings) -> list[Body]:
     """The objects that depend on the spec alone. The Secret has no token yet."""
     revision = {TOKEN_REVISION_ANNOTATION: cache.spec["agent"].get("tokenRevision") or "0"}
     scraped = selector(cache) | {SERVICE_LABEL: "peers"}
@@ -50,7 +58,7 @@ def fixed_objects(cache: Checked, settings: Settings) -> list[Body]:
 
 
 def render_objects(
-    cache: Checked, settings: Settings, config_maps: Mapping[str, Mapping[str, str]] | None = None
+    cache: Checked, settings: PodSettings, config_maps: Mapping[str, Mapping[str, str]] | None = None
 ) -> list[Body]:
     """Every object of a cache as far as it can be known with no cluster."""
     config = build_config(cache, config_maps)

@@ -26,7 +26,7 @@ API_VERSIONS = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class PodSettings:
     """What goes into a pod besides its spec. The images are for specs that name none."""
 
     agent_image: str = ""

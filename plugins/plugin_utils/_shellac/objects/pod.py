@@ -15,7 +15,7 @@ from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from . import released
 from .arguments import varnishd_args
 from .command import PRE_STOP, access_log_command, varnish_command
-from .common import Body, Settings, present, selector
+from .common import Body, PodSettings, present, selector
 
 # Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
 TEMPLATE_ANNOTATION = "shellac.varnish/template"
@@ -39,7 +39,7 @@ _API_ACCESS = [
 ]
 
 
-def pod_template(cache: Checked, settings: Settings) -> Body:
+def pod_template(cache: Checked, settings: PodSettings) -> Body:
     spec, pod = cache.spec, cache.spec["pod"]
     varnish_image = spec.get("image") or settings.varnish_image or DEFAULT_VARNISH_IMAGE
     agent_image = spec["agent"].get("image") or settings.agent_image

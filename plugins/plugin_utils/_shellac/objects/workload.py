@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..contracts.config import digest
 from ..spec.resource import Checked
-from .common import Body, Settings, new, present, selector
+from .common import Body, PodSettings, new, present, selector
 from .pod import pod_template
 
 CLAIMS_ANNOTATION = "shellac.varnish/claims"
@@ -14,7 +14,7 @@ MIN_READY_SECONDS = 2
 _GENTLE_SCALE_DOWN = {"scaleDown": {"policies": [{"type": "Pods", "value": 1, "periodSeconds": 60}]}}
 
 
-def stateful_set(cache: Checked, settings: Settings) -> Body:
+def stateful_set(cache: Checked, settings: PodSettings) -> Body:
     spec, strategy = cache.spec, cache.spec["updateStrategy"]
     claims = [{key: claim[key] for key in ("metadata", "spec")} for claim in spec["volumeClaimTemplates"]]
     rolling = {"type": "RollingUpdate", "rollingUpdate": {"partition": strategy["rollingUpdate"].get("partition", 0)}}

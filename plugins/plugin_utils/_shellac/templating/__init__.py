@@ -15,7 +15,7 @@ from typing import Any, Protocol
 from ..contracts.scalars import Unquoted
 from ..contracts.topology import Topology
 from . import limits
-from .data import Record, View
+from .data import Record, TemplateData
 from .errors import Fault, TemplateError
 from .includes import assemble, find_file
 from .language import Language, detect
@@ -95,7 +95,7 @@ def render_template(
 
         with limits.budget() as spent:
             try:
-                view = View(topology, zone_routing, preview)
+                view = TemplateData(topology, zone_routing, preview)
                 root = view.root(language.dialect)
                 return assemble(texts, start, render), not spent.guessed
             except Fault as fault:

@@ -76,7 +76,7 @@ def _ready(endpoints: Iterable[Endpoint]) -> list[Endpoint]:
     return [by_name[name] for name in sorted(by_name)]
 
 
-class View:
+class TemplateData:
     """Builds the root value for each dialect."""
 
     def __init__(self, topology: Topology, zone_routing: Mapping[str, Any] | None, preview: bool) -> None:

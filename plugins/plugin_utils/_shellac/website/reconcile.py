@@ -60,7 +60,7 @@ def _reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) 
 
     applier = Applier(api, website, run.labels, run.check_fence)
     # A VinylCache is a resource of the operator's too, which gives it its shard label itself.
-    cache_applier = Applier(api, website, fence=run.check_fence)
+    cache_applier = Applier(api, website, before_write=run.check_fence)
     wanted = [
         (cache_applier if body["kind"] == "VinylCache" else applier, body)
         for body in wanted_objects(applier, website, theme, hosting)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...contracts.config import Config
 from ...contracts.errors import InputError, Problem
 from ...contracts.reasons import Hold
-from ...objects import Settings
+from ...objects import PodSettings
 from ...objects.publication import Publication
 from ...spec.resource import Checked
 from ..agents import Agents
@@ -43,7 +43,7 @@ class Deployment:
     # render
     config: Config = field(init=False)
     consenting: list[Body] = field(init=False)  # the metadata of the Services in other namespaces that may be used
-    settings: Settings = field(init=False)
+    settings: PodSettings = field(init=False)
     trial_access: list[Body] = field(init=False)  # what agents need to run the published configs and the new one
     objects: list[Body] = field(init=False)  # those that depend on the spec alone
     # try_vcl

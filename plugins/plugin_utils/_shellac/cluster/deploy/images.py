@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ...contracts.errors import InputError, Problem
-from ...objects import Settings, released
+from ...objects import PodSettings, released
 from ...objects.common import POD_REVISION
 from ...objects.pod import TEMPLATE_ANNOTATION, pod_template
 from ...spec.resource import Checked
@@ -30,12 +30,12 @@ class Images:
     default_varnish: str = DEFAULT_VARNISH_IMAGE  # for new caches
 
 
-def choose_settings(cache: Checked, images: Images, state: State, stateful_set: Body | None) -> Settings:
+def choose_settings(cache: Checked, images: Images, state: State, stateful_set: Body | None) -> PodSettings:
     template = stateful_set["spec"]["template"] if stateful_set else None
     running = {each["name"]: each["image"] for each in template["spec"]["containers"]} if template else {}
     agent = state.agent_image or _unless_named(cache.spec["agent"], running.get("agent")) or images.default_agent
     varnish = state.varnish_image or _unless_named(cache.spec, running.get("varnish")) or images.default_varnish
-    kept = Settings(images.agent or agent, images.varnish or varnish)
+    kept = PodSettings(images.agent or agent, images.varnish or varnish)
     if not (kept.agent_image or "image" in cache.spec["agent"]):
         cause = "is not set, and there is no default: build the image with `make image`, and give its name here"
         problem = Problem("spec.agent.image", f"{cause}, in shellac_agent_image or in SHELLAC_IMAGE")
@@ -50,7 +50,9 @@ def choose_settings(cache: Checked, images: Images, state: State, stateful_set: 
     return kept
 
 
-def remember(cache: Checked, images: Images, settings: Settings, state: State, wanted: Body, live: Body | None) -> None:
+def remember(
+    cache: Checked, images: Images, settings: PodSettings, state: State, wanted: Body, live: Body | None
+) -> None:
     """Notes in the state what `choose_settings` needs next time, even if the StatefulSet is gone by then."""
     state.pod_template = annotation(wanted["spec"]["template"], TEMPLATE_ANNOTATION) or ""
     if not live or annotation(live["spec"]["template"], TEMPLATE_ANNOTATION) != state.pod_template:

@@ -68,7 +68,7 @@ def _is_gone(applier: Applier, wanted: Body) -> bool:
 def evict(applier: Applier, pod: pods.Pod) -> None:
     guard = {"preconditions": {"uid": pod.body["metadata"]["uid"]}}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}, "deleteOptions": guard}
-    applier.fence()
+    applier.before_write()
     try:
         applier.api.request("POST", path_to(pod.body) + "/eviction", eviction)
     except errors.ClusterError as error:

@@ -52,7 +52,7 @@ def push(deployment: Deployment) -> None:
     new_values = deployment.config_maps.unwritten_values and not deployment.hold
     is_new = deployment.published.wanted_hash != config["hash"] or new_values
     if deployment.has_agents and deployment.to_publish.active == config and is_new and not applier.check_mode:
-        applier.fence()
+        applier.before_write()
         current = [pod for pod in deployment.pods if pod.ready and pod.has_runtime_of(deployment.stateful_set)]
         deployment.agents.on_each(current, lambda pod: deployment.agents.load(pod, config))
 
@@ -124,7 +124,7 @@ def _compile(deployment: Deployment, query: str, needs_answer: bool = False) -> 
         running = []
     unreachable = None
     for pod in running[:_AGENTS_TRIED]:
-        applier.fence()
+        applier.before_write()
         try:
             return Trial(
                 config["hash"], pod.name, pod.has_runtime_of(wanted), deployment.agents.load(pod, config, query)
@@ -143,7 +143,7 @@ def _end_canary(deployment: Deployment) -> None:
     pod = next((pod for pod in deployment.pods if pod.name == canary.pod), None)
     if not pod or deployment.applier.check_mode:
         return
-    deployment.applier.fence()
+    deployment.applier.before_write()
     with contextlib.suppress(AgentError):  # the agent rolls back by itself in the end
         agents.request(pod, "DELETE", "/v1/config")
         deadline = time.monotonic() + _ROLLBACK_SECONDS

@@ -52,7 +52,7 @@ def collect_bundle(cache: RunningCache, path: str | None, check_mode: bool = Fal
                 archive.addfile(entry, io.BytesIO(content))
     except OSError as error:
         raise errors.InputError([errors.Problem("", f"cannot be written: {error.strerror}", path)]) from None
-    lacking = f" {len(collector.missing)} parts could not be had; missing.txt says why." * bool(collector.missing)
+    lacking = f" {len(collector.missing)} parts could not be had; missing.txt says why." if collector.missing else ""
     facts = {"path": path, "files": list(files), "missing": collector.missing}
     return Outcome(f"Wrote {path}.{lacking}", changed=True, facts=facts)
 
@@ -104,7 +104,7 @@ class _Collector:
 
     def _status(self) -> Body:
         status = inspect_cache(self.cache)
-        return status | {"problems": [masked(problem) for problem in status["problems"]]}
+        return status | {"problems": list(map(masked, status["problems"])), "spec": self._blanked(status["spec"])}
 
     def _configs(self) -> Body:
         published = publication.Publication.read(self.cache.config_map())

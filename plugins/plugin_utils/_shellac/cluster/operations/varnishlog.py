@@ -50,7 +50,10 @@ def follow(
     if query and "\n" in query.strip():
         raise refusal("must be one line", "query")
     arguments = ["-g", "request", "-q", f"({query.strip()}) and {_NOT_THE_AGENT}" if query else _NOT_THE_AGENT]
-    arguments += ["-d"] * recent + ["-i", ",".join(tags)] * bool(tags)
+    if recent:
+        arguments.append("-d")
+    if tags:
+        arguments += ["-i", ",".join(tags)]
     arrivals: queue.Queue[dict[str, str] | Exception] = queue.Queue(_BACKLOG)
     stop, readers = threading.Event(), dict[str, threading.Thread]()
 

@@ -49,9 +49,9 @@ class _Job:
     removed: list[int] | None = None
 
 
-class Applier:
+class Invalidator:
     def __init__(self, control: Control, hooks: Control, admin: Admin, metrics: Metrics) -> None:
-        self.hooked: bool | None = None  # whether the active VCL has shellac.vcl; None with no VCL
+        self.has_shellac_vcl: bool | None = None  # whether the active VCL has shellac.vcl; None with no VCL
         self.owes_flush = False
         self.stable_stamps = 0  # how many stamps every pod is known to have passed
         self.history = History()
@@ -73,14 +73,14 @@ class Applier:
         """With no batch, `done` is called once all earlier ones are applied."""
         job = _Job(done)
         self._jobs.append(job)
-        if self.hooked is None:
+        if self.has_shellac_vcl is None:
             job.ok = False  # varnishd may still be serving under the lease of the agent before this one
-        elif self.hooked:
+        elif self.has_shellac_vcl:
             self._send_parts(batch, job)
-        elif bans := [EVERYTHING] * self.owes_flush + (list(_plain_bans(batch)) if batch else []):
+        elif bans := [EVERYTHING] if self.owes_flush else list(_plain_bans(batch)) if batch else []:
             self.owes_flush = False
             self._await(job, self._ban_by_admin(bans, job))
-        if self.hooked is not None and batch and "relayed" in batch:
+        if self.has_shellac_vcl is not None and batch and "relayed" in batch:
             self._await(job, self._relay(batch["relayed"], job))
         self._finish(job)
 
@@ -109,13 +109,13 @@ class Applier:
     async def write_lease(self, until: float, state: str) -> bool:
         if not await self.caught_up():
             return False
-        if self.hooked:
+        if self.has_shellac_vcl:
             answer = await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
             self._note_unindexed(answer.header("shellac-unindexed"))
-        return self.hooked is not None
+        return self.has_shellac_vcl is not None
 
     async def read_state(self) -> str:
-        return (await self._control.ask("lease", {})).header("shellac-answer") if self.hooked else ""
+        return (await self._control.ask("lease", {})).header("shellac-answer") if self.has_shellac_vcl else ""
 
     def _note_unindexed(self, report: str) -> None:
         """The VCL's count of the objects that it did not store, with the last one's URL and cause."""
@@ -176,7 +176,7 @@ class Applier:
 
     def _send_stable(self) -> None:
         self._stable_timer = None
-        if self.hooked and self._sent_stable != self.stable_stamps:
+        if self.has_shellac_vcl and self._sent_stable != self.stable_stamps:
             self._control.send(self._request(""), lambda _: None)
 
     def _answered(self, job: _Job, groups: Sequence[int], answer: Answer) -> None:
