@@ -49,7 +49,10 @@ class Guide:
         self._take(mark)
 
     def yaml_block(self, mark):
-        (text,) = (text for text in re.findall(r"```yaml\n(.*?)```", self._text, re.DOTALL) if mark in text)
+        return self.block("yaml", mark)
+
+    def block(self, language, mark):
+        (text,) = (text for text in re.findall(rf"```{language}\n(.*?)```", self._text, re.DOTALL) if mark in text)
         return self._filled(text)
 
     def _take(self, mark):

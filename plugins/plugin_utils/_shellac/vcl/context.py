@@ -32,7 +32,7 @@ def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
     snippets = {hook: [(f"spec.vcl.snippets.{hook}", code)] for hook, code in own.items() if code.strip()}
     profiles, esi = list(spec["invalidation"]["profiles"]), spec["esi"]["enabled"]
     if spec.get("preset"):
-        preset = presets.expand(spec["preset"])
+        preset = presets.expand(spec)
         rules = [("spec.preset", rule) for rule in preset.rules] + rules
         for hook, code in preset.snippets.items():
             snippets[hook] = [("spec.preset", code), *snippets.get(hook, [])]
@@ -63,6 +63,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
     own = [server.name for server in ring.servers if server.identity == topology.pod] if ring else []
     return {
         "generated": True,
+        "origin_prefix": presets.expand(spec).origin_prefix if spec.get("preset") else "",
         "lookups": Lookups.of(snippet_code(spec), _rules_change_queries(spec)),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},

@@ -71,6 +71,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
+        "origin_prefix": "",
         "ring": None,
     }
     hop_keys = state.hop_keys if running else ()

@@ -36,6 +36,7 @@ def check_routing(name: str, spec: dict[str, Any], findings: Findings) -> None:
     names = [backend["name"] for backend in spec["backends"]]
     for index, rule in enumerate(spec["rules"]):
         _check_rule(rule, f"spec.rules[{index}]", names, findings)
+    _check_plone(spec, findings)
     _check_vcl(spec, findings)
     for source, field in config_map_fields(spec["vcl"]).items():
         if source in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
@@ -79,6 +80,17 @@ def _check_rule(rule: dict[str, Any], path: str, backends: list[str], findings: 
             findings.refuse(f"{path}.{action}", "acts on the request, before match.contentType can be known")
     if not on_request and not rule.keys() & {"ttl", "grace", "pass"}:
         findings.warn(path, "has no effect: it gives nothing to do")
+
+
+def _check_plone(spec: dict[str, Any], findings: Findings) -> None:
+    if "plone" not in spec:
+        return
+    if spec.get("preset") != "plone":
+        findings.refuse("spec.plone", "needs `preset: plone`")
+    names = [backend["name"] for backend in spec["backends"]]
+    for index, name in enumerate(spec["plone"]["backends"]):
+        if name not in names:
+            findings.refuse(f"spec.plone.backends[{index}]", f"is none of spec.backends: {', '.join(names)}")
 
 
 def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:

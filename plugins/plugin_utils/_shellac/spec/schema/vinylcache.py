@@ -33,6 +33,7 @@ _HOOKS = "init recv hash hit miss pass purge pipe backend_fetch backend_response
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = Text(pattern=rf"([a-z0-9][-a-z0-9.]*/)?{_LABEL_TEXT}", hint="a key such as example.com/team")
+_ZOPE_ID = r"[A-Za-z0-9][-A-Za-z0-9_.~]*"
 _HOST = r"[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 
 
@@ -480,6 +481,20 @@ SPEC = Object(
         ),
         "varnishArgs": List("varnishd's arguments as they are: `-p`, `-s`, `-t`, `-l`, `-h` and `-r`.", Scalar()),
         "preset": Text("Cookie and query handling, and invalidation, for one application.", choices=PRESETS),
+        "plone": Object(
+            "With `preset: plone`: serves one site at `/`, through Zope's VirtualHostMonster.",
+            {
+                "site": Text(
+                    "The site's id or path in Zope, such as `Plone`.",
+                    required=True,
+                    pattern=rf"/?{_ZOPE_ID}(/{_ZOPE_ID})*/?",
+                    hint="a site's id or path in Zope, such as Plone, of letters, digits and -_.~",
+                ),
+                "backends": List("The backends that are Zope, if others are not, such as Volto. Default: all.", Text()),
+            },
+            optional=True,
+            since=2,
+        ),
         "rules": List("What to cache and for how long. Every rule that matches applies, in order.", _RULE),
         "esi": Object("Edge Side Includes.", {"enabled": _switch("Process responses that ask for it.")}),
         "vcl": _VCL,

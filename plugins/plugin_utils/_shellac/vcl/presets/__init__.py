@@ -30,8 +30,12 @@ class Preset:
     profiles: list[str]
     esi: bool
     snippets: Mapping[str, str]
+    origin_prefix: str  # what the origin's own path of a page has ahead of the public one
 
 
-def expand(name: str) -> Preset:
-    application = _APPLICATIONS[name]
-    return Preset(application.rules(name), [application.profile], application.esi, application.snippets)
+def expand(spec: Mapping[str, Any]) -> Preset:
+    name = spec["preset"]
+    application = plone.with_site(**spec["plone"]) if name == "plone" and spec.get("plone") else _APPLICATIONS[name]
+    return Preset(
+        application.rules(name), [application.profile], application.esi, application.snippets, application.origin_prefix
+    )

@@ -45,6 +45,7 @@ class Application:
     private_paths: str = ""  # a regular expression
     ignored_parameters: tuple[str, ...] = TRACKING_PARAMETERS
     esi: bool = False
+    origin_prefix: str = ""
 
     def rules(self, preset: str) -> list[dict[str, Any]]:
         def rule(name: str, match: dict[str, str], **effects: Any) -> dict[str, Any]:

@@ -1,12 +1,39 @@
 """Plone, Classic or with Volto. Its views can follow any object's path, so they are matched anywhere in the URL."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import quoting
 from .application import SITE_SNIPPETS, Application
 
 _HASH = """\
-# The REST API answers at the page's own URL.
-if (req.http.Accept ~ "application/json") {
-    hash_data("json");
+# The REST API answers at the page's own URL, but only if Accept names nothing else.
+if (req.http.Accept ~ "(?i)json") {
+    hash_data(req.http.Accept);
 }
+"""
+
+_RESPONSE = """\
+# Plone gives an error as JSON to any client that does not name HTML. A browser must not get that one.
+if (beresp.status >= 400 && beresp.http.Content-Type ~ "^application/json" && bereq.http.Accept !~ "(?i)json") {
+    set beresp.uncacheable = true;
+}
+"""
+
+# It changes only the request to Zope, so rules, the hash and purges go by the public URL.
+_VIRTUAL_HOST = r"""# spec.plone: the URL tells Zope the site, and the scheme and host of its links. An ingress may have done that.
+if (bereq.url ~ "^/(?!VirtualHostBase/)"{to_zope}) {{
+    var.set("shellac.scheme", "http");
+    if (bereq.http.X-Forwarded-Proto == "https") {{
+        var.set("shellac.scheme", "https");
+    }}
+    # What is no host must not become a part of the path. Volto's prefix goes ahead of the root, to stay out of links.
+    set bereq.url = "/VirtualHostBase/" + var.get("shellac.scheme") + "/" +
+        regsub(bereq.http.Host, "^(?![\w\[][\w.:\]-]*$).*$", "localhost") + {site} +
+        regsub(bereq.url, "^((?:/\+\+api\+\+(?=[/?]|$))?)", "\1/VirtualHostRoot");
+}}
 """
 
 APPLICATION = Application(
@@ -17,6 +44,18 @@ APPLICATION = Application(
         r"/(?:@@|@)?(?:login|login_form|login-help|failsafe_login|require_login|logout|logged_out|register"
         r"|passwordreset|mail_password_form|acl_users|manage|manage_\w+|authenticator)(?:/|$)"
     ),
-    snippets=SITE_SNIPPETS | {"vclHash": SITE_SNIPPETS["vclHash"] + _HASH},
+    snippets=SITE_SNIPPETS | {"vclHash": SITE_SNIPPETS["vclHash"] + _HASH, "vclBackendResponse": _RESPONSE},
     esi=True,
 )
+
+
+def with_site(site: str, backends: Sequence[str] = ()) -> Application:
+    path = "/" + site.strip("/")
+    to_zope = ""
+    if backends:
+        # Some directors hand out one of their servers, which is named after them.
+        names = quoting.pattern(f"^{quoting.names(backends, '')}(?:_[0-9a-f_]+_[0-9]+)?$")
+        to_zope = f' && "" + bereq.backend ~ {names}'
+    code = _VIRTUAL_HOST.format(site=quoting.string(path), to_zope=to_zope)
+    rewrites = {hook: APPLICATION.snippets.get(hook, "") + code for hook in ("vclBackendFetch", "vclPipe")}
+    return replace(APPLICATION, snippets={**APPLICATION.snippets, **rewrites}, origin_prefix=path)

@@ -7,13 +7,17 @@ sub vcl_req_cookie {
     if (req.url ~ "[?&](?:preview|_wpnonce|rest_route|unapproved|add-to-cart|wc-ajax|wc-api)=") {
         return (pass);
     }
+    # Everyone who has seen the login form keeps the test cookie, and it changes no page.
+    if (req.http.Cookie ~ "(?:^|;)\s*wordpress_(?!test_cookie=)") {
+        return (pass);
+    }
 }
 """
 
 APPLICATION = Application(
     profile="wordpress",
     session_cookies=(
-        *("wordpress_*", "wp-postpass_*", "comment_author_*"),
+        *("wordpress_logged_in_*", "wordpress_sec_*", "wp-postpass_*", "comment_author_*"),
         *("wp_woocommerce_session_*", "woocommerce_items_in_cart", "PHPSESSID"),
     ),
     private_paths=(

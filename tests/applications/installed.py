@@ -1,0 +1,122 @@
+"""Plone and WordPress from their registries, each with an empty site, kept in the cache. Tests run copies."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from providers.host import CACHE, CHECKOUT, locked
+
+from tests.support.environments import environment
+from tests.support.waiting import wait_until
+
+HERE = Path(__file__).parent
+PASSWORD = "only-for-tests"
+_PLONE_VERSIONS = CHECKOUT / ".ci/plone.txt"
+# Unpacked and not installed, since the package wordpress would bring Apache and start it.
+_WORDPRESS_PACKAGES = ("wordpress", "wordpress-theme-twentytwentythree", "php-getid3", "libjs-underscore")
+
+
+def _run(*command, **options):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    assert done.returncode == 0, done.stdout
+
+
+@contextlib.contextmanager
+def running(command, log, **options):
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _built(name, sources, build):
+    """A folder that `build` has filled. It is made again when one of the files `sources` changes."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    folder = CACHE / f"{name}-{digest}"
+    with locked(name):
+        if not (folder / "complete").exists():
+            print(f"==> Building {name}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            build(folder)
+            (folder / "complete").touch()
+    return folder
+
+
+@functools.cache
+def plone_programs():
+    return environment("plone", sys.executable, _PLONE_VERSIONS, "--requirements", _PLONE_VERSIONS)
+
+
+def zope_conf(instance, templates):
+    """Writes the configuration of an instance. `templates` is a folder for compiled templates."""
+    (path := instance / "zope.conf").write_text(
+        f"instancehome {instance}\n"
+        f"<zodb_db main>\n<filestorage>\npath {instance}/var/Data.fs\nblob-dir {instance}/var/blobs\n</filestorage>\n"
+        "mount-point /\n</zodb_db>\n"
+        f"<environment>\nCHAMELEON_CACHE {templates}\n</environment>\n"
+    )
+    return path
+
+
+def plone_site():
+    def build(folder):
+        instance, programs = folder / "instance", plone_programs()
+        (folder / "templates").mkdir()
+        _run(programs / "mkwsgiinstance", "-d", instance, "-u", f"admin:{PASSWORD}")
+        configuration = zope_conf(instance, folder / "templates")
+        script = HERE / "add_plone_site.py"
+        _run(programs / "zconsole", "run", configuration, script, env=os.environ | {"PASSWORD": PASSWORD})
+
+    return _built("plone-site", [_PLONE_VERSIONS, HERE / "add_plone_site.py"], build)
+
+
+def _database_options(folder):
+    return ["--no-defaults", f"--datadir={folder}/database", "--innodb-log-file-size=4M"]
+
+
+@contextlib.contextmanager
+def database(folder):
+    """MariaDB on the files in `folder`. Gives the environment in which wp-config.php finds it."""
+    # The path of a socket has to be short.
+    with tempfile.TemporaryDirectory() as short:
+        socket = Path(short, "socket")
+        command = ["mariadbd", *_database_options(folder), f"--socket={socket}", "--skip-networking"]
+        with running([*command, "--skip-grant-tables", "--user=root"], folder / "mariadb.log") as server:
+            wait_until(socket.exists, "MariaDB", 60, 0.05)
+            yield os.environ | {"DATABASE_SOCKET": str(socket)}
+            server.terminate()
+            server.wait()
+
+
+def wordpress_site():
+    def build(folder):
+        with tempfile.TemporaryDirectory() as work:
+            _run("apt-get", "download", "-qq", *_WORDPRESS_PACKAGES, cwd=work)
+            for package in Path(work).glob("*.deb"):
+                _run("dpkg", "-x", package, work)
+            _run("cp", "-a", f"{work}/usr/share", folder)
+        root = folder / "share/wordpress"
+        (root / "wp-config.php").unlink(missing_ok=True)
+        shutil.copy(HERE / "wp-config.php", root)
+        _run("mariadb-install-db", *_database_options(folder), "--skip-name-resolve", "--skip-test-db")
+        with database(folder) as env:
+            _run("php", HERE / "install-wordpress.php", PASSWORD, cwd=root, env=env)
+
+    return _built("wordpress-site", [HERE / "wp-config.php", HERE / "install-wordpress.php"], build)
+
+
+if __name__ == "__main__":
+    wordpress_site()
+    plone_site()
