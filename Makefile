@@ -7,7 +7,7 @@ RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
 
 .NOTPARALLEL:
-.PHONY: help demo test lint test-local test-varnish7 test-cluster test-install bench up down image setup setup-cluster versions
+.PHONY: help demo test lint test-local test-varnish7 test-applications test-cluster test-install bench up down image setup setup-cluster versions
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 20
@@ -16,7 +16,7 @@ demo: up ## Put a small site behind a three-pod cache, and show a miss, a hit, a
 	@$(RUN) examples/demo/run.sh
 	@echo "The cache is still running. Look around with '$(RUN) kubectl get pods -n demo'; stop it with 'make down'."
 
-test: lint test-local test-varnish7 test-cluster test-install ## Run every check and every test
+test: lint test-local test-varnish7 test-applications test-cluster test-install ## Run every check and every test
 
 lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ruff check
@@ -28,11 +28,14 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	actionlint
 
 test-local: setup ## The tests that need no cluster
-	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/cluster --ignore tests/install
+	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/applications --ignore tests/cluster --ignore tests/install
 	pytest $(SIDE_BY_SIDE) tests/agent
 
 test-varnish7: setup ## tests/agent on Varnish 7.7. SHELLAC_TEST_VARNISH=7.1, 7.7 or 9 chooses for any test
 	SHELLAC_TEST_VARNISH=$(or $(filter 7.%,$(SHELLAC_TEST_VARNISH)),7.7) pytest $(SIDE_BY_SIDE) tests/agent
+
+test-applications: setup ## Real Plone and real WordPress behind three pods, by their guides
+	pytest $(SIDE_BY_SIDE) tests/applications
 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
 	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null

@@ -103,6 +103,8 @@ def database(folder):
 def wordpress_site():
     def build(folder):
         with tempfile.TemporaryDirectory() as work:
+            # The lists may be missing or old. Without root this fails, and the download says if that matters.
+            subprocess.run(["apt-get", "update", "-qq"], capture_output=True, check=False)
             _run("apt-get", "download", "-qq", *_WORDPRESS_PACKAGES, cwd=work)
             for package in Path(work).glob("*.deb"):
                 _run("dpkg", "-x", package, work)

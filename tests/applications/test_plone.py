@@ -63,10 +63,10 @@ class PloneEditor(Editor):
         self._marker = self.add("File", "marker", file=file("marker.txt", "none"))
 
     def add(self, kind, name, folder="", **fields):
-        """Returns its path."""
-        added = self.api("POST", f"/++api++{folder}", {"@type": kind, "id": name, "title": name, **fields})
-        assert added["@id"] == f"{ORIGIN}{folder}/{quote(name)}"
-        return f"{folder}/{quote(name)}"
+        """Returns its path, which Plone spells in ASCII. Only file names and queries keep other letters."""
+        added = self.api("POST", f"/++api++{folder}", {"@type": kind, "title": name, **fields})
+        assert added["@id"] == f"{ORIGIN}{folder}/{added['id']}"
+        return f"{folder}/{added['id']}"
 
     def publish(self, kind, name, folder="", **fields):
         path = self.add(kind, name, folder, **fields)
@@ -102,7 +102,7 @@ def page(editor):
 
 def test_publish_edit_and_retract(cache, editor):
     path = editor.add("Document", "日本語", description="初版")
-    places = (path, path.lower(), f"{path}?from=mail")
+    places = (path, f"{path}?from={quote('メール')}")
     for target in places:
         assert_hidden(cache, target, "初版")
     editor.change("POST", f"{path}/@workflow/publish")
@@ -186,7 +186,7 @@ def test_plone_purges_with_virtual_hosting_on_and_for_an_editor_beside_the_cache
 
 
 def test_the_advice_on_what_plone_does_not_purge(cache, editor, guide):
-    folder = editor.publish("Folder", "folder", title="Old title")
+    folder = editor.publish("Folder", "Old title")
     inner = editor.publish("Document", "inner", folder, description="old summary")
     assert_shown(cache, folder, "old summary")
     editor.change("PATCH", inner, {"description": "new summary"})

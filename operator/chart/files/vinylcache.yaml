@@ -395,6 +395,21 @@ spec:
                 - drupal
                 - wordpress
                 - api
+              plone:
+                description: 'With `preset: plone`: serves one site at `/`, through Zope''s VirtualHostMonster.'
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  site:
+                    description: The site's id or path in Zope, such as `Plone`.
+                    type: string
+                  backends:
+                    description: 'The backends that are Zope, if others are not, such as Volto. Default: all.'
+                    type: array
+                    items:
+                      type: string
+                required:
+                - site
               rules:
                 description: What to cache and for how long. Every rule that matches applies, in order.
                 type: array

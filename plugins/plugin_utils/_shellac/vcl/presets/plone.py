@@ -23,7 +23,7 @@ if (beresp.status >= 400 && beresp.http.Content-Type ~ "^application/json" && be
 """
 
 # It changes only the request to Zope, so rules, the hash and purges go by the public URL.
-_VIRTUAL_HOST = r"""# spec.plone: the URL tells Zope the site, and the scheme and host of its links. An ingress may have done that.
+_VIRTUAL_HOST = r"""# spec.plone: the URL tells Zope the site, and the scheme and host of its links.
 if (bereq.url ~ "^/(?!VirtualHostBase/)"{to_zope}) {{
     var.set("shellac.scheme", "http");
     if (bereq.http.X-Forwarded-Proto == "https") {{
