@@ -214,10 +214,13 @@ def test_ctrl_c_leaves_no_key_behind(kube, site, tmp_path):
     for key, file in (("client-certificate-data", "server.crt"), ("client-key-data", "server.key")):
         config["users"][0]["user"][key] = subprocess.check_output(["base64", "-w0", tmp_path / file], text=True)
     (tmp_path / "config").write_text(json.dumps(config))
-    (tmp_path / "cache.json").write_text(json.dumps(manifest("waiting", site.current)))
+    # One task applies and waits. A signal that comes between two tasks can leave Ansible itself hanging.
+    task = cache("waiting", namespace=site.current, wait=True, wait_timeout=60)
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": [task]}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
     (temporary := tmp_path / "tmp").mkdir()
     env = os.environ | site.env | {"KUBECONFIG": str(tmp_path / "config"), "TMPDIR": str(temporary)}
-    command = ["ansible-playbook", "shellac.varnish.deploy", "-e", f"manifest={tmp_path / 'cache.json'}"]
+    command = ["ansible-playbook", tmp_path / "play.yml"]
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with subprocess.Popen(command, env=env | {"ANSIBLE_LOCAL_TEMP": str(temporary)}, **quiet) as process:
         try:

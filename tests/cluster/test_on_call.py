@@ -238,6 +238,8 @@ def test_a_backend_stays_out_through_a_deploy_and_comes_back(cache, origin, shel
     assert served_by() == {first, second}
     assert "A deploy will not undo this" in shellac("backend", "out", f"app/{first}").out
     assert served_by() == {second}
+    # The pods already run this VCL, so only the record of the spec is new.
+    assert change_cache(cache, BASE, vcl=marking(1)).done == ["changed ConfigMap web-state"]
     assert change_cache(cache, BASE, vcl=marking(1)).done == []
     assert not shellac("backend", "out", f"app/{first}", "-o", "json").json["changed"]
     assert f"Taken out: app/{first}" in shellac("status").out
