@@ -238,8 +238,6 @@ def test_a_backend_stays_out_through_a_deploy_and_comes_back(cache, origin, shel
     assert served_by() == {first, second}
     assert "A deploy will not undo this" in shellac("backend", "out", f"app/{first}").out
     assert served_by() == {second}
-    # The pods already run this VCL, so only the record of the spec is new.
-    assert change_cache(cache, BASE, vcl=marking(1)).done == ["changed ConfigMap web-state"]
     assert change_cache(cache, BASE, vcl=marking(1)).done == []
     assert not shellac("backend", "out", f"app/{first}", "-o", "json").json["changed"]
     assert f"Taken out: app/{first}" in shellac("status").out
@@ -291,6 +289,8 @@ def test_rollback_restores_the_earlier_vcl_and_keeps_the_cache(cache, origin, sh
     assert (bodies(cache, "/kept"), origin.fetches()["/kept"]) == (["/kept"] * 2, 1)
     assert not shellac("rollback", "--to", earlier["hash"][:6], "-o", "json").json["changed"]
     assert "xyz names no VCL" in shellac("rollback", "--to", "xyz", status=1).err
+    # The pods already run this VCL, so only the record of the spec is new.
+    assert change_cache(cache, BASE, vcl=marking(1)).done == ["changed ConfigMap web-state"]
     assert change_cache(cache, BASE, vcl=marking(1)).done == []
 
 
