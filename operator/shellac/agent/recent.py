@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from .varnish.tools import Tools
 
@@ -16,8 +18,21 @@ log = logging.getLogger(__name__)
 
 _MOST_LOOKUPS = 20_000
 _MOST_BYTES = 2 << 20
+_LOOK_EVERY = 2.0
 _READ_EVERY = 30.0
 _WORTH_A_READ = 2000  # requests
+_FILLING = 1000  # new objects; a fetch takes several times as much of the log as a hit
+
+
+@dataclass(frozen=True)
+class Progress:
+    time: float = 0
+    requests: int = 0
+    objects: int = 0
+
+    def calls_for_a_read(self, last_read: Progress) -> bool:
+        busy = abs(self.requests - last_read.requests) >= _WORTH_A_READ  # a new varnishd counts from zero
+        return self.objects - last_read.objects >= _FILLING or (busy and self.time - last_read.time >= _READ_EVERY)
 
 
 class Recent:
@@ -39,11 +54,12 @@ class Recent:
         return lookups
 
     async def follow(self, is_wanted: Callable[[], bool]) -> None:
-        read_at = 0
+        last_read = Progress(time.monotonic())
         while True:
-            await asyncio.sleep(_READ_EVERY)
+            await asyncio.sleep(_LOOK_EVERY)
             if is_wanted():
-                requests = (await self._tools.counters()).get("MAIN.client_req", 0)
-                if abs(requests - read_at) >= _WORTH_A_READ:  # a new varnishd counts from zero
-                    read_at = requests
+                counters = await self._tools.counters()
+                now = Progress(time.monotonic(), counters.get("MAIN.client_req", 0), counters.get("MAIN.n_object", 0))
+                if now.calls_for_a_read(last_read):
+                    last_read = now
                     log.debug("remembers %d lookups", len(await self.read()))
