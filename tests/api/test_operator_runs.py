@@ -70,9 +70,9 @@ def test_bad_resources_hold_up_no_other(chores):
     assert chores.attempts(good[0])[0]["text"] == "{{ 7*7 }}"
 
     # The only worker's place is free again while the hung run goes on.
-    def hangs_alone():  # a run that it shares is ended
+    def hangs_alone():  # A run in which others wait behind it is ended.
         attempts = chores.attempts("a-hang")
-        return attempts and attempts[-1]["batch"] == 1 and is_running(attempts[-1]["pid"])
+        return attempts and attempts[-1]["is_last"] and is_running(attempts[-1]["pid"])
 
     wait_until(hangs_alone)
     chores.add("late")

@@ -13,12 +13,13 @@ class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):
         run = OperatorRun.load(self._task.args["operator_run"])
         files = sorted(Path(self._task.args["manifest"]).iterdir())
-        for chore in (json.loads(path.read_text()) for path in files):
+        for path in files:
+            chore = json.loads(path.read_text())
             run.begin(chore)
             spec = chore["spec"]
             with open(spec["journal"], "a") as journal:
                 entry = {"name": chore["metadata"]["name"], "at": time.time(), "pid": os.getpid(), "batch": len(files)}
-                print(json.dumps({**entry, **spec}), file=journal)
+                print(json.dumps({**entry, "is_last": path == files[-1], **spec}), file=journal)
             while spec["do"] == "hang" and not Path(spec["journal"] + ".go").exists():
                 time.sleep(0.05)
             if spec["do"] == "crash":
