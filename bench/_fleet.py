@@ -20,6 +20,8 @@ from tests.support.operator import installation, watch_in_background, zero_pod_c
 from tests.support.waiting import wait_until
 
 NAMESPACE = "fleet"
+# For each new Role and RoleBinding, the API server reads all RoleBindings of the namespace.
+_IN_EACH_NAMESPACE = int(os.environ.get("SHELLAC_FLEET_NAMESPACE", "100"))
 
 
 class Fleet:
@@ -31,13 +33,19 @@ class Fleet:
         self._latencies: list[tuple[float, float]] = []
         self._pending: dict[str, list[tuple[int, float]]] = {}
         self._generations: dict[str, int] = {}
+        self._namespaces: dict[str, str] = {}
         self._random = random.Random(1)
         self._lock = threading.Lock()
-        watch_in_background(self.kube, "VinylCache", NAMESPACE, self._seen)
+        watch_in_background(self.kube, "VinylCache", None, self._seen)
 
     def grow(self, count: int) -> None:
         while len(self.names) < count:
+            number, place = divmod(len(self.names), _IN_EACH_NAMESPACE)
+            namespace = f"{NAMESPACE}-{number}" if number else NAMESPACE
+            if not place:
+                self.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
             self.names.append(f"cache-{len(self.names)}")
+            self._namespaces[self.names[-1]] = namespace
             self.change(self.names[-1])
 
     def change(self, name: str) -> None:
@@ -45,7 +53,7 @@ class Fleet:
         generation = self._generations[name] = self._generations.get(name, 0) + 1
         with self._lock:
             self._pending.setdefault(name, []).append((generation, time.monotonic()))
-        self.kube.apply(changed_cache(name, generation), NAMESPACE)
+        self.kube.apply(changed_cache(name, generation), self._namespaces[name])
 
     def change_steadily(self, each_second: float, seconds: float) -> None:
         start = time.monotonic()
