@@ -14,17 +14,9 @@ author: The Shellac project
 description:
   - Gives what C(shellac render) prints. It needs no cluster, and fails for a resource that is not valid.
   - The objects are for review and for policy checks. The Secret has no token, so deploy with the role.
+extends_documentation_fragment:
+  - shellac.varnish.resource
 options:
-  _input:
-    description:
-      - One VinylCache or VarnishCluster, as a mapping or as the text of a manifest.
-      - To give the ConfigMaps that it names under C(vcl) too, pass a list, or text with several documents.
-    type: raw
-    required: true
-  namespace:
-    description: The namespace, if the resource names none.
-    type: str
-    default: default
   agent_image:
     description: The agent's image, if the spec names none.
     type: str

@@ -14,17 +14,9 @@ author: The Shellac project
 description:
   - Gives what C(shellac validate --no-compile) reports. It needs no cluster, and does not fail for bad input.
   - The VCL is rendered, but no Varnish compiles it.
+extends_documentation_fragment:
+  - shellac.varnish.resource
 options:
-  _input:
-    description:
-      - One VinylCache or VarnishCluster, as a mapping or as the text of a manifest.
-      - To give the ConfigMaps that it names under C(vcl) too, pass a list, or text with several documents.
-    type: raw
-    required: true
-  namespace:
-    description: The namespace, if the resource names none.
-    type: str
-    default: default
   strict:
     description: Count warnings as problems too.
     type: bool

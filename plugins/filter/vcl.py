@@ -14,17 +14,8 @@ author: The Shellac project
 description:
   - Gives what C(shellac render --vcl) prints. It needs no cluster, and fails for a resource that is not valid.
   - The endpoints are samples, since only the agents know the real ones. A template's values are placeholders.
-options:
-  _input:
-    description:
-      - One VinylCache or VarnishCluster, as a mapping or as the text of a manifest.
-      - To give the ConfigMaps that it names under C(vcl) too, pass a list, or text with several documents.
-    type: raw
-    required: true
-  namespace:
-    description: The namespace, if the resource names none.
-    type: str
-    default: default
+extends_documentation_fragment:
+  - shellac.varnish.resource
 """
 
 EXAMPLES = r"""
