@@ -6,6 +6,7 @@ action_groups:
     - cache
     - cache_info
     - invalidate
+    - maintenance
     - operator
     - operator_result
     - restart

@@ -11,5 +11,5 @@ scenario:
     - destroy
 verifier:
   options:
-    numprocesses: "3"
+    numprocesses: "4"
     dist: loadgroup

@@ -85,6 +85,13 @@ caches:
       description: What M(shellac.varnish.backend) has taken out.
       type: list
       elements: str
+    maintenance:
+      description: Whether maintenance mode is on.
+      type: bool
+    recent_crashes:
+      description: The pods whose varnishd crashed or was killed within the last hour, each with the cause.
+      type: list
+      elements: str
     edits_not_deployed:
       description: With C(vcl.canary), the ConfigMaps whose last edit the pods do not run.
       type: list

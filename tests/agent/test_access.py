@@ -206,7 +206,8 @@ def test_the_users_vcl_may_pass_a_broadcast_on_to_another_pod(cache, site, confi
 def test_a_full_override_has_the_guarantee_only_with_the_include(cache, site, configure, include, status):
     configure({"fullOverride": own_vcl(site, include)})
     assert cache.pods[0].status()["vcl"]["invalidation"] is bool(include)
-    assert (cache.pods[0].api("GET", "/v1/vcl").text.strip() == own_vcl(site)) is not bool(include)
+    assert ("xkey" in cache.pods[0].api("GET", "/v1/vcl").text) is bool(include)
+    assert cache.pods[0].passes_probe()
     for path, request in ((f'/o"ver,ride/{status}', None), (f"/override/{status}", XKEY)):
         cached_then_changed(cache, site, path, xkey="b a")
         assert cache.invalidate(*request or ("PURGE", path)).status == status

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 import socket
 
@@ -50,6 +51,10 @@ def holds(pod, site):
 
 def remembers(pod, other):
     return f'"{other.address}"' in (pod.folder / "run/vinyl/cluster.json").read_text()
+
+
+def lease_in(saved_state):
+    return float(re.search(r'"until":([\d.]+)', saved_state)[1])
 
 
 def statuses(reply):
@@ -157,15 +162,19 @@ def test_a_pod_that_hears_too_few_of_its_former_peers_empties_its_cache(cache, c
         assert pod.get(changed).text == "new" and not pod.get("/kept").hit
 
 
-def test_a_new_agent_acknowledges_nothing_before_it_can_apply_it(cache, changed):
+def test_a_new_agent_applies_invalidations_and_renews_the_lease_before_any_compile(cache, changed):
     pod = cache.pods[1]
     os.kill(pod.processes["varnish"].pid, signal.SIGSTOP)  # the child serves on, but no VCL can be loaded
     try:
         pod.kill("agent")
         pod.start("agent")
         pod.wait_for(lambda status: sum(peer["connected"] for peer in status["peers"]) == 3, "its peers")
-        assert 202 in statuses(cache.invalidate("PURGE", changed))
+        saved = pod.saved_state()
+        cache.pods[0].wait_for(lambda status: all(peer["connected"] for peer in status["peers"]), "the new agent")
+        assert cache.invalidate("PURGE", changed).status == 200
         assert pod.get(changed).text == "new"
+        wait_until(lambda: lease_in(pod.saved_state()) > lease_in(saved), "a renewal")
+        assert not pod.status()["vcl"]["hash"] and pod.get("/kept").hit
     finally:
         os.kill(pod.processes["varnish"].pid, signal.SIGCONT)
 

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from tests.support.cluster import Cache, container_pid
-from tests.support.overfill import MIXED, overfill
+from tests.support.overfill import MIXED, TAGGED, overfill
 
 LIMIT = 256 * 2**20
 
 
 def test_a_cache_filled_to_three_times_its_size_survives_reloads(kube, module_namespace, origin):
     cache = Cache(kube, module_namespace, "full")
-    counters = overfill(cache, origin, LIMIT, MIXED)
-    assert counters["SMA.main.g_bytes"] > LIMIT / 5
-    assert counters["MAIN.n_lru_nuked"] > 0
+    counters = overfill(cache, origin, LIMIT, [*MIXED[1:], TAGGED])
+    assert counters["SMA.main.g_bytes"] + counters["XKEY.g_bytes"] > LIMIT / 5
+    assert counters["SMA.main.c_freed"] > counters["SMA.main.g_bytes"]
     assert counters["MGT.child_died"] == 0
     (pod,) = cache.pods()
     assert [each["restartCount"] for each in pod["status"]["containerStatuses"]] == [0, 0]

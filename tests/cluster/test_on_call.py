@@ -18,6 +18,7 @@ from shellac.cli import main
 
 from tests.support import faults
 from tests.support.cluster import Cache, Origin, http
+from tests.support.guides import Guide
 from tests.support.kube import ApiError
 from tests.support.manifests import change_cache, manifest, token_of
 from tests.support.operator import installation
@@ -249,6 +250,31 @@ def test_a_backend_stays_out_through_a_deploy_and_comes_back(cache, origin, shel
     assert "Problem: web-0, web-1: the backend app is empty: it was taken out" in shellac("status", status=1).out
     assert shellac("backend", "in", "app", "-o", "json").json["taken_out"] == []
     wait_until(lambda: served_by() == {first, second}, "both to serve")
+
+
+def test_maintenance_lasts_through_a_deploy_and_a_play_can_wrap_a_migration_in_it(cache, origin, shellac, playbook):
+    on_each_pod(cache, "/before")
+    assert "+on" in shellac("maintenance", "on", "--check").out
+    assert {each.status_code for each in on_each_pod(cache, "/admin")} == {200}
+    with Guide("docs/how-to/outages.md", stand_ins={"shop": cache.namespace}) as guide:
+        assert "A deploy will not undo this" in guide.run()
+    assert shellac("maintenance", "on", "-o", "json").json["changed"]
+    assert change_cache(cache, BASE, vcl=marking(1)).done == []
+    assert not shellac("maintenance", "on", "-o", "json").json["changed"]
+    assert "Maintenance mode is on." in shellac("status").out
+    assert [each.status_code for path in ("/before", "/admin") for each in on_each_pod(cache, path)] == [
+        200,
+        200,
+        503,
+        503,
+    ]
+    shellac("maintenance", "off")
+
+    fetches = origin.fetches()["/migrating"]
+    variables = {"shellac_namespace": cache.namespace, "shellac_state": "off", "site": cache.traffic_url()}
+    playbook(CHECKOUT / "tests/cluster/maintenance.yml", variables=variables)
+    assert origin.fetches()["/migrating"] == fetches
+    assert bodies(cache, "/migrating") == ["/migrating"] * 2
 
 
 def test_varnishlog_follows_every_pod_hides_secrets_and_leaves_nothing_running(cache, shellac):

@@ -6,7 +6,9 @@ import time
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from shellac.cli import main
 
+from tests.support import faults
 from tests.support.cluster import Cache, Workload, cache_manifest, http
 from tests.support.operator import CHART, helm
 from tests.support.waiting import wait_until
@@ -203,6 +205,24 @@ def test_the_operator_writes_nothing_at_rest(kube, cache, count_writes):
     before = count_writes()
     time.sleep(IDLE_SECONDS)
     assert count_writes() == before
+
+
+def test_maintenance_is_not_undone_and_a_crash_is_reported(kube, cache, release):
+    def status():
+        return kube.get("VinylCache", cache.name, cache.namespace)["status"]
+
+    def events():
+        return [each["message"] for each in kube.list("Event", cache.namespace) if each["reason"] == "VarnishCrashed"]
+
+    where = ["-n", cache.namespace, "-c", cache.name]
+    assert main(["maintenance", "on", *where]) == 0
+    pod = cache.pods()[0]
+    faults.kill(pod, "varnish")
+    assert f"varnishd in {pod['metadata']['name']} was killed" in wait_until(events, "an Event")[0]
+    assert status()["message"] == "maintenance mode is on"
+    cache.wait_for_pods(3)
+    assert {http("GET", f"http://{address}:8080/unseen").status_code for address in cache.addresses()} == {503}
+    assert main(["maintenance", "off", *where]) == 0
 
 
 def test_a_website_is_served_through_its_cache_and_follows_its_theme(kube, release):

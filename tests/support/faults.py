@@ -13,33 +13,45 @@ from providers.control_plane import API_SERVICE_ADDRESS
 from .cluster import container_pid, in_pod_network
 from .kube import ApiError
 from .pods import partition
+from .processes import children, serving_child
 from .waiting import wait_until
 
 
-def children(pid):
-    return [int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()]
-
-
 def varnish_child(pod):
-    own = children(container_pid(pod, "varnish"))
-    return next(pid for pid in own if Path(f"/proc/{pid}/comm").read_text().startswith("cache-main"))
+    return serving_child(container_pid(pod, "varnish"))
 
 
-def kill(pod, container):
-    os.kill(varnish_child(pod) if container == "child" else container_pid(pod, container), signal.SIGKILL)
+def agent_process(pod):
+    """The container's first process is the agent's supervisor."""
+    (pid,) = wait_until(lambda: children(container_pid(pod, "agent")), "an agent", interval=0.02)
+    return pid
+
+
+def kill(pod, victim):
+    """A whole container by its name, or only the "child" of varnishd or the "agent process"."""
+    processes = {"child": varnish_child, "agent process": agent_process}
+    os.kill(processes[victim](pod) if victim in processes else container_pid(pod, victim), signal.SIGKILL)
+
+
+def paused(pod, *containers):
+    """By default the whole pod."""
+    firsts = [container_pid(pod, container) for container in containers or ("agent", "varnish")]
+    return _stopped([pid for first in firsts for pid in (first, *children(first))])
 
 
 @contextlib.contextmanager
-def paused(pod):
-    pids = [container_pid(pod, "agent"), container_pid(pod, "varnish"), varnish_child(pod)]
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+def _stopped(pids):
+    _signal(pids, signal.SIGSTOP)
     try:
         yield
     finally:
-        for pid in pids:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGCONT)
+        _signal(pids, signal.SIGCONT)
+
+
+def _signal(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def forget_connections(pod):

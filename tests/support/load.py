@@ -23,9 +23,10 @@ class Failure:
 
 
 class Load:
-    """Hits, misses, passes and posts. The cache has to name its pod in the header X-Pod."""
+    """Hits, misses, passes and posts, or only requests for `pages`. The cache has to name its pod in X-Pod."""
 
-    def __init__(self, address, port):
+    def __init__(self, address, port, pages=()):
+        self._pages = pages
         self.failures, self.served = [], [0] * CLIENTS
         self._target, self._stop, self._fresh = (address, port), threading.Event(), itertools.count(time.time_ns())
         self._threads = [threading.Thread(target=self._client, args=(number,)) for number in range(CLIENTS)]
@@ -50,13 +51,19 @@ class Load:
         goals = [count + requests for count in self.served]
         wait_until(lambda: all(map(int.__ge__, self.served, goals)), f"traffic; failures: {self.failures[-3:]}")
 
+    def keep_going_for(self, seconds):
+        """For a fault that has to last so long."""
+        end = time.monotonic() + seconds
+        wait_until(lambda: time.monotonic() > end, timeout=seconds + 1)
+        self.keep_going()
+
     def _client(self, number):
         draw, deadline = random.Random(number), time.monotonic() + LONGEST
         connection, pod = http.client.HTTPConnection(*self._target, timeout=15), None
         while not self._stop.wait(PAUSE) and time.monotonic() < deadline:
             hot, fresh = f"/hot/{draw.randrange(50)}", f"/fresh/{next(self._fresh)}"
             choices = [("GET", hot), ("GET", fresh), ("GET", hot, {"Cookie": "a=b"}), ("POST", "/form", {}, "a=b")]
-            (request,) = draw.choices(choices, (6, 2, 1, 1))
+            (request,) = [("GET", draw.choice(self._pages))] if self._pages else draw.choices(choices, (6, 2, 1, 1))
             started = time.monotonic()
             try:
                 response = exchange(connection, *request)

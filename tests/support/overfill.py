@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from .manifests import change_cache, counters_of
 
 MIXED = [12_000, 45_000, 300_000]
+TAGGED = 12_001  # the size of pages that have 800 tags each
 
 
 def _fetch(address, size, total):
@@ -19,8 +20,9 @@ def _fetch(address, size, total):
 
 def overfill(cache, origin, limit, sizes):
     """Deploys the cache with this memory limit. Returns varnishd's counters at the end."""
+    tags = " ".join(f"product:{number}" for number in range(800))
     for size in sizes:
-        origin.set_page(f"/{size}", "x" * size)
+        origin.set_page(f"/{size}", "x" * size, headers={"xkey": tags} if size == TAGGED else {})
     same_page = {"snippets": {"vclBackendFetch": 'set bereq.url = regsub(bereq.url, "\\?.*", "");'}}
     base = {"backends": [origin.backend], "resources": {"limits": {"memory": limit}}, "vcl": same_page}
 

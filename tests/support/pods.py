@@ -23,6 +23,7 @@ from _shellac.spec.resource import check
 
 from .cluster import cache_manifest
 from .lab import BRIDGE, GATEWAY, ip, new_address
+from .processes import children, serving_child
 from .sites import endpoint_slice
 from .waiting import wait_until
 from .wire import send
@@ -88,6 +89,33 @@ class Pod:
         """To every process of the container."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.processes[container].pid, number)
+
+    def child_of(self, container):
+        """The agent under its supervisor, or the varnishd that serves under its manager."""
+        pid = self.processes[container].pid
+        return max(children(pid)) if container == "agent" else serving_child(pid)
+
+    @contextlib.contextmanager
+    def frozen(self, container):
+        self.signal(container, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.signal(container, signal.SIGCONT)
+
+    def passes_probe(self):
+        """As the kubelet asks."""
+        varnish = self.cache.containers["varnish"]
+        probe = varnish["readinessProbe"]
+        port = next(each["containerPort"] for each in varnish["ports"] if each["name"] == probe["httpGet"]["port"])
+        with contextlib.suppress(OSError):
+            return send(self.address, port, "GET", probe["httpGet"]["path"], timeout=5).status == 200
+        return False
+
+    def metric(self, name, **labels):
+        lines = (line for line in self.api("GET", "/metrics").text.splitlines() if line.startswith(f"{name}{{"))
+        wanted = [f'{label}="{value}"' for label, value in labels.items()]
+        return sum(float(line.split()[-1]) for line in lines if all(each in line for each in wanted))
 
     def kill(self, container):
         self.signal(container, signal.SIGKILL)
@@ -228,6 +256,7 @@ class PodCache:
             pod.start("agent")
         for pod in new:
             pod.wait_for(lambda status: status["ready"], "Ready")
+            assert pod.passes_probe()
             pod.mark(serving=True)
         self.settle()
         return new
@@ -242,9 +271,13 @@ class PodCache:
         for pod in self.pods:
             pod.wait_for(complete, "its peers and its lease")
             if "new shellac_ring" in pod.api("GET", "/v1/vcl").text:
-                wait_until(lambda pod=pod: self._ring_size(pod) == len(self.pods), f"the ring of {pod.name}", 60, 0.05)
+                wait_until(lambda pod=pod: self.ring_size(pod) == len(self.pods), f"the ring of {pod.name}", 60, 0.05)
 
-    def _ring_size(self, pod):
+    def owner(self, target):
+        name = self.pods[0].api("GET", f"/v1/explain?url=http://www.example.com{target}").json()["owner"]
+        return next(pod for pod in self.pods if pod.name == name)
+
+    def ring_size(self, pod):
         backends = json.loads(pod.admin("backend.list", "-j", "shellac_ring"))[3]
         return next(iter(backends.values()))["probe_message"][1]
 

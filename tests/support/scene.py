@@ -10,7 +10,7 @@ from .waiting import wait_until
 
 
 class Scene:
-    def __init__(self, kube, namespace):
+    def __init__(self, kube, namespace, **fields):
         self.kube, self.namespace = kube, namespace
         self.origin = Origin(kube, namespace, replicas=2)
         self.spec = {
@@ -18,6 +18,7 @@ class Scene:
             "cluster": {"enabled": True},
             "backends": [self.origin.backend | {"probe": {"url": "/health"}}],
             "vcl": {"snippets": {"vclDeliver": "set resp.http.X-Pod = server.identity;"}},
+            **fields,
         }
         self.cache = self.deploy()
         self.traffic = self.cache.traffic_url()
@@ -48,8 +49,8 @@ class Scene:
 
         wait_until(settled, f"{count} pods that know each other", 180, 0.3, ignore=(OSError,))
 
-    def load(self):
-        return Load(urlsplit(self.traffic).hostname, 8080)
+    def load(self, pages=()):
+        return Load(urlsplit(self.traffic).hostname, 8080, pages)
 
     @contextlib.contextmanager
     def no_drops(self):

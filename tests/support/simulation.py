@@ -6,6 +6,7 @@ Time jumps to the next timer, so a minute of faults takes milliseconds, and a se
 import asyncio
 import contextvars
 import itertools
+import json
 import random
 from types import SimpleNamespace
 
@@ -92,8 +93,15 @@ class Pod:
 
     def __init__(self, world, name, address):
         self.world, self.name, self.address, self.agent = world, name, address, None
-        self.slices = []
+        self.slices, self.frames = [], []
         self.applied, self.emptied, self.until, self.state, self.serving = set(), world.loop.now, 0, "", False
+
+    def append(self, frame):
+        """It also stands in for the file of the agent's journal."""
+        self.frames.append(frame)
+
+    def read(self):
+        return list(map(json.loads, self.frames))
 
 
 class Agent:
@@ -108,7 +116,7 @@ class Agent:
             f"{pod.name}.{next(self.world.numbers)}",
         )
         self.members = members.Members(members.member_key(pod.name, pod.address), lambda: None)
-        log, record = journal.Journal(self), fence.Fence(self, self.settings, origin)
+        log, record = journal.Journal(self, pod), fence.Fence(self, self.settings, origin)
         self.mesh = mesh.Mesh(origin, self.members, log, self, _ANYTHING)
         self.lease = lease.Lease(self.members, self.mesh, log, self, record)
         self.delivery = delivery.Delivery(origin, self.members, self.mesh, log, record, _ANYTHING)
@@ -139,7 +147,7 @@ class Agent:
             self.pod.applied.update(batch["keys"].split())
         self.world.loop.call_soon(done, self.alive, "", [])
 
-    def flush(self):
+    def flush(self, _reason):
         self.owes_flush = True
         self.apply(None, lambda *_: None)
 

@@ -10,6 +10,8 @@ from email.message import Message
 from .lab import ip, new_address
 
 PORT = 8000
+# For specs whose site goes down. After a refused connection, Varnish would not try again for a moment.
+NO_HOLD_DOWN = {"varnishParameters": {"backend_remote_error_holddown": "0"}}
 
 
 @dataclass
@@ -139,6 +141,27 @@ class Site:
     def publish(self):
         ports = [{"name": "http", "port": PORT}]
         self.kube.apply(endpoint_slice(self.name, list(self.listed.values()), ports, self.ipv6), self.namespace)
+
+    @contextlib.contextmanager
+    def down(self):
+        """Connections are refused, while the endpoints stay listed as ready."""
+        for server in self.servers.values():
+            server.stop()
+        try:
+            yield
+        finally:
+            self.servers = {name: _Server(self, name, server.address) for name, server in self.servers.items()}
+
+    @contextlib.contextmanager
+    def hanging(self, *targets):
+        """These get no answer until the end, and then their pages as they were."""
+        hold, before = threading.Event(), dict(self.pages)
+        self.pages |= {target: Page("late", {"Cache-Control": "no-store"}, hold=hold) for target in targets}
+        try:
+            yield
+        finally:
+            self.pages = before
+            hold.set()
 
     def fetches(self, path):
         return [seen for seen in self.requests if seen.path == path]

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from _shellac.contracts.agent_status import read_status
 from prometheus_client.parser import text_string_to_metric_families
 from shellac.agent.metrics import Metrics
 
@@ -34,13 +35,15 @@ class Varnish:
             {"name": name, "ready": 1, "endpoints": [{"address": "127.0.0.1", "port": port, "ready": True}]}
             for name, port in ports.items()
         ]
-        return {
-            "backends": [*backends, {"name": "empty", "ready": 0, "endpoints": []}],
-            "peers": [{"ready": True, "connected": False}, {"ready": False, "connected": False}],
-            "caching": True,
-            "vcl": {"error": None},
-            "invalidations": {"pending": 4},
-        }
+        return read_status(
+            {
+                "backends": [*backends, {"name": "empty", "ready": 0, "endpoints": []}],
+                "peers": [{"ready": True, "connected": False}, {"ready": False, "connected": False}],
+                "caching": True,
+                "vcl": {"error": None},
+                "invalidations": {"pending": 4},
+            }
+        )
 
 
 @pytest.fixture(scope="module")

@@ -206,7 +206,8 @@ spec:
                             backends, so the shortest applies, and a change restarts the pods.
                           x-kubernetes-preserve-unknown-fields: true
                         maxConnections:
-                          description: The most connections at one time.
+                          description: The most connections from each pod at one time. Further requests wait for up to 10
+                            s; on Varnish 7.1 they fail at once.
                           type: integer
                           minimum: 1
                           maximum: 2147483647
@@ -467,6 +468,38 @@ spec:
                       type: array
                       items:
                         type: string
+              stale:
+                description: Serving expired pages while the origin is unreachable, times out or answers 5xx.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  ifError:
+                    description: 'How long after its expiry a page is kept for that: 24h by default. A response''s own `stale-if-error`
+                      takes precedence.'
+                    x-kubernetes-preserve-unknown-fields: true
+                  overrideOrigin:
+                    description: Also keep responses that forbid stale use with `must-revalidate`, `proxy-revalidate` or `s-maxage`.
+                      True by default if you set `ifError` or a preset other than `api`.
+                    type: boolean
+                  timeout:
+                    description: 'How long a visitor waits for the origin when there is an expired page to serve: 5s by default.'
+                    x-kubernetes-preserve-unknown-fields: true
+              errorPage:
+                description: What visitors get when the origin fails and nothing is cached.
+                type: string
+              maintenance:
+                description: What `shellac maintenance on` does.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  page:
+                    description: What visitors get for a page that is not cached. By default `errorPage`.
+                    type: string
+                  allowedSources:
+                    description: Clients whose requests all go to the origin meanwhile.
+                    type: array
+                    items:
+                      type: string
               esi:
                 description: Edge Side Includes.
                 type: object
@@ -692,6 +725,15 @@ spec:
                     description: A successful POST, PUT, PATCH or DELETE purges its URL, its Location and its Content-Location
                       on every pod, before the client sees the response. Any visitor who can POST can then purge.
                     type: boolean
+                  whenCutOff:
+                    description: 'What a pod does while it may be missing invalidations: send every request to the origin,
+                      do that but serve from its cache if the origin fails, or go on serving. The last two can serve a purged
+                      page.'
+                    type: string
+                    enum:
+                    - pass
+                    - staleIfError
+                    - serve
                   profiles:
                     description: The clients whose requests are understood.
                     type: array

@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import os
 import secrets
 import time
 
 from _shellac.contracts import layout
+from _shellac.contracts.capacity import Capacity
 from _shellac.contracts.frames import encode
 from _shellac.invalidation.profiles import tag_headers
 from _shellac.vcl import PodState, supports_invalidation
@@ -16,15 +18,20 @@ from _shellac.vcl.context import effective_spec
 
 from .. import logs
 from .configs import Configs
+from .crashes import Crashes
 from .draining import wait_until_quiet
+from .invalidation import timing
 from .invalidation.checker import Checker
 from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.fence import Fence
+from .invalidation.flushes import Flush
 from .invalidation.intake import Intake
 from .invalidation.invalidator import Invalidator
 from .invalidation.journal import Journal
+from .invalidation.kept_history import KeptHistory
 from .invalidation.lease import Lease
+from .invalidation.line_log import LineLog
 from .invalidation.members import Members, member_key
 from .invalidation.mesh import Mesh
 from .invalidation.proxy import Proxy
@@ -32,8 +39,9 @@ from .kube.discovery import Discovery
 from .kube.sources import Sources
 from .kube.watch import connect
 from .loader import Loader
+from .memory import Memory
 from .metrics import Metrics
-from .settings import AGENT_DIR, VARNISH_DIR, Settings
+from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
 from .switchboard import Loaded, Switchboard
 from .tasks import spawn, until, woken
 from .tokens import Tokens
@@ -46,6 +54,8 @@ from .warming import Warming
 log = logging.getLogger(__name__)
 
 _FIRST_LEASE_SECONDS = 6.0  # without one the pod still serves, by passing
+_INDEX_FILE = AGENT_DIR / "index"  # has Lease.index for the next agent
+_NO_INDEX = "none"
 
 
 class Agent:
@@ -66,7 +76,10 @@ class Agent:
         self.view = View(settings, self.discovery, self.configs, self.members)
 
         admin, self.tools = Admin(), Tools()
-        control = self.control = Control(on_lost=lambda: self.loader.notice(changed=False))
+        # An invalidation that is given up on costs the whole cache, so this waits long.
+        control = self.control = Control(timeout=120, on_lost=lambda: self.loader.notice(changed=False))
+        self._capacity, self.crashes = Capacity.read(os.environ), Crashes()
+        self.memory = Memory(self._capacity, self.tools, self.metrics, self._counts_memory)
         self.switchboard = Switchboard(self.view, admin, control)
         self.loader = Loader(
             admin=admin,
@@ -77,13 +90,18 @@ class Agent:
             metrics=self.metrics,
             pod_state=self._pod_state,
             on_active=self._vcl_changed,
+            before_compile=self.memory.reserve_for_compiler,
+            crashes=self.crashes,
         )
 
         # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
-        self.invalidator = Invalidator(control, Control(), admin, self.metrics)
+        self.invalidator = Invalidator(
+            control, Control(), admin, KeptHistory(LineLog(AGENT_DIR / "history")), self.metrics
+        )
         self.checker = Checker(self.invalidator, Control())
-        self.journal = Journal(self.invalidator)
+        self.journal = Journal(self.invalidator, LineLog(AGENT_DIR / "journal"))
         self.mesh = Mesh(origin, self.members, self.journal, self.invalidator, self.tokens)
+        self.mesh.is_stalled = lambda: self.is_stalled
         fence = Fence(self.client, settings, origin)
         self.lease = Lease(self.members, self.mesh, self.journal, self.invalidator, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
@@ -96,13 +114,18 @@ class Agent:
 
     @property
     def ready(self) -> bool:
-        return self.warmed and self.switchboard.active is not None
+        return self.warmed and self.switchboard.active is not None and not self.is_stalled
+
+    @property
+    def is_stalled(self) -> bool:
+        return self.control.unanswered_for > timing.STALLED
 
     async def run(self) -> None:
-        """Never returns; if a part fails, so does the agent, and kubelet starts a new one."""
+        """Never returns; if a part fails, so does the agent, and the supervisor starts a new one."""
         (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
         self.sources.watch("services")
         self._cluster_changed()
+        await self._inherit_vcl()
         await asyncio.gather(
             self.loader.run(),
             self._follow(),
@@ -110,6 +133,7 @@ class Agent:
             self.lease.run(),
             self.invalidator.wake_lurker(),
             self.proxy.sweep(),
+            self.memory.run(),
             self.warming.keep_track(),
             self.sources.keep_house(self._touch_sources),
         )
@@ -121,6 +145,16 @@ class Agent:
         if self._pod_is_stopping():
             (AGENT_DIR / layout.DRAINED_FILE).touch()
         await self.client.close()
+
+    async def _inherit_vcl(self) -> None:
+        """Lets the lease of the agent before this one be renewed at once. A compile could take longer than it lasts."""
+        if _INDEX_FILE.exists() and (index := _INDEX_FILE.read_text()) not in ("", _NO_INDEX):
+            with contextlib.suppress(VarnishAway):
+                if (await self.control.ask("lease", {})).header("shellac-answer"):
+                    self.invalidator.has_shellac_vcl, self.lease.index = True, index
+
+    def _counts_memory(self) -> bool:
+        return bool(self.switchboard.active and self.invalidator.has_shellac_vcl)
 
     def _pod_is_stopping(self) -> bool:
         own = (pod for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)
@@ -145,10 +179,11 @@ class Agent:
 
     def _pod_state(self) -> PodState:
         keys = self.tokens.keys("hop") or (secrets.token_hex(16),)
-        return PodState(hop_keys=keys, draining=self.view.draining)
+        return PodState(hop_keys=keys, draining=self.view.draining, capacity=self._capacity)
 
     def _cluster_changed(self) -> None:
         self.tokens.refresh()
+        self.configs.follow_maintenance()
         slices = self.sources.watch("endpointslices")
         if slices.listed or slices.items:
             self.members.set_listed(self.discovery.pods())
@@ -173,9 +208,12 @@ class Agent:
         spec = effective_spec(active.choice.spec)
         logs.configure(spec["logging"]["level"], spec["logging"]["format"] == "json")
         self.invalidator.has_shellac_vcl = supports_invalidation(spec)
-        self.invalidator.owes_flush |= cache_is_new  # which also sets the first stamp
+        if cache_is_new:
+            self.invalidator.owes_flush = Flush.STARTED  # which also sets the first stamp
         indexed = sorted(header.name for header in tag_headers(spec["invalidation"]["profiles"]))
-        self.lease.index = " ".join(["keys", *indexed]) if self.invalidator.has_shellac_vcl else "none"
+        self.lease.index = " ".join(["keys", *indexed]) if self.invalidator.has_shellac_vcl else _NO_INDEX
+        replace_file(_INDEX_FILE, self.lease.index)
+        self.delivery.leases_bind = spec["invalidation"]["whenCutOff"] == "pass"
         self.dispatcher.configure(active)
         self.intake.configure(active)
         self.lease.renew_soon()
@@ -183,8 +221,8 @@ class Agent:
     async def _become_ready(self) -> None:
         await until(lambda: self.switchboard.active, float("inf"))
         await until(lambda: self.lease.held, _FIRST_LEASE_SECONDS)
-        inherited = any(pod.serving for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)
-        if (active := self.switchboard.active) and self.lease.held and not inherited:
+        if (active := self.switchboard.active) and self.lease.held and not READY_FILE.exists():
             await spawn(self.warming.warm_up(active.choice.spec))
+        READY_FILE.touch()
         self.warmed = True
         log.info("ready")

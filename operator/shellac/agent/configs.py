@@ -12,17 +12,20 @@ from typing import Any
 
 from _shellac.contracts.config import Config
 from _shellac.contracts.errors import InputError
+from _shellac.contracts.layout import MAINTENANCE_FILE
+from _shellac.contracts.names import MAINTENANCE_KEY
 from _shellac.spec.config_format import read_config
 from _shellac.spec.documents import tidy_all
 from _shellac.vcl import VCLError
 
 from .kube.sources import Sources
 from .kube.values import read_values
-from .settings import AGENT_DIR, Settings
+from .settings import AGENT_DIR, Settings, replace_file
 
 log = logging.getLogger(__name__)
 
 _LAST_GOOD = AGENT_DIR / "last-good.json"
+_MAINTENANCE = AGENT_DIR / MAINTENANCE_FILE
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,18 @@ class Configs:
         names = overrides.get("out") if isinstance(overrides, dict) else None
         return frozenset(map(str, names)) if isinstance(names, list) else frozenset()
 
+    def follow_maintenance(self) -> None:
+        """While NAME-vcl cannot be read, the mode stays as it is."""
+        if data := self._data():
+            if data.get(MAINTENANCE_KEY) == "on":
+                _MAINTENANCE.touch()
+            else:
+                _MAINTENANCE.unlink(missing_ok=True)
+
+    @property
+    def in_maintenance(self) -> bool:
+        return _MAINTENANCE.exists()
+
     def _with_live_files(self, config: Config) -> Config:
         source = config["spec"]["vcl"].get("configMap")
         if not source or "pinned" in config or not (found := self._sources.named("configmaps", source["name"])):
@@ -112,7 +127,7 @@ class Configs:
         """Keeps the running config for the next agent in this pod, in case NAME-vcl is spoilt by then."""
         text = self._data().get("active.json", "")
         if text != self._written and (config := _config(text) if text else None) and config["hash"] == config_hash:
-            _LAST_GOOD.write_text(text)
+            replace_file(_LAST_GOOD, text)
             self._written = text
 
     def _remembered(self) -> list[Config]:

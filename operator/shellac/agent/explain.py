@@ -53,15 +53,16 @@ async def explain(
     }
     asked_host = bare_host(headers["Host"])
     keys = {url_key(h, u) for h, u in ((host, stored_url), ("", stored_url), (asked_host, url), ("", url))}
-    keys |= {key for word in details[7:] for key in word.split(",")} | set(
+    keys |= {key for word in details[8:] for key in word.split(",")} | set(
         sampled.header("xkey").replace(",", " ").split(" ") if sampled else ()
     )
     return report | _last_invalidations(journal, keys - {""})
 
 
 def _held(details: list[str]) -> dict[str, Any]:
-    status, age, ttl, grace, keep, storage, _, *keys = details
+    status, age, ttl, grace, stale_if_error, keep, storage, _, *keys = details
     times = {"age": float(age), "ttl": float(ttl), "grace": float(grace), "keep": float(keep)}
+    times["staleIfError"] = float(stale_if_error)
     tags = sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith(OWN_PREFIXES)})
     return {"status": int(status), **times, "storage": storage.removeprefix("storage."), "tags": tags}
 

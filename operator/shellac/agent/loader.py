@@ -10,7 +10,7 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from _shellac.contracts.agent_status import VCLFailure
@@ -19,8 +19,10 @@ from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl
 from _shellac.vcl.pools import build_pools, is_generated, switched_off
 
 from .configs import Choice, Configs
+from .crashes import Crashes
 from .kube.sources import Sources
 from .metrics import Metrics
+from .settings import READY_FILE
 from .switchboard import Loaded, Switchboard, ready_addresses
 from .tasks import until, woken
 from .varnish.admin import Admin, CommandFailed, VarnishAway
@@ -46,8 +48,13 @@ class Loader:
         metrics: Metrics,
         pod_state: Callable[[], PodState],
         on_active: Callable[[Loaded, bool], None],
+        before_compile: Callable[[str], Awaitable[None]],
+        crashes: Crashes,
     ) -> None:
-        """`on_active` hears of each VCL that takes over, and whether the cache behind it is new."""
+        """`on_active` hears of each VCL that takes over, and whether the cache behind it is new.
+
+        `before_compile` is given each VCL, and may refuse it with a VCLError.
+        """
         self.error: VCLFailure | None = None
         self.last_good: Choice | None = None
         self.loaded_count = 0
@@ -59,6 +66,8 @@ class Loader:
         self._metrics = metrics
         self._pod_state = pod_state
         self._on_active = on_active
+        self._before_compile = before_compile
+        self._crashes = crashes
         self._wake = asyncio.Event()
         self._changed = True
         self._lock = asyncio.Lock()
@@ -173,6 +182,8 @@ class Loader:
             self._switchboard.coming = None
         self.last_good, self._untidy_since = choice, None
         self._on_active(loaded, start)
+        if start and READY_FILE.exists():
+            self._crashes.note(await self._admin.take_panic())
         log.info("%s is active", loaded.name)
         self.loaded_count = await self._admin.discard_unused()
 
@@ -207,6 +218,7 @@ class Loader:
         return Loaded(choice, state, rendered, pools, addresses, switched_off(pools or []))
 
     async def _compile(self, loaded: Loaded) -> None:
+        await self._before_compile(loaded.rendered.text)
         started = time.monotonic()
         try:
             await self._admin.load(loaded.name, loaded.rendered.text)

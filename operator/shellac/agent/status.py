@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from typing import Any
 
 from _shellac.contracts.agent_status import AgentStatus, BackendStatus, EndpointStatus, PeerStatus
@@ -10,6 +11,7 @@ from _shellac.contracts.config import FORMAT
 
 from .agent import Agent
 from .invalidation.members import member_key
+from .supervisor import RESTARTS_VARIABLE
 from .tasks import recent_failures
 from .varnish.admin import VarnishAway
 
@@ -53,6 +55,9 @@ def describe(agent: Agent) -> AgentStatus:
         "peers": _peers(agent),
         "apiError": agent.sources.watch("endpointslices").lasting_error,
         "refusals": agent.intake.refusals.status(),
+        "maintenance": agent.configs.in_maintenance,
+        "crashes": agent.crashes.status(),
+        "agentRestarts": int(os.environ.get(RESTARTS_VARIABLE, 0)),
         "failedTasks": recent_failures(),
         "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
     }
@@ -63,7 +68,7 @@ async def counters(agent: Agent) -> dict[str, Any]:
     # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
     failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
     synths = values.get("MAIN.s_synth", 0)
-    if agent.invalidator.has_shellac_vcl:
+    if agent.invalidator.has_shellac_vcl and not agent.is_stalled:
         with contextlib.suppress(VarnishAway, ValueError):
             failed, synths = map(int, (await agent.control.ask("errors", {})).header("shellac-answer").split())
     requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + synths

@@ -32,7 +32,7 @@ class View:
             if endpoint.address == own.address:
                 own = replace(endpoint, name=own.name)
             elif endpoint.name != own.name:
-                answers = self._members.takes_requests(member_key(endpoint.name, endpoint.address))
+                answers = self._members.is_on_ring(member_key(endpoint.name, endpoint.address))
                 peers[endpoint.name] = replace(endpoint, ready=pod.serving and not pod.terminating and answers)
         peers[own.name] = replace(own, ready=not self.draining)
         by_address = {peer.address: peer for peer in sorted(peers.values(), key=lambda peer: peer.ready)}

@@ -30,6 +30,7 @@ COMMANDS = {
     "rollback": ("shellac.cli.rollback", "Go back to an earlier VCL."),
     "restart": ("shellac.cli.restart", "Replace a cache's pods one at a time."),
     "backend": ("shellac.cli.backend", "Take a backend or one of its pods out of service, or put it back."),
+    "maintenance": ("shellac.cli.maintenance", "Stop all traffic to the origin, and serve what is cached."),
     "varnishlog": ("shellac.cli.varnishlog", "Follow varnishlog on all pods of a cache."),
     "bundle": ("shellac.cli.bundle", "Collect a support bundle without secrets."),
     "convert": ("shellac.cli.convert", "Turn the configuration of another Varnish project into a VinylCache."),

@@ -42,6 +42,9 @@ def _described(cache: dict[str, Any]) -> str:
         lines.append(online.table([_HEADINGS, *map(_row, cache["pods"])]))
     if cache["taken_out"]:
         lines.append(f"Taken out: {', '.join(cache['taken_out'])}")
+    if cache["maintenance"]:
+        lines.append("Maintenance mode is on.")
+    lines += [f"Within the last hour: {crash}" for crash in cache["recent_crashes"]]
     lines += [f"Not deployed: the last edit of the ConfigMap {name}" for name in cache["edits_not_deployed"]]
     lines += [
         f"Invalidations refused by {pod['name']}: {pod['refused_invalidations']}. The last: {pod['last_refusal']}"

@@ -21,6 +21,7 @@ class Trace:
 def trace(group: str) -> Trace:
     """From the output of `varnishlog -g request`. ESI fragments and background fetches do not count."""
     found, transaction, aside, stored = Trace(), 0, {0}, False
+    ordinary_grace = None
     for number, tag, text in _RECORD.findall(group):
         words = text.split()
         if number:
@@ -37,8 +38,12 @@ def trace(group: str) -> Trace:
             found.outcome = text.lower()
         elif tag == "BackendOpen":
             found.port = int(words[3])
+        elif tag == "BerespHeader" and words[0] == "shellac-grace:":  # the rest of the grace is for outages
+            ordinary_grace = float(words[1].removesuffix("s"))
         elif tag == "TTL":
             found.ttl, found.grace, stored = float(words[1]), float(words[2]), words[-1] == "cacheable"
+    if ordinary_grace is not None:
+        found.grace = ordinary_grace
     if found.outcome == "miss" and not stored:
         found.outcome = "pass"
     if found.outcome != "miss":

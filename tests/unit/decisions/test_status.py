@@ -107,3 +107,17 @@ def test_pods_with_public_addresses_are_told_what_to_set():
     public.body["status"]["podIP"] = "2001:db8::1"
     status = build_status(cache(replicas=2), second(public, agent()), None)
     assert (status["phase"], "spec.invalidation.purge.allowedSources" in status["message"]) == ("Ready", True)
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause", "said"),
+    [("OOMKilled", "was killed", "was killed for lack of memory"), ("Error", "panicked: here", "panicked: here")],
+)
+def test_a_recent_crash_is_told_and_leaves_the_cache_ready(reason, cause, said):
+    restarted = pod(1)
+    container = {"name": "varnish", "state": {"running": {}}, "lastState": {"terminated": {"reason": reason}}}
+    restarted.body["status"]["containerStatuses"] = [container]
+    status = build_status(cache(), second(restarted, agent(crashes={"count": 1, "recentCause": cause})), None)
+    assert (status["phase"], status["message"]) == ("Ready", f"varnishd in web-1 {said}")
+    assert condition_of(status, "VarnishCrashed")["status"] == "True"
+    assert condition_of(build_status(cache(), WELL, None), "VarnishCrashed") == {}

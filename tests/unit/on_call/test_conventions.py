@@ -14,10 +14,10 @@ from shellac.cli import COMMANDS, build_parser, main
 
 from tests.support.waiting import free_port
 
-ONLINE = {"status": [], "explain": ["http://a/"], "purge": ["/"], "backend": ["out", "app"]}
+ONLINE = {"status": [], "explain": ["http://a/"], "purge": ["/"], "backend": ["out", "app"], "maintenance": ["on"]}
 ONLINE |= {name: [] for name in ("warm", "rollback", "restart", "varnishlog", "bundle")}
 MODULES = ["cache_info", "url_info", "varnishlog_info", "support_bundle"]
-MODULES += ["invalidate", "rollback", "restart", "backend", "warm"]
+MODULES += ["invalidate", "rollback", "restart", "backend", "maintenance", "warm"]
 REFERENCE = (CHECKOUT / "docs/reference/command-line.md").read_text()
 
 

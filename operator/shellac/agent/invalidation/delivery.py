@@ -86,6 +86,7 @@ class Delivery:
         self, origin: str, members: Members, mesh: Mesh, journal: Journal, fence: Fence, metrics: Metrics
     ) -> None:
         self.pending = 0
+        self.leases_bind = True  # whether a pod stops serving from its cache when its lease runs out
         self._origin = origin
         self._pod = members.own_key.partition("@")[0]
         self._members = members
@@ -227,7 +228,7 @@ class Delivery:
         sending = self._sent.popleft()
         self.pending -= len(sending.replies)
         self._bytes -= sending.size
-        outcome = self._outcome(sending, safe)
+        outcome = self._outcome(sending, safe and self.leases_bind)
         self._committed = sending.seq
         self._journal.commit(self._origin, sending.seq)
         if not self._commit_due:  # the next batch carries it, if one comes soon

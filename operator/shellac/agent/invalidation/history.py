@@ -38,13 +38,20 @@ class _Generation:
 class History:
     def __init__(self) -> None:
         self.stamps = 0
-        self._prefix = f"#{secrets.token_hex(3)}-"  # unlike that of the agent before this one
+        self._prefix = f"#{secrets.token_hex(3)}-"  # unlike that of any other history
         self._complete_after = 0
         self._older, self._newer = _Generation(), _Generation()
         self._bans: deque[tuple[int, str]] = deque()
 
     def stamp(self, number: int | None = None) -> str:
         return f"{self._prefix}{self.stamps if number is None else number}"
+
+    def skip_to(self, stamp: str) -> None:
+        """Makes this the stamp of the next invalidation. Whatever came in between is not known."""
+        prefix, _, number = stamp.rpartition("-")
+        if stamp != self.stamp(self.stamps + 1):
+            self._prefix, self.stamps = f"{prefix}-", int(number) - 1
+            self._complete_after = self.stamps
 
     def add(self, hard: Iterable[str], soft: Iterable[str], bans: Iterable[str]) -> None:
         self.stamps = self._newer.last = stamp = self.stamps + 1

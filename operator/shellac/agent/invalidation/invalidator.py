@@ -27,6 +27,7 @@ from ..tasks import settle, spawn, woken
 from ..varnish.admin import Admin, CommandFailed, VarnishAway
 from ..varnish.control import REFUSED, Answer, Control
 from ..varnish.relay import relay
+from .flushes import Flush
 from .history import History
 
 log = logging.getLogger(__name__)
@@ -50,11 +51,11 @@ class _Job:
 
 
 class Invalidator:
-    def __init__(self, control: Control, hooks: Control, admin: Admin, metrics: Metrics) -> None:
+    def __init__(self, control: Control, hooks: Control, admin: Admin, history: History, metrics: Metrics) -> None:
         self.has_shellac_vcl: bool | None = None  # whether the active VCL has shellac.vcl; None with no VCL
-        self.owes_flush = False
+        self.owes_flush: Flush | None = None
         self.stable_stamps = 0  # how many stamps every pod is known to have passed
-        self.history = History()
+        self.history = history
         self.new_bans = asyncio.Event()
         self._metrics = metrics
         self._unindexed = 0
@@ -77,15 +78,16 @@ class Invalidator:
             job.ok = False  # varnishd may still be serving under the lease of the agent before this one
         elif self.has_shellac_vcl:
             self._send_parts(batch, job)
-        elif bans := [EVERYTHING] if self.owes_flush else list(_plain_bans(batch)) if batch else []:
-            self.owes_flush = False
+        elif bans := [EVERYTHING] if self._take_flush() else list(_plain_bans(batch)) if batch else []:
             self._await(job, self._ban_by_admin(bans, job))
+        if batch and EVERYTHING in _bans(batch):
+            self._note_flush(Flush.REQUESTED)
         if self.has_shellac_vcl is not None and batch and "relayed" in batch:
             self._await(job, self._relay(batch["relayed"], job))
         self._finish(job)
 
-    def flush(self) -> None:
-        self.owes_flush = True
+    def flush(self, reason: Flush) -> None:
+        self.owes_flush = self.owes_flush or reason
         self.apply(None, lambda *_: None)
 
     async def caught_up(self) -> bool:
@@ -112,6 +114,7 @@ class Invalidator:
         if self.has_shellac_vcl:
             answer = await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
             self._note_unindexed(answer.header("shellac-unindexed"))
+            self._metrics.shed = int(answer.header("shellac-shed") or 0)
         return self.has_shellac_vcl is not None
 
     async def read_state(self) -> str:
@@ -125,9 +128,20 @@ class Invalidator:
             self._metrics.unindexed += int(count) - self._unindexed
         self._unindexed = int(count)
 
+    def _take_flush(self) -> bool:
+        reason, self.owes_flush = self.owes_flush, None
+        if reason:
+            self._note_flush(reason)
+        return bool(reason)
+
+    def _note_flush(self, reason: Flush) -> None:
+        is_routine = reason in (Flush.REQUESTED, Flush.STARTED, Flush.JOINED)
+        log.log(logging.INFO if is_routine else logging.WARNING, "emptying the cache: %s", reason.value)
+        self._metrics.flushes[reason.name.lower()] += 1
+
     def _send_parts(self, batch: Batch | None, job: _Job) -> None:
-        if self.owes_flush:
-            self.owes_flush, self._sent_stable = False, -1
+        if self._take_flush():
+            self._sent_stable = -1
             self.history.add_unknown()
             self._send(job, f"shellac-ban: {EVERYTHING}\r\n")
         if not batch:
@@ -184,7 +198,7 @@ class Invalidator:
             for group, count in zip(groups, answer.header("shellac-answer").split(), strict=False):
                 job.removed[group] += int(count)
         elif answer.status != 200:
-            self.owes_flush, job.removed = True, None
+            self.owes_flush, job.removed = self.owes_flush or Flush.INVALIDATION_FAILED, None
             job.ok &= answer.status == REFUSED  # with no child there is no cache
         self._finish(job)
 
@@ -216,7 +230,7 @@ class Invalidator:
             for ban in bans:
                 await self._admin.ban(ban)
         except (CommandFailed, VarnishAway):
-            self.owes_flush, job.ok = True, False
+            self.owes_flush, job.ok = Flush.INVALIDATION_FAILED, False
 
 
 def _plain_bans(batch: Batch) -> Iterator[str]:

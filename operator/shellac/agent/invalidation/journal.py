@@ -6,22 +6,22 @@ batch's time, and the last number known to be on every pod. What cannot be repla
 
 from __future__ import annotations
 
-import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
-from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, read_frame
+from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, encode, read_frame
 
 from . import timing
+from .flushes import Flush
 from .invalidator import Done, Invalidator
-
-log = logging.getLogger(__name__)
+from .line_log import LineLog
 
 _KEPT_BYTES = 2 << 20
 _KEPT_BATCHES = 5000
 _MOST_ORIGINS = 100
+_CLOCK_SLACK_SECONDS = 300  # A batch has the time of the pod that sent it.
 
 
 class Entry(NamedTuple):
@@ -38,16 +38,33 @@ class _Uncommitted(NamedTuple):
 
 
 class Journal:
-    def __init__(self, invalidator: Invalidator) -> None:
+    def __init__(self, invalidator: Invalidator, log: LineLog) -> None:
         self.vector: Vector = {}
         self.applied = 0
         self._invalidator = invalidator
+        self._log = log
         self._entries: deque[Entry] = deque()
         self._bytes = 0
         self._uncommitted: deque[_Uncommitted] = deque()
 
     def seq(self, origin: str) -> float:
         return self.vector[origin][SEQ] if origin in self.vector else 0
+
+    def resume(self, vector: Vector, since: float) -> None:
+        """Takes over from the agent before this one, which noted this position at that time.
+
+        Its later batches are applied again. If all agents ended at once, no other pod could repeat them.
+        """
+        self.vector = vector | self.vector
+        for origin, position in vector.items():
+            if position[COMMITTED] < position[SEQ]:  # It is not known which stamps those had.
+                self._uncommitted.appendleft(self._pending(origin, position[SEQ])._replace(stamps_before=0))
+        for batch in self._log.read():
+            if batch["time"] > since - _CLOCK_SLACK_SECONDS:
+                if batch["seq"] > self.seq(batch["origin"]):
+                    self.accept(batch, encode(batch), lambda *_: None)
+                else:
+                    self._keep(Entry(batch["origin"], batch["seq"], encode(batch)))
 
     def accept(self, batch: Batch, frame: bytes, done: Done) -> None:
         origin, seq = batch["origin"], batch["seq"]
@@ -56,10 +73,11 @@ class Journal:
             self._invalidator.apply(None, done)
         else:
             if seq > position[SEQ] + 1:
-                self._invalidator.owes_flush = True
+                self._invalidator.owes_flush = Flush.MISSED_INVALIDATIONS
             position[SEQ], position[TIME] = seq, batch["time"]
             self._uncommitted.append(self._pending(origin, seq))
             self._keep(Entry(origin, seq, frame))
+            self._log.append(frame)
             self._invalidator.apply(batch, done)
         self.commit(origin, batch["committed"])
 
@@ -80,15 +98,14 @@ class Journal:
     def behind(self, other: Mapping[str, list[float]]) -> bool:
         return any(position[SEQ] > self.seq(origin) for origin, position in other.items())
 
-    def flush(self, reason: str, *others: Mapping[str, list[float]]) -> None:
+    def flush(self, reason: Flush, *others: Mapping[str, list[float]]) -> None:
         """An empty cache is as up to date as anyone's, so the flush takes over the others' positions."""
-        log.info("emptying the cache: %s", reason)
         for other in others:
             for origin, position in other.items():
                 if position[SEQ] > self.seq(origin):
                     self.vector[origin] = list(position)
                     self._uncommitted.append(self._pending(origin, position[SEQ]))
-        self._invalidator.flush()
+        self._invalidator.flush(reason)
         self.advance()
 
     def advertised(self) -> Vector:

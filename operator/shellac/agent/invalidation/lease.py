@@ -22,6 +22,7 @@ from ..tasks import spawn, woken
 from ..varnish.admin import VarnishAway
 from . import timing
 from .fence import Fence
+from .flushes import Flush
 from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
@@ -88,7 +89,8 @@ class Lease:
         with contextlib.suppress(ValueError, KeyError, TypeError):
             state = json.loads(text)
             self._until, self._indexed_as, self._last_members = state["until"], state["index"], state["members"]
-            self._journal.vector, self._mesh.joined = state["vector"] | self._journal.vector, True
+            self._journal.resume(state["vector"], self._until)
+            self._mesh.joined = True
 
     def _start_round(self) -> None:
         current = _Round(time.time())
@@ -111,7 +113,7 @@ class Lease:
         # Being behind may only mean that a batch is on its way; a round later it means that it cannot be replayed.
         earlier = self._ahead.pop(member, {})
         if self._mesh.joined and self._journal.behind(earlier):
-            self._journal.flush("it missed more invalidations than its peers keep", vector)
+            self._journal.flush(Flush.MISSED_INVALIDATIONS, vector)
         elif self._mesh.joined and self._journal.behind(vector):
             self._ahead[member] = vector
         self._members.refresh()
@@ -128,16 +130,16 @@ class Lease:
             # Every pod should know of this one before it caches; one that is dead is not waited for long.
             if len(answered) < len(required) and current.started < (self._first_try or 0) + timing.SILENT:
                 return
-            self._journal.flush("it is joining", *current.vectors.values())
+            self._journal.flush(Flush.JOINED, *current.vectors.values())
             self._mesh.joined, self._indexed_as = True, self.index
         elif self._journal.behind(self._missed):
-            self._journal.flush("it missed invalidations that no peer has", self._missed)
+            self._journal.flush(Flush.MISSED_INVALIDATIONS, self._missed)
         elif not self.held and not self._same_company(answered):
             # The other answers may yet save the cache, and until then the pod only passes.
             self._first_majority = self._first_majority or current.started
             if self._same_company(required) and current.started < self._first_majority + timing.SILENT:
                 return
-            self._journal.flush("the pods that knew what it missed are gone")
+            self._journal.flush(Flush.PEERS_GONE)
         current.granted, self._missed, self._cleared = True, {}, list(answered.values())
         self._first_majority = None
         self._fence.caught_up(current.started)
@@ -184,7 +186,7 @@ class Lease:
     async def _grant(self, since: float) -> None:
         if self._indexed_as != self.index:
             self._indexed_as = self.index
-            self._journal.flush("its objects are indexed for other invalidation profiles")
+            self._journal.flush(Flush.PROFILES_CHANGED)
         until = max(since + timing.LEASE, self._until)
         state = {"until": until, "index": self.index, "members": self._last_members}
         text = json.dumps(state | {"vector": self._journal.advertised()}, separators=(",", ":"))

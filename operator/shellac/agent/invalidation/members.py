@@ -78,6 +78,13 @@ class Members:
             return False
         return member.connected and member.answered > time.monotonic() - timing.SILENT
 
+    def is_on_ring(self, key: str) -> bool:
+        """An agent that has crashed is back soon, and its varnishd serves from its cache meanwhile."""
+        member = self.known.get(key)
+        if member and not (member.connected or member.draining or member.left):
+            return member.answered > time.monotonic() - timing.LEASE
+        return self.takes_requests(key)
+
     def is_majority(self, count: int) -> bool:
         """`count` includes this pod, if it is to be counted."""
         return 2 * count > len(self.required) + 1
@@ -91,7 +98,7 @@ class Members:
             member.has_served, member.fenced, member.leased = True, False, now
         self.known = {key: member for key, member in self.known.items() if key in leased or member.listed_until > now}
         self.required = [member for member in self.known.values() if member.has_served and not member.left]
-        summary = (self.heard_lately, self.required, {key: self.takes_requests(key) for key in self.known})
+        summary = (self.heard_lately, self.required, {key: self.is_on_ring(key) for key in self.known})
         if summary != self._last:
             self._last = summary
             for listener in self.listeners:

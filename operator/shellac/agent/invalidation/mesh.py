@@ -40,6 +40,8 @@ from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
 
+_KEPT_OUTCOMES = 1000
+
 
 class Mesh:
     def __init__(
@@ -50,6 +52,7 @@ class Mesh:
         self.on_ack: Callable[[Member, Ack | None], None] = lambda *_: None
         self.on_batch: Callable[[Batch], None] = lambda _: None
         self.on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object] = lambda *_: None
+        self.is_stalled: Callable[[], bool] = lambda: False  # whether this pod's varnishd hangs
         self.origin = origin
         self._members = members
         self._journal = journal
@@ -61,6 +64,7 @@ class Mesh:
         self._incoming: set[Channel] = set()
         self._vouched: frozenset[str] = frozenset()
         self._calls: dict[int, asyncio.Future[CallAnswer | None]] = {}
+        self._replayed: dict[tuple[str, int], tuple[str, list[int] | None]] = {}
         self._call_numbers = itertools.count()
         members.listeners.append(self._members_changed)
 
@@ -129,7 +133,7 @@ class Mesh:
             self.on_ack(member, frame)
         elif frame["type"] == "batch":
             if self.joined and frame["seq"] == self._journal.seq(frame["origin"]) + 1:
-                self._journal.accept(frame, line + b"\n", lambda *_: None)
+                self._journal.accept(frame, line + b"\n", partial(self._note_replayed, frame["origin"], frame["seq"]))
         elif frame["type"] == "answer":
             member.answered = time.monotonic()
             if future := self._calls.get(frame["call"]):
@@ -159,7 +163,9 @@ class Mesh:
             else:
                 channel.close()
         elif frame["type"] == "batch":
-            self._journal.accept(frame, line + b"\n", partial(_acknowledge, channel, frame["seq"]))
+            self._journal.accept(
+                frame, line + b"\n", partial(self._acknowledge, channel, frame["origin"], frame["seq"])
+            )
             self.on_batch(frame)
         elif frame["type"] == "commit":
             self._journal.commit(frame["origin"], frame["seq"])
@@ -171,6 +177,22 @@ class Mesh:
             self._members.refresh()
         elif frame["type"] == "recent" or frame["type"] == "handoff":
             self.on_warming(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
+
+    def _note_replayed(self, origin: str, seq: int, _ok: bool, refusal: str, removed: list[int] | None) -> None:
+        """A replay can overtake the batch itself, whose acknowledgement still has to say what came of it."""
+        self._replayed[origin, seq] = refusal, removed
+        if len(self._replayed) > _KEPT_OUTCOMES:
+            del self._replayed[next(iter(self._replayed))]
+
+    def _acknowledge(
+        self, channel: Channel, origin: str, seq: int, ok: bool, refusal: str, removed: list[int] | None
+    ) -> None:
+        if removed is None:
+            refusal, removed = self._replayed.pop((origin, seq), (refusal, None))
+        if ok and not refusal and removed is not None and not any(removed):
+            channel.send(b'{"type":"ack","seq":%d,"ok":true,"removed":[]}\n' % seq)
+        else:
+            channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal, "removed": removed}))
 
     def _greet(self, channel: Channel, frame: Hello) -> None:
         shown = str(frame["key"]).encode()
@@ -201,14 +223,8 @@ class Mesh:
 
     async def ping(self, member: Member, timeout: float) -> CallAnswer | None:
         vector = self._journal.advertised() if self.joined else None
-        return await self.call(member, {"type": "ping", "vector": vector, "leaving": self._leaving}, timeout)
-
-
-def _acknowledge(channel: Channel, seq: int, ok: bool, refusal: str, removed: list[int] | None) -> None:
-    if ok and not refusal and removed is not None and not any(removed):
-        channel.send(b'{"type":"ack","seq":%d,"ok":true,"removed":[]}\n' % seq)
-    else:
-        channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal, "removed": removed}))
+        leaving = self._leaving or self.is_stalled()  # Either way the others take this pod off their rings.
+        return await self.call(member, {"type": "ping", "vector": vector, "leaving": leaving}, timeout)
 
 
 def _answer(channel: Channel, call: int, result: Result) -> None:

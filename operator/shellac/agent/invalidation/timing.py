@@ -9,3 +9,4 @@ UNCOMMITTED = GIVE_UP + 3  # by then an invalidation has been answered, or never
 SILENT = 3.0  # a peer that has not answered for this long is taken off the ring
 ADVERTISED = 3600.0  # how long an agent's last invalidation is compared between pods
 LOOK_AT_FENCE = 60.0  # how often a pod notes the version of the fence while all is well
+STALLED = 2.0  # a varnishd that has not answered an instruction for this long is taken off the ring

@@ -11,6 +11,7 @@ from typing import Any
 
 from _shellac.vcl.pools import server_name
 
+from ..invalidation.flushes import Flush
 from .exposition import Histogram, Sample, family
 from .varnishstat import VarnishMetrics
 
@@ -21,7 +22,8 @@ RESULTS = {True: "success", False: "error"}
 class Metrics:
     def __init__(self, cache: str, namespace: str) -> None:
         self._labels = {"cache": cache, "namespace": namespace}
-        self.unindexed = 0
+        self.unindexed = self.shed = self.evicted = 0
+        self.flushes = Counter({reason.name.lower(): 0 for reason in Flush})
         self._varnish = VarnishMetrics()
         self._version: dict[str, str] = {}
         # Series start at zero, or rate() would miss the first event.
@@ -94,6 +96,10 @@ class Metrics:
         )
         yield self._family("partial_failure_total", "Invalidations that only some pods took", self._partial_failures)
         yield self._family("unindexed_total", "Responses not stored because a purge could miss them", self.unindexed)
+        flushes: list[Sample] = [({"reason": reason}, count) for reason, count in self.flushes.items()]
+        yield self._family("cache_flush_total", "Times that this pod's cache was emptied", flushes)
+        yield self._family("fetches_shed_total", "Fetches refused because too many were under way", self.shed)
+        yield self._family("memory_evictions_total", "Objects evicted to stay within the memory limit", self.evicted)
         loads: list[Sample] = [({"result": RESULTS[ok]}, count) for ok, count in self._loads.items()]
         yield self._family("vcl_push_total", "VCL loads", loads)
         yield self._invalidation_time.render("vinyl_invalidation_duration_seconds", "Time to reply", self._labels)
@@ -116,6 +122,9 @@ class Metrics:
         yield self._family("backend_health", "Whether a ready endpoint passes its probe, if it has one", health)
         yield self._family("backend_endpoints", "Ready endpoints", ready)
         yield self._family("caching", "Whether this pod may serve from its cache", int(status["caching"]))
+        yield self._family("maintenance", "Whether maintenance mode is on", int(status["maintenance"]))
+        yield self._family("varnish_crashes_total", "Crashes and kills of varnishd", status["crashes"]["count"])
+        yield self._family("agent_restarts_total", "Crashes and hangs of the agent", status["agentRestarts"])
         yield self._family("vcl_error", "Whether the wanted VCL failed to load", int(bool(status["vcl"]["error"])))
         yield self._family("peers_unreachable", "Ready pods that this pod has no connection to", unreachable)
         yield self._family("invalidations_pending", "Invalidations still owed", status["invalidations"]["pending"])

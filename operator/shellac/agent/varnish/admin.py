@@ -77,6 +77,15 @@ class Admin:
     async def child_running(self) -> bool:
         return "running" in await self.run("status")
 
+    async def take_panic(self) -> str:
+        """The child's last report of a panic, or "" if there has been none since this was last asked."""
+        try:
+            report = await self.run("panic.show")
+        except CommandFailed:
+            return ""
+        await self.run("panic.clear")
+        return report
+
     async def health(self, vcl: str) -> dict[str, bool]:
         """For each backend with a probe, whether that finds it healthy."""
         try:

@@ -16,6 +16,7 @@ from .admin import VarnishAway
 
 REFUSED = -1  # nothing listens: varnishd has no child, and so no cache
 BROKEN = 0
+_MOST_WAITING = 10_000
 
 
 class Answer(NamedTuple):
@@ -36,6 +37,7 @@ def instruction(action: str, headers: Mapping[str, str], url: str = "/", method:
 
 class Control(asyncio.Protocol):
     def __init__(self, *, timeout: float = 10, on_lost: Callable[[], None] = lambda: None) -> None:
+        """With no answer for `timeout` seconds, or for a moment while very many wait, all instructions fail."""
         self._timeout = timeout
         self._on_lost = on_lost
         self._transport: asyncio.Transport | None = None
@@ -44,6 +46,10 @@ class Control(asyncio.Protocol):
         self._received = ""
         self._progress = 0.0
         self._announced_close = False
+
+    @property
+    def unanswered_for(self) -> float:
+        return time.monotonic() - self._progress if self._waiting else 0
 
     def send(self, request: bytes, callback: Callback) -> None:
         if not self._waiting:
@@ -83,7 +89,8 @@ class Control(asyncio.Protocol):
         self._watch(self._transport)
 
     def _watch(self, transport: asyncio.Transport) -> None:
-        if self._waiting and transport is self._transport and time.monotonic() - self._progress > self._timeout:
+        patience = self._timeout if len(self._waiting) < _MOST_WAITING else 2
+        if transport is self._transport and self.unanswered_for > patience:
             transport.abort()
         elif transport is self._transport:
             asyncio.get_running_loop().call_later(1, self._watch, transport)

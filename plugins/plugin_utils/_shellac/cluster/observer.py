@@ -69,6 +69,8 @@ def observe_status(reader: Applier, cache: resource.Checked, hold: Hold | None) 
         rolling = step.again_after is not None or not is_taken
         if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
+        if any(pod.probes_varnish and answers[pod.name]["format"] == 1 for pod in pods if pod.name in answers):
+            run_after = _WHILE_CONVERGING  # A deploy gives such a pod the probe that its old agent answers.
     warnings = pod_warnings(reader.api, live, pods) if live else {}
     seen = status.Observation(live, pods, answers, published.wanted_hash, rolling, bool(published.candidate), warnings)
     current = status.build_status(cache, seen, hold)
@@ -132,6 +134,9 @@ def _events(before: Body, after: Body, warnings: list[str]) -> list[tuple[str, s
                 events.append(("Warning", new["reason"], new["message"]))
         elif new["reason"] in ("Serving", "Canary", Reason.PAUSED) and old.get("reason") != new["reason"]:
             events.append(("Normal", new["reason"], new["message"]))
+    crashed = status.condition_of(after, "VarnishCrashed")
+    if crashed and crashed["message"] != status.condition_of(before, "VarnishCrashed").get("message"):
+        events.append(("Warning", "VarnishCrashed", crashed["message"]))
     return events
 
 

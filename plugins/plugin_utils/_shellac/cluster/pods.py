@@ -38,6 +38,15 @@ class Pod:
         running = any(each["name"] == "agent" and "running" in each["state"] for each in statuses)
         return running and "podIP" in self.body["status"]
 
+    @property
+    def probes_varnish(self) -> bool:
+        return any(each["name"] == "varnish" and "readinessProbe" in each for each in self.body["spec"]["containers"])
+
+    @property
+    def was_killed_for_memory(self) -> bool:
+        ended = (each["lastState"] for each in self._container_statuses() if each["name"] == "varnish")
+        return any(state.get("terminated", {}).get("reason") == "OOMKilled" for state in ended)
+
     def ready_for(self, now: float) -> float:
         """Seconds, or -1 if it is not ready."""
         return self._held_for("Ready", now) if self.ready else -1

@@ -78,9 +78,12 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     ]
     if hold and hold.reason in STALLED:  # Flux and other readers of kstatus take this as a failure
         conditions.append(_condition("Stalled", "True", hold.reason, hold.message))
+    if crashed := "; ".join(recent_crashes(pods, seen.agents)):
+        conditions.append(_condition("VarnishCrashed", "True", "Crashed", crashed))
+    notice = _maintenance(seen) or crashed[:4000] or _refused(seen) or _advice(cache, pods)
     status: dict[str, Any] = {
         "phase": phase,
-        "message": waiting.message if waiting else sick or troubled[:4000] or _refused(seen) or _advice(cache, pods),
+        "message": waiting.message if waiting else sick or troubled[:4000] or notice,
         "replicas": len(pods),
         "readyReplicas": ready,
         "updatedReplicas": sum(bool(seen.stateful_set and pod.has_template_of(seen.stateful_set)) for pod in pods),
@@ -94,6 +97,20 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     if running := sorted(seen.hashes - {""}, key=lambda each: (each != seen.wanted_hash, each)):
         status["activeVCL"] = {"name": f"{cache.name}-{running[0][:8]}", "hash": running[0]}
     return status
+
+
+def recent_crashes(pods: Sequence[Pod], agents: Mapping[str, AgentStatus]) -> list[str]:
+    """Those of the last hour. Only Kubernetes can tell for certain that memory was the cause."""
+    crashes = []
+    for pod in pods:
+        if pod.name in agents and (cause := agents[pod.name]["crashes"]["recentCause"]):
+            is_memory = pod.was_killed_for_memory and not cause.startswith("panicked")
+            crashes.append(f"varnishd in {pod.name} {'was killed for lack of memory' if is_memory else cause}")
+    return crashes
+
+
+def _maintenance(seen: Observation) -> str:
+    return "maintenance mode is on" if any(agent["maintenance"] for agent in seen.agents.values()) else ""
 
 
 def _refused(seen: Observation) -> str:

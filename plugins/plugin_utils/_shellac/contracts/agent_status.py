@@ -60,6 +60,13 @@ class RefusalStatus(TypedDict):
     recentCauses: list[str]  # a few, of the last 15 minutes
 
 
+class CrashStatus(TypedDict):
+    """The times that varnishd ended by itself or was killed."""
+
+    count: int  # in this pod
+    recentCause: str  # empty after an hour without one
+
+
 class ApiFailure(TypedDict):
     status: int  # 0 for no answer
     message: str
@@ -86,6 +93,9 @@ class AgentStatus(TypedDict):
     refusals: RefusalStatus
     apiError: ApiFailure | None
     failedTasks: list[str]
+    maintenance: bool
+    crashes: CrashStatus
+    agentRestarts: int  # since its container started
     # These two come with ?counters=true, and are empty while varnishd does not run.
     counters: NotRequired[dict[str, int]]
     errors: NotRequired[Totals]
@@ -94,7 +104,10 @@ class AgentStatus(TypedDict):
 def read_status(answer: dict[str, Any]) -> AgentStatus:
     """Fills in what an agent of an earlier release does not say."""
     refusals = {"count": 0, "lastCause": "", "recentCauses": []}
-    return cast(AgentStatus, {"format": 1, "apiError": None, "failedTasks": [], "refusals": refusals} | answer)
+    outages = {"maintenance": False, "crashes": {"count": 0, "recentCause": ""}, "agentRestarts": 0}
+    return cast(
+        AgentStatus, {"format": 1, "apiError": None, "failedTasks": [], "refusals": refusals} | outages | answer
+    )
 
 
 def recent_refusals(statuses: Iterable[AgentStatus]) -> list[str]:

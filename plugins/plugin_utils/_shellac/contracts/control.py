@@ -11,3 +11,14 @@ INDEXING_SECONDS = 5
 GOOD, DROPPED = "good", "dropped"
 # The stored headers that go along with the question, so that the agent can rule out most bans.
 BAN_SUBJECTS = ("x-url", "x-host", "shellac-url", "Content-Type")
+
+# How long a fetch waits for its turn at a backend.
+QUEUE_SECONDS = 10
+# The kubelet asks varnishd for this on the peer port, so that a pod is Ready whether its agent runs or not.
+READY_PATH = "/shellac-ready"
+# Objects are dealt into this many parts, each with a key, so that the agent can evict one part at a time.
+PARTS = 16
+# What a storage's byte costs in memory, with the allocator's waste.
+STORAGE_FACTOR = 1.15
+# What an object takes outside its storage, and what each key does at most.
+OBJECT_BYTES, KEY_BYTES = 600, 180

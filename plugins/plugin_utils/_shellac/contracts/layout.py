@@ -11,6 +11,9 @@ COUNTERS_PIPE = "counters"
 RECENT_PIPE = "recent"
 STOPPING_FILE = "stopping"
 DRAINED_FILE = "drained"
+# The VCL looks for these two. Unlike its variables, they outlast a restart of varnishd.
+READY_FILE = "ready"
+MAINTENANCE_FILE = "maintenance"
 
 # What a lookup may depend on besides the URL. Credentials are left out: they must not travel to other pods.
 RECENT_HEADERS = ("Host", "X-Forwarded-Proto", "Accept", "Accept-Language", "shellac-hash")

@@ -10,6 +10,7 @@ KIND_LABEL = "shellac.varnish/kind"
 SERVICE_LABEL = "shellac.varnish/service"
 MANAGED_BY = {"app.kubernetes.io/managed-by": "shellac"}
 CONSENT_ANNOTATION = "shellac.varnish/allowed-namespaces"
+MAINTENANCE_KEY = "maintenance"  # in NAME-vcl: "on" or "off"
 
 CONTAINERS = ("varnish", "agent", "exporter", "access-log")
 OWN_PREFIX = "shellac-"

@@ -54,11 +54,7 @@ def conclude(
     elif holders:
         held = main["object"]
         verdict = "fresh" if held["ttl"] > 0 else "stale"
-        summary = f"Cached: fetched {duration(held['age'])} ago, and " + (
-            f"fresh for another {duration(held['ttl'])}."
-            if held["ttl"] > 0
-            else f"in grace for another {duration(held['ttl'] + held['grace'])}."
-        )
+        summary = f"Cached: fetched {duration(held['age'])} ago, and {_time_left(held)}."
         reasons += _why_held(main, origin, spec)
     elif cause := _why_passed(main, spec, sent_headers) or _why_not_stored(main, origin, spec):
         verdict, summary = "uncacheable", f"Not cached: {cause}."
@@ -78,6 +74,18 @@ def conclude(
     if verdict in ("fresh", "stale", "absent"):
         reasons += _invalidations(answers, main["object"], now)
     return {"verdict": verdict, "summary": summary, "reasons": reasons}
+
+
+def _time_left(held: Answer) -> str:
+    if held["ttl"] > 0:
+        return f"fresh for another {duration(held['ttl'])}"
+    if _is_kept_for_outages(held):
+        return f"kept for another {duration(held['ttl'] + held['staleIfError'])} in case the origin fails"
+    return f"in grace for another {duration(held['ttl'] + held['grace'])}"
+
+
+def _is_kept_for_outages(held: Answer) -> bool:
+    return bool(held["grace"] <= -held["ttl"] < held.get("staleIfError", 0))
 
 
 def _best_informed(answers: Sequence[Answer]) -> Answer:
@@ -193,7 +201,10 @@ def _why_held(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) ->
     if held["ttl"] <= 0:
         rules = [rule for rule in (_response_rules(answer, origin) if origin else answer["rules"]) if "grace" in rule]
         setter = f", as {_rule(rules[-1])} allows" if rules else ""
-        reasons.append(f"It has expired. A request gets it at once while a new one is fetched{setter}.")
+        if _is_kept_for_outages(held):
+            reasons.append("It has expired. A request gets it only if a new one cannot be fetched (spec.stale).")
+        else:
+            reasons.append(f"It has expired. A request gets it at once while a new one is fetched{setter}.")
         if origin and origin["status"] >= 500:
             reasons.append(f"That fetch fails: the backend {answer['backend']} answers with {origin['status']}.")
     return reasons

@@ -12,8 +12,8 @@ from ..vcl.quoting import one_word
 from .model import safe_url
 
 EVERY_OBJECT = "shellac:all"
-URL, QUERIES, HASH = "u:", "q:", "h:"
-OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT)
+URL, QUERIES, HASH, PART = "u:", "q:", "h:", "shellac:part:"
+OWN_PREFIXES = (URL, QUERIES, HASH, PART, EVERY_OBJECT)
 URL_BYTES = 2000  # longer URLs that start alike share a key
 
 # What follows a "%" that stands for its character. Controls, the space, # % & + , / ; = and ? mean more when escaped.

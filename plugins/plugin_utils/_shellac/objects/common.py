@@ -32,6 +32,7 @@ class PodSettings:
     agent_image: str = ""
     varnish_image: str = ""
     revision: int = POD_REVISION
+    probes_agent: bool = False  # the VCL of an agent of release 0.1.0 does not answer the readiness probe
 
 
 def selector(cache: Checked) -> dict[str, str]:

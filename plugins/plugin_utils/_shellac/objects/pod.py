@@ -8,8 +8,10 @@ from typing import Any
 
 from ..contracts import layout, ports
 from ..contracts.config import digest
+from ..contracts.control import READY_PATH
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..spec.checks.pod import covering_mount
+from ..spec.memory import capacity
 from ..spec.resource import Checked
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from . import released
@@ -48,9 +50,15 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
         containers.append(_exporter(spec, agent_image))
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
-    earlier = released.fields(spec) if settings.revision == released.REVISION else {}
+    runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
+    if settings.revision == released.REVISION:
+        changes = released.commands(spec)
+    else:
+        # The capacity has no bearing on whether a VCL compiles, so it stays out of the runtime's digest.
+        changes = {"agent": {"env": [*containers[1]["env"], capacity(spec).variable()]}}
+    probes = released.probes() if settings.probes_agent or settings.revision == released.REVISION else {}
     for container in (*starters, *containers):
-        container |= earlier.get(container["name"], {})
+        container |= changes.get(container["name"], {}) | probes.get(container["name"], {})
         container["command"] = [word.replace("$(", "$$(") for word in container["command"]]  # kubelet expands $(NAME)
     pod_spec = present(
         serviceAccountName=cache.name,
@@ -73,7 +81,6 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     labels = {"app.kubernetes.io/name": "varnish", **pod["labels"], **selector(cache), KIND_LABEL: cache.kind}
     claims = [claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"]]
     storages = [storage["name"] for storage in spec["storage"]], bool(spec["cluster"]["hotCopies"]["size"])
-    runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
     annotations = {"kubectl.kubernetes.io/default-container": "varnish", **pod["annotations"]}
     annotations[RUNTIME_ANNOTATION] = digest([runtime, pod_spec["volumes"], storages])
     annotations[TEMPLATE_ANNOTATION] = digest([pod_spec, labels, annotations, claims])
@@ -119,6 +126,11 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         env=_own_variables(POD_NAME="metadata.name") + allocator + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec.get("resources", {})),
+        # Three misses take under 5 s, and one pause of a busy node is not enough.
+        readinessProbe={
+            "httpGet": {"path": READY_PATH, "port": "peer"},
+            **{"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3},
+        },
         lifecycle={"preStop": {"exec": {"command": PRE_STOP}}},
         volumeMounts=[
             _mount(WORKDIR_VOLUME, layout.VARNISH_DIR),
@@ -157,14 +169,8 @@ def _agent(cache: Checked, image: str) -> Body:
         env=variables + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec["agent"].get("resources", _AGENT_RESOURCES)),
-        readinessProbe=_probe("/ready", periodSeconds=1, failureThreshold=2, timeoutSeconds=3),
-        livenessProbe=_probe("/healthz", periodSeconds=10, failureThreshold=12, timeoutSeconds=10),
         volumeMounts=mounts,
     )
-
-
-def _probe(path: str, **timing: int) -> Body:
-    return {"httpGet": {"path": path, "port": "agent"}, **timing}
 
 
 def _exporter(spec: dict[str, Any], image: str) -> Body:

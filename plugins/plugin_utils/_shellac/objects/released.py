@@ -60,9 +60,24 @@ _PARAMETERS = {
 }
 
 
-def fields(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """By container, the fields that have changed since."""
+def commands(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By container."""
     return {"varnish": {"command": _varnish_command(spec)}, "access-log": {"command": _access_log_command(spec)}}
+
+
+def probes() -> dict[str, dict[str, Any]]:
+    """By container."""
+    return {
+        "varnish": {"readinessProbe": None},
+        "agent": {
+            "readinessProbe": _probe("/ready", periodSeconds=1, failureThreshold=2, timeoutSeconds=3),
+            "livenessProbe": _probe("/healthz", periodSeconds=10, failureThreshold=12, timeoutSeconds=10),
+        },
+    }
+
+
+def _probe(path: str, **timing: int) -> dict[str, Any]:
+    return {"httpGet": {"path": path, "port": "agent"}, **timing}
 
 
 def _varnish_command(spec: dict[str, Any]) -> list[str]:

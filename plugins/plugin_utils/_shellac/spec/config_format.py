@@ -16,7 +16,7 @@ from .schema.vinylcache import SPEC
 
 _FIELDS = """
 backends director cluster storage preset rules esi vcl invalidation proxyProtocol debounce retry drain warmup
-zoneRouting logging plone
+zoneRouting logging plone stale errorPage maintenance
 """
 _PYTHON_TYPES: dict[str, Any] = {
     "boolean": bool,

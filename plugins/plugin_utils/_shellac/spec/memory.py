@@ -10,8 +10,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..contracts.capacity import Capacity
+from ..contracts.control import STORAGE_FACTOR
 from ..vcl.pools import is_generated
-from .parameters import DEFAULT_PARAMETERS
+from .parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
 from .schema.units import MIB, mebibytes, size, varnish_size
 
 TRANSIENT = "Transient"
@@ -19,6 +21,7 @@ _PROCESSES_AND_COMPILER = 72 * MIB
 _OBJECT_OVERHEAD = 1.4
 _THREADS_SHARE = 0.12
 _BYTES_PER_THREAD = 256 * 1024
+_THREADS_SET_ASIDE = 12  # in each pool, for the listening sockets and the reserve
 _TRANSIENT_SHARE = 0.15
 _TRANSIENT_FLOOR = 32 * MIB  # below this, Transient gives up none of its share to the other storages
 _SMALLEST = 8 * MIB
@@ -48,8 +51,8 @@ def plan_memory(spec: Mapping[str, Any], given: list[dict[str, Any]], parameters
     resources = spec.get("resources", {})
     bound = "limits" if "memory" in resources.get("limits", {}) else "requests"
     memory = size(resources.get(bound, {}).get("memory", "0"))
-    fixed = _PROCESSES_AND_COMPILER + varnish_size(parameters.get("vsl_space", DEFAULT_PARAMETERS["vsl_space"]))
-    budget = max(0.0, memory * (1 - _THREADS_SHARE) - fixed) / _OBJECT_OVERHEAD
+    fixed = _fixed(parameters)
+    budget = _for_objects(memory, parameters) / _OBJECT_OVERHEAD
 
     transient: dict[str, Any] = next((each for each in storages if each["name"] == TRANSIENT), {"type": "malloc"})
     in_memory = [storage for storage in storages if storage["type"] == "malloc" and storage is not transient]
@@ -78,6 +81,30 @@ def plan_memory(spec: Mapping[str, Any], given: list[dict[str, Any]], parameters
             )
     _keep_threads_possible(planned)
     return MemoryPlan(storages, transient["size"], hot_size, planned, shortage)
+
+
+def capacity(spec: Mapping[str, Any]) -> Capacity:
+    """`spec` is a normalised one."""
+    parameters = DEFAULT_PARAMETERS | spec["varnishParameters"]
+    pools, most = parameters.get("thread_pools", "2"), parameters["thread_pool_max"]
+    threads = Capacity.threads
+    if pools.isdecimal() and most.isdecimal():
+        threads = int(pools) * (max(int(most), FEWEST_THREADS) - _THREADS_SET_ASIDE)
+    if not (limit := size(spec.get("resources", {}).get("limits", {}).get("memory", "0"))):
+        return Capacity(threads)
+    in_memory = [each["name"] for each in spec["storage"] if each["type"] == "malloc" and each["name"] != TRANSIENT]
+    stores = (*in_memory, *(["hot"] if spec["cluster"]["hotCopies"]["size"] else []))
+    on_disk = any(each["name"] == TRANSIENT and each["type"] == "file" for each in spec["storage"])
+    left = _for_objects(limit, parameters) - (0 if on_disk else spec["transientSize"] * STORAGE_FACTOR)
+    return Capacity(threads, max(_SMALLEST, int(left)), stores)
+
+
+def _fixed(parameters: Mapping[str, str]) -> int:
+    return _PROCESSES_AND_COMPILER + varnish_size(parameters.get("vsl_space", DEFAULT_PARAMETERS["vsl_space"]))
+
+
+def _for_objects(memory: int, parameters: Mapping[str, str]) -> float:
+    return max(0.0, memory * (1 - _THREADS_SHARE) - _fixed(parameters))
 
 
 def _whole(amount: float) -> int:

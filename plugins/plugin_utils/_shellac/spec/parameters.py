@@ -11,8 +11,9 @@ DEFAULT_PARAMETERS = {
     "http_resp_size": "96k",
     "workspace_backend": "512k",
     "workspace_client": "256k",
-    # Varnish's 4, and as many for asking the agent about an object.
-    "max_restarts": "8",
+    # Varnish's 4 of each for the user's VCL, and more for Shellac's: stale pages, questions to the agent, and hops.
+    "max_restarts": "11",
+    "max_retries": "8",
     # Under load the store of hot copies turns over within the default of 2 s, and would lose its hottest objects too.
     "lru_interval": "0.1",
     # At the default, a pattern in VCL can fail the request on headers of the sizes above. Bans ignore this limit.

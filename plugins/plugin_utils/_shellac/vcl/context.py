@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from ..contracts.control import QUEUE_SECONDS
 from ..contracts.topology import Topology
 from . import presets, quoting
 from .lookups import Lookups
@@ -16,13 +18,18 @@ from .rules import build_rule
 T = TypeVar("T")
 
 _RING_POINTS = 256  # for each pod; with the director's 67, shares differ by a quarter
-_LARGEST_BUFFERED_COPY = 1 << 20
 # varnishd's defaults, in seconds
 _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
+
+
+class _Hop:
+    QUICK_SECONDS = 3
+    # An owner's response that turns out to be private is lost if it takes longer, and is then fetched a second time.
+    FETCH_SECONDS = 8
 
 
 def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,9 +88,14 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
         "ring_points": _RING_POINTS,
         "own_server": own[0] if own else "shellac_none",
         "routes": _routes(origins, snippet_code(spec)) if ring else [],
-        "hop_timeout": 3 * connect_timeout + max(first_byte_timeouts) + 5,
+        "hop": _Hop,
+        "longest_fetch": math.ceil(3 * connect_timeout + max(first_byte_timeouts) + QUEUE_SECONDS + 5),
+        "first_byte_timeouts": {
+            pool.name: limit["firstByteTimeout"]
+            for pool, limit in zip(origins, limits, strict=True)
+            if "firstByteTimeout" in limit
+        },
         "hot_size": spec["cluster"]["hotCopies"]["size"],
-        "largest_buffered": _LARGEST_BUFFERED_COPY,
     }
 
 

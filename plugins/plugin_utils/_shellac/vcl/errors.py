@@ -15,6 +15,7 @@ MASK = "***"
 
 _POSITION = re.compile(r"\('(?P<source>[^']*)' Line (?P<line>\d+) Pos \d+\)")
 _NOISE = re.compile(r"Could not delete|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
+_KILLED = re.compile(r"^(?:Running \S+ failed, signal 9|\S*gcc\S*: .*Killed|cc1: out of memory)", re.MULTILINE)
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
@@ -61,6 +62,9 @@ def scalars(value: Any) -> Iterator[str]:
 
 def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
+    if _KILLED.search(output):
+        cause = "the VCL compiler was killed, most likely for lack of memory; a VCL with many endpoints needs more"
+        return VCLError("spec.resources.limits.memory", 0, cause)
     words: list[str] = []
     places: list[int] = []
     # Warnings, such as of an unused probe, come ahead of the error.

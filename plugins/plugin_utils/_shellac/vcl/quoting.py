@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from collections.abc import Callable, Iterable
 
@@ -12,6 +13,10 @@ _TOKEN = re.compile(r'#[^\n]*|//[^\n]*|/\*.*?\*/|""".*?"""|\{".*?"\}|"[^"\n]*"|(
 def string(text: str) -> str:
     """A string token for a URL, in which a quote, a space or a control character can only stand escaped."""
     return '"' + re.sub(r'["\x00-\x20\x7f]', lambda match: f"%{ord(match[0]):02X}", text) + '"'
+
+
+def blob(text: str) -> str:
+    return f":{base64.b64encode(text.encode()).decode()}:"
 
 
 def one_word(regex: str) -> str:
@@ -66,3 +71,8 @@ def replace_word(code: str, word: str, replacement: str) -> str:
 def without_comments(code: str) -> str:
     """The same code on the same lines."""
     return _TOKEN.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[0][0] in "#/" else match[0], code)
+
+
+def without_texts(code: str) -> str:
+    """Likewise, and with its strings blanked too."""
+    return _TOKEN.sub(lambda match: match["word"] or re.sub(r"[^\n]", " ", match[0]), code)

@@ -15,7 +15,8 @@ from typing import Any
 
 import jinja2
 
-from ..contracts import control, ports
+from ..contracts import control, layout, ports
+from ..contracts.capacity import Capacity
 from ..contracts.topology import Topology
 from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
@@ -24,7 +25,9 @@ from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .lookups import Lookups, with_reads_of_copies
 from .methods import method_pattern
+from .outages import outage_context
 from .pools import is_generated
+from .weaving import woven
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
 
@@ -46,6 +49,7 @@ class PodState:
     hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
     draining: bool = False
     sick: frozenset[str] = frozenset()
+    capacity: Capacity = Capacity()  # noqa: RUF009  # It is frozen.
     has_agent: bool = True
     ports: Any = ports  # `shellac test` runs varnishd on others
 
@@ -65,7 +69,9 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "on_write": spec["invalidation"]["onWrite"] and state.has_agent,
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
+        **outage_context(spec, state.capacity),
         "control": control,
+        "layout": layout,
         "keys": keys,
         "has_dots": _HAS_DOTS,
         "lookups": Lookups(),
@@ -88,13 +94,16 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         ]
         if supports_invalidation(spec):
             lines = _with_own_part(lines, context)
+        elif running and state.has_agent:
+            lines = _inserted([("import std;", GENERATED, 0), *_render("ready.vcl.j2", context)], lines)
         rendered = RenderedVCL("", ())
     else:
         lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
         # With no endpoints a template may declare no backend, which Varnish refuses.
         lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
     if supports_invalidation(spec):
-        lines += _render("builtin.vcl.j2", context) + _render("agent_backend.vcl.j2", context)
+        for name in ("closing.vcl.j2", "builtin.vcl.j2", "agent_backend.vcl.j2"):
+            lines += _render(name, context)
     return replace(
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
@@ -143,12 +152,19 @@ def _render_template(
 
 
 def _with_own_part(lines: list[Line], context: dict[str, Any]) -> list[Line]:
-    """Puts shellac.vcl in the place of its `include`, or else behind the version. It adds to `context`."""
+    """It adds to `context` what shellac.vcl has to know about the user's VCL."""
     code, read = with_reads_of_copies("\n".join(text for text, _, _ in lines), _hidden(context))
+    code = woven(code, has_stale=bool(context["stale"]))
     lines = [(text, field, number) for text, (_, field, number) in zip(code.split("\n"), lines, strict=True)]
     code = quoting.without_comments(code)
     context |= {"lookups": Lookups.of(code), "read_on_delivery": sorted(set(read))}
     context["invalidating_methods"] = method_pattern(code)
+    return _inserted(_render("shellac.vcl.j2", context), lines)
+
+
+def _inserted(own: list[Line], lines: list[Line]) -> list[Line]:
+    """Puts Shellac's lines in the place of the `include` of shellac.vcl, or else behind the version."""
+    code = quoting.without_comments("\n".join(text for text, _, _ in lines))
     include = _INCLUDE.search(code)
     place = include or _VERSION.search(code)
     if not place:
@@ -160,7 +176,6 @@ def _with_own_part(lines: list[Line], context: dict[str, Any]) -> list[Line]:
     before = lines[first if include else last][0][: cut - code.rfind("\n", 0, cut) - 1]
     after = lines[last][0][place.end() - code.rfind("\n", 0, place.end()) - 1 :]
     head = lines[: first if include else last]
-    own = _render("shellac.vcl.j2", context)
     return [*head, (before, *lines[first][1:]), *own, (after, *lines[last][1:]), *lines[last + 1 :]]
 
 
@@ -184,6 +199,7 @@ def _snippet(context: Mapping[str, Any], hook: str, indent: int = 4) -> str:
     result = ""
     for field, code in context["snippets"].get(hook, ()):
         code = with_reads_of_copies(code, _hidden(context))[0]
+        code = woven(code, re.sub("[A-Z]", r"_\g<0>", hook).lower(), has_stale=True)
         if context["ring"] and hook.startswith("vclBackend"):
             # On the owner of an object the connection is another pod's.
             code = quoting.replace_word(code, "client.ip", 'var.get_ip("shellac.client")')
@@ -209,7 +225,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(
-        section=_section, string=quoting.string, pattern=quoting.pattern, number=quoting.number, seconds=quoting.seconds
-    )
+    environment.filters["section"] = _section
+    for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds):
+        environment.filters[each.__name__] = each
     return environment

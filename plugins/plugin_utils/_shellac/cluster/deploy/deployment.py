@@ -60,6 +60,14 @@ class Deployment:
         """As it is wanted."""
         return next(body for body in self.objects if body["kind"] == "StatefulSet")
 
+    def wanted_image(self, container: str) -> str:
+        containers = self.stateful_set["spec"]["template"]["spec"]["containers"]
+        return next(str(each["image"]) for each in containers if each["name"] == container)
+
+    @property
+    def pods_with_wanted_agent(self) -> list[Pod]:
+        return [pod for pod in self.pods if pod.image_of("agent") == self.wanted_image("agent")]
+
     @property
     def has_agents(self) -> bool:
         return any(pod.has_agent for pod in self.pods)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 from ...contracts.errors import InputError, Problem
 from ...objects import PodSettings, released
-from ...objects.common import POD_REVISION
 from ...objects.pod import TEMPLATE_ANNOTATION, pod_template
 from ...spec.resource import Checked
 from ...spec.varnish_versions import DEFAULT_VARNISH_IMAGE
@@ -41,7 +40,8 @@ def choose_settings(cache: Checked, images: Images, state: State, stateful_set: 
         problem = Problem("spec.agent.image", f"{cause}, in shellac_agent_image or in SHELLAC_IMAGE")
         raise InputError([cache.in_own_terms(problem)])
     if running_digest := annotation(template, TEMPLATE_ANNOTATION) or state.pod_template:
-        for settings in (replace(kept, revision=revision) for revision in (POD_REVISION, released.REVISION)):
+        with_old_agent = replace(kept, probes_agent=True)
+        for settings in (kept, with_old_agent, replace(with_old_agent, revision=released.REVISION)):
             if annotation(pod_template(cache, settings), TEMPLATE_ANNOTATION) == running_digest:
                 return settings
     # An image that someone chose over this same default stays.

@@ -65,13 +65,12 @@ def _is_accepted(deployment: Deployment, body: Body) -> bool:
 
 def check_agents(deployment: Deployment) -> None:
     """An agent would ignore a field that is newer than it is. Pods that are about to get another agent do not count."""
-    wanted = {each["name"]: each["image"] for each in deployment.stateful_set["spec"]["template"]["spec"]["containers"]}
-    pods = [pod for pod in deployment.pods if pod.image_of("agent") == wanted["agent"]]
+    pods, agent, varnish = deployment.pods_with_wanted_agent, *map(deployment.wanted_image, ("agent", "varnish"))
     needs = {} if deployment.published.active == deployment.config else dict(deployment.cache.newer_fields)
-    changes_varnish = any(pod.image_of("varnish") != wanted["varnish"] for pod in pods)
-    if changes_varnish and (major_version(wanted["varnish"]) or 0) > _NEWEST_VARNISH_OF_FORMAT_1:
+    changes_varnish = any(pod.image_of("varnish") != varnish for pod in pods)
+    if changes_varnish and (major_version(varnish) or 0) > _NEWEST_VARNISH_OF_FORMAT_1:
         needs["spec.image"] = 2
     formats = [answer["format"] for answer in deployment.agents.statuses(pods).values()] if needs and pods else []
     for path, needed in needs.items():
         if formats and needed > min(formats):
-            raise deployment.invalid(path, f"the agent {wanted['agent']} is too old for this; {_HOW_TO_UPGRADE}")
+            raise deployment.invalid(path, f"the agent {agent} is too old for this; {_HOW_TO_UPGRADE}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ... import objects
 from ...contracts import names
 from ...contracts.config import Config
@@ -38,9 +40,20 @@ def render(deployment: Deployment) -> None:
     live = deployment.read_own("StatefulSet")
     deployment.settings = choose_settings(cache, deployment.images, deployment.state, live)
     deployment.objects = objects.fixed_objects(cache, deployment.settings)
+    if not deployment.settings.probes_agent and _keeps_an_old_agent(deployment):
+        deployment.settings = replace(deployment.settings, probes_agent=True)
+        deployment.objects = objects.fixed_objects(cache, deployment.settings)
     # Validation has warned of an image that the spec names.
     if "image" not in cache.spec and (warning := image_warning(deployment.settings.varnish_image)):
         deployment.target.warn(warning)
+
+
+def _keeps_an_old_agent(deployment: Deployment) -> bool:
+    """Only an agent can say how old it is. One whose pod is Ready with the wanted template need not be asked."""
+    pods, wanted = deployment.pods_with_wanted_agent, deployment.stateful_set
+    if not pods or any(pod.ready and pod.has_template_of(wanted) for pod in pods):
+        return False
+    return any(answer["format"] == 1 for answer in deployment.agents.statuses(pods).values())
 
 
 def _consenting_services(deployment: Deployment, configs: list[Config]) -> list[Body]:

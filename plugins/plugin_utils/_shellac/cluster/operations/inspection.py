@@ -17,6 +17,7 @@ from ..connection import Body, Cluster
 from ..deploy.targets import in_parallel
 from ..pod_events import pod_warnings
 from .backends import taken_out
+from .maintenance import in_maintenance
 from .running import RunningCache, find_cache, list_caches
 from .running_spec import running_spec
 
@@ -58,6 +59,8 @@ def inspect_cache(cache: RunningCache) -> Body:
         "vcl_hash": published.wanted_hash,
         "earlier_vcl_hashes": [config["hash"] for config in published.history],
         "taken_out": out,
+        "maintenance": in_maintenance(config_map),
+        "recent_crashes": status.recent_crashes(found, answers),
         "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else None),
         "pods": described,
     }

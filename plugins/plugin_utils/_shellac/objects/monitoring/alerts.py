@@ -33,6 +33,20 @@ ALERTS = (
         "Varnish in {{ $labels.pod }} restarted three times within an hour.",
     ),
     Alert(
+        "VinylCacheCrashed",
+        "warning",
+        "1m",
+        "max by (pod) (increase(vinyl_varnish_crashes_total{CACHE}[15m])) > 0",
+        "Varnish in {{ $labels.pod }} crashed or was killed, and lost its cache.",
+    ),
+    Alert(
+        "VinylCacheAgentRestarting",
+        "warning",
+        "1m",
+        "max by (pod) (increase(vinyl_agent_restarts_total{CACHE}[15m])) > 2",
+        "The agent in {{ $labels.pod }} keeps crashing or hanging.",
+    ),
+    Alert(
         "VinylCacheVCLSyncFailed",
         "warning",
         "5m",
@@ -75,6 +89,13 @@ ALERTS = (
         "Invalidations were refused with {{ $labels.code }}, so old pages may still be served.",
     ),
     Alert("VinylCacheOverloaded", "critical", "5m", f"{DROPPED} > 0", "Varnish drops requests for lack of threads."),
+    Alert(
+        "VinylCacheOriginBusy",
+        "warning",
+        "5m",
+        rate("vinyl_fetches_shed_total") + " > 0",
+        "So many requests wait for the origin that further ones are refused.",
+    ),
     Alert(
         "VinylCacheLowHitRatio",
         "info",

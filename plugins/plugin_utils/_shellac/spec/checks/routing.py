@@ -105,6 +105,8 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
     if not supports_invalidation(spec):
         findings.warn("spec.vcl.fullOverride", NO_GUARANTEE)
+        for field in spec.keys() & {"stale", "errorPage", "maintenance"}:
+            findings.warn(f"spec.{field}", 'has no effect: vcl.fullOverride lacks `include "shellac.vcl";`')
     if not vcl.keys() & {"template", "configMap"}:
         for field in (field for field in ("syntax", "dialect", "delimiters", "values") if vcl.get(field)):
             findings.warn(f"spec.vcl.{field}", "has no effect without vcl.template or vcl.configMap")

@@ -155,6 +155,10 @@ class Code(Text):
         return text + "\n" if text else None
 
 
+class Html(Code):
+    label = "HTML"
+
+
 class Scalar(Text):
     """Text that is often written as a number or a boolean."""
 

@@ -11,6 +11,7 @@ from .types import (
     Count,
     Duration,
     Field,
+    Html,
     Integer,
     List,
     Map,
@@ -75,6 +76,10 @@ def _identifier(doc: str) -> Text:
 
 def _switch(doc: str, default: bool = False) -> Boolean:
     return Boolean(doc, default=default)
+
+
+def _page(doc: str, **options: Any) -> Html:
+    return Html(doc, max_length=64 * 1024, **options)
 
 
 def _named(doc: str, **fields: Field) -> List:
@@ -155,7 +160,11 @@ _BACKEND = Object(
                     "the shortest applies, and a change restarts the pods.",
                     minimum=1,
                 ),
-                "maxConnections": Integer("The most connections at one time.", minimum=1),
+                "maxConnections": Integer(
+                    "The most connections from each pod at one time. Further requests wait for up to 10 s; on "
+                    "Varnish 7.1 they fail at once.",
+                    minimum=1,
+                ),
             },
         ),
         "retry": _FETCH_RETRY,
@@ -280,6 +289,13 @@ _INVALIDATION = Object(
             default=False,
             since=2,
         ),
+        "whenCutOff": Text(
+            "What a pod does while it may be missing invalidations: send every request to the origin, do that but "
+            "serve from its cache if the origin fails, or go on serving. The last two can serve a purged page.",
+            choices=("pass", "staleIfError", "serve"),
+            default="pass",
+            since=2,
+        ),
         "profiles": List("The clients whose requests are understood.", Text(choices=PROFILES)),
         "hosts": List(
             "The site's hosts, for clients that send the proxy's name as Host.",
@@ -296,6 +312,28 @@ _INVALIDATION = Object(
             {"enabled": _switch("Turns it on."), "allowedSources": List("Who may send them. Required.", Cidr())},
         ),
     },
+)
+
+_STALE = Object(
+    "Serving expired pages while the origin is unreachable, times out or answers 5xx.",
+    {
+        "ifError": Duration(
+            "How long after its expiry a page is kept for that: 24h by default. A response's own `stale-if-error` "
+            "takes precedence.",
+            maximum=365 * 86400,
+        ),
+        "overrideOrigin": Boolean(
+            "Also keep responses that forbid stale use with `must-revalidate`, `proxy-revalidate` or `s-maxage`. "
+            "True by default if you set `ifError` or a preset other than `api`."
+        ),
+        "timeout": Duration(
+            "How long a visitor waits for the origin when there is an expired page to serve: 5s by default.",
+            minimum=0.1,
+            maximum=3600,
+        ),
+    },
+    optional=True,
+    since=2,
 )
 
 _CONTAINER: dict[str, Field] = {
@@ -496,6 +534,17 @@ SPEC = Object(
             since=2,
         ),
         "rules": List("What to cache and for how long. Every rule that matches applies, in order.", _RULE),
+        "stale": _STALE,
+        "errorPage": _page("What visitors get when the origin fails and nothing is cached.", since=2),
+        "maintenance": Object(
+            "What `shellac maintenance on` does.",
+            {
+                "page": _page("What visitors get for a page that is not cached. By default `errorPage`."),
+                "allowedSources": List("Clients whose requests all go to the origin meanwhile.", Cidr()),
+            },
+            optional=True,
+            since=2,
+        ),
         "esi": Object("Edge Side Includes.", {"enabled": _switch("Process responses that ask for it.")}),
         "vcl": _VCL,
         "invalidation": _INVALIDATION,

@@ -1,0 +1,35 @@
+"""The times that varnishd has had to be started again in this pod. A file keeps them for the next agent."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import time
+
+from _shellac.contracts.agent_status import CrashStatus
+
+from .settings import AGENT_DIR, replace_file
+
+log = logging.getLogger(__name__)
+
+_FILE = AGENT_DIR / "crashes.json"
+_RECENT_SECONDS = 3600
+
+
+class Crashes:
+    def __init__(self) -> None:
+        self._count, self._time, self._cause = 0, 0.0, ""
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            self._count, self._time, self._cause = json.loads(_FILE.read_text())
+
+    def note(self, panic: str) -> None:
+        """`panic` is varnishd's report, if it made one. Past its first lines it quotes requests."""
+        where = " ".join(panic.splitlines()[1:2])
+        self._cause = f"panicked: {where}" if panic else "was killed, most likely for lack of memory"
+        self._count, self._time = self._count + 1, time.time()
+        log.error("varnishd %s", self._cause)
+        replace_file(_FILE, json.dumps([self._count, self._time, self._cause]))
+
+    def status(self) -> CrashStatus:
+        return {"count": self._count, "recentCause": self._cause if self._time > time.time() - _RECENT_SECONDS else ""}

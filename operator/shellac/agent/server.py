@@ -1,0 +1,93 @@
+"""Opens the ports and runs the agent until it is told to stop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import sys
+from functools import partial
+
+import uvloop
+from _shellac.contracts import ports
+from _shellac.contracts.errors import InputError, Problem
+from aiohttp import web
+
+from .. import logs
+from . import supervisor
+from .agent import Agent
+from .api import Api
+from .invalidation.checker import LARGEST_QUESTION
+from .invalidation.writes import LARGEST_HEAD, Writes
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings) -> None:
+    logs.configure("info", True)
+    sys.setswitchinterval(0.001)  # a thread that renders VCL must not hold up the event loop
+    try:
+        uvloop.run(_serve(settings))
+    except OSError as error:
+        raise InputError([Problem("agent", f"cannot start: {error}")]) from None
+
+
+async def _serve(settings: Settings) -> None:
+    loop = asyncio.get_running_loop()
+    told_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, told_to_stop.set)
+    agent = Agent(settings)
+    api = Api(agent)
+    await _listen(api.application(), ports.API)
+    await loop.create_server(agent.mesh.accept, port=ports.MESH)
+    await loop.create_server(agent.proxy.accept, port=ports.INVALIDATION, backlog=1024)
+    await loop.create_server(partial(agent.proxy.accept, via_traffic=True), ports.LOOPBACK, ports.VIA_TRAFFIC)
+    await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
+    await asyncio.start_server(
+        Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096
+    )
+
+    async def until_stopped() -> None:
+        await told_to_stop.wait()
+        await agent.stop()
+
+    parts = list(map(asyncio.create_task, (agent.run(), _serve_metrics(agent, api), _beat(), until_stopped())))
+    finished, _ = await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
+    for part in finished:
+        part.result()
+
+
+async def _beat() -> None:
+    """Fails once the supervisor is gone, which ends the agent too."""
+    descriptor = int(os.environ[supervisor.HEARTBEAT_VARIABLE])
+    os.set_blocking(descriptor, False)
+    while True:
+        with contextlib.suppress(BlockingIOError):
+            os.write(descriptor, b".")
+        await asyncio.sleep(supervisor.TICK_SECONDS)
+
+
+async def _serve_metrics(agent: Agent, api: Api) -> None:
+    """On spec.monitoring.port, if that is not the API's."""
+    port, runner = ports.API, None
+    while True:
+        choice = agent.loader.last_good
+        if choice and port != (port := choice.spec["monitoring"]["port"]):
+            if runner:
+                await runner.cleanup()
+            try:
+                runner = await _listen(api.metrics_application(), port) if port != ports.API else None
+            except OSError as error:
+                log.error("spec.monitoring.port: %s", error)
+        await asyncio.sleep(0.5)
+
+
+async def _listen(application: web.Application, port: int) -> web.AppRunner:
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    await web.TCPSite(runner, port=port).start()
+    return runner

@@ -1,0 +1,30 @@
+"""Small edits to the user's VCL, so that it works together with Shellac's part. Lines stay where they are."""
+
+from __future__ import annotations
+
+import re
+
+from . import quoting
+
+_RESTARTS = '(req.restarts - var.get_int("shellac.own_restarts"))'
+_PLACES = re.compile(r"\bsub\s+(?P<subroutine>[\w.-]+)\s*\{|\breturn\s*\(\s*(?P<action>\w+)")
+
+
+def woven(code: str, subroutine: str = "", *, has_stale: bool) -> str:
+    """`subroutine` is the one that the code stands in, if it is a snippet.
+
+    A `return` would skip the subroutines in closing.vcl.j2, so it gets a call of its own ahead of it.
+    """
+    calls = {("vcl_backend_fetch", "fetch"): "shellac_begin_fetch"}
+    calls |= {("vcl_backend_response", action): "shellac_end_response" for action in ("deliver", "pass")}
+    if has_stale:
+        failures = [("vcl_backend_error", "deliver")]
+        failures += [(f"vcl_backend_{name}", "abandon") for name in ("response", "error")]
+        calls |= dict.fromkeys(failures, "shellac_fall_back")
+    pieces, position = [], 0
+    for place in _PLACES.finditer(quoting.without_texts(code)):
+        subroutine = place["subroutine"] or subroutine
+        if call := calls.get((subroutine, place["action"])):
+            pieces += [code[position : place.start()], f"call {call}; "]
+            position = place.start()
+    return quoting.replace_word("".join(pieces) + code[position:], "req.restarts", _RESTARTS)

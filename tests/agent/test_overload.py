@@ -1,0 +1,146 @@
+"""A slow or hung origin takes a bounded share of the threads, and a pod's memory has a bound too."""
+
+import contextlib
+import http.client
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from _shellac.contracts.capacity import Capacity
+from _shellac.vcl.outages import Limits
+from providers.local_varnish import chosen_version
+
+from tests.support.pods import PodCache
+from tests.support.sites import Page, Site, endpoint_slice
+from tests.support.waiting import wait_until
+from tests.support.wire import exchange
+
+CLIENTS = 130
+# The lab's pods set thread_pool_min, so the limit would not lower the maximum to this by itself.
+SMALL = {"resources": {"limits": {"memory": "256Mi"}}, "varnishParameters": {"thread_pool_max": "122"}}
+
+
+def capacity_of(cache):
+    return Capacity.read({each["name"]: each.get("value") for each in cache.containers["agent"]["env"]})
+
+
+@pytest.fixture(scope="module")
+def other_site(kube, module_namespace):
+    with Site(kube, module_namespace, "other") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def cache(kube, module_namespace, site, other_site):
+    backends = [site.backend(), other_site.backend("other", connectionParameters={"maxConnections": 2})]
+    rules = [{"match": {"pathPrefix": "/other"}, "backend": "other"}]
+    spec = SMALL | {"backends": backends, "rules": rules, "cluster": {"enabled": True}}
+    with PodCache(kube, module_namespace, spec, pods=2) as running:
+        yield running
+
+
+def test_with_a_hung_origin_hits_purges_and_other_backends_go_on(cache, site):
+    kept = [f"/kept/{number}" for number in range(10)]
+    for path in kept:
+        cache.owner(path).get(path)
+    flushes = [pod.metric("vinyl_cache_flush_total") for pod in cache.pods]
+    site.requests.clear()
+    with ThreadPoolExecutor(2 * CLIENTS) as pool, site.hanging("*"):
+        calls = [pool.submit(pod.get, f"/{pod.name}/{n}", timeout=90) for n in range(CLIENTS) for pod in cache.pods]
+        wait_until(lambda: sum(call.done() for call in calls) > CLIENTS / 2, "the surplus to be refused")
+        assert {pod.get(path).status for pod in cache.pods for path in (*kept, f"/other/{pod.name}")} == {200}
+        assert cache.invalidate("PURGE", "/unrelated").json()["results"] == [
+            {"pod": pod.name, "status": 200} for pod in cache.pods
+        ]
+        assert all(pod.passes_probe() for pod in cache.pods)
+        assert len(site.requests) <= 2 * Limits.of(capacity_of(cache).threads).each_backend
+        refused = next(call.result() for call in calls if call.done())
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "5")
+    assert [pod.metric("vinyl_cache_flush_total") for pod in cache.pods] == flushes
+    assert [pod.counters()["MAIN.threads_limited"] for pod in cache.pods] == [0, 0]
+    wait_until(lambda: all(pod.metric("vinyl_fetches_shed_total") for pod in cache.pods))
+
+
+@pytest.mark.parametrize("has_lease", [True, False])
+def test_requests_past_the_bound_wait_their_turn(cache, site, has_lease):
+    """Run twice, it also shows that every turn is given back."""
+    pod, limits, hold = cache.pods[0], Limits.of(capacity_of(cache).threads), threading.Event()
+    site.pages["*"] = Page("slow", hold=hold)
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(limits.with_queue) as pool:
+        stack.callback(site.pages.clear)
+        if not has_lease:
+            stack.enter_context(pod.frozen("agent"))
+            wait_until(lambda: is_passing(pod, site), "the lease to run out")
+        site.requests.clear()
+        headers = {"Cookie": "a=b"} if has_lease else {}
+        calls = [pool.submit(pod.get, f"/queued/{number}", headers) for number in range(limits.with_queue - 3)]
+        wait_until(lambda: fetches_in(pod) >= len(calls) and len(site.requests) >= limits.each_backend, "a queue")
+        assert len(site.requests) == limits.each_backend
+        hold.set()
+        assert {call.result().status for call in calls} == {200}
+    cache.settle()
+
+
+def is_passing(pod, site):
+    site.pages["/probe"] = Page("probe")
+    pod.get("/probe")
+    fetched = len(site.fetches("/probe"))
+    return pod.get("/probe") and len(site.fetches("/probe")) > fetched
+
+
+def fetches_in(pod):
+    counters = pod.run("varnishstat", "-n", "/var/lib/varnish/shellac", "-1", "-I", "MEMPOOL.busyobj.live")
+    return int(counters.split()[1])
+
+
+def test_max_connections_has_a_queue_too(cache, other_site):
+    pod = cache.pods[0]
+    other_site.pages["/other/few"] = Page("slow", hold=(hold := threading.Event()))
+    with ThreadPoolExecutor(6) as pool:
+        calls = [pool.submit(pod.get, "/other/few", method="POST") for _ in range(6)]
+        wait_until(lambda: fetches_in(pod) + sum(call.done() for call in calls) >= 6)
+        wait_until(lambda: len(other_site.fetches("/other/few")) == 2)
+        hold.set()
+        statuses = sorted(call.result().status for call in calls)
+    assert statuses == ([200] * 2 + [503] * 4 if chosen_version() == "7.1" else [200] * 6)
+
+
+def anonymous_bytes(pod):
+    status = Path(f"/proc/{pod.child_of('varnish')}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) * 1024
+
+
+def test_pages_with_many_tags_are_evicted_before_their_index_outgrows_the_limit(kube, namespace):
+    """Without eviction these would take twice the memory. Then many endpoints need room for the compiler."""
+
+    def page(seen):
+        return Page("x" * 12_000, {"xkey": " ".join(f"{seen.path[1:]}:{number}" for number in range(800))})
+
+    with Site(kube, namespace) as site, PodCache(kube, namespace, SMALL | {"backends": [site.backend()]}) as cache:
+        site.pages["*"] = page
+        (pod,), limit = cache.pods, capacity_of(cache).object_memory
+        empty = peak = anonymous_bytes(pod)
+        with contextlib.closing(http.client.HTTPConnection(pod.address, 8080, timeout=30)) as connection:
+            for number in range(1500):
+                assert exchange(connection, "GET", f"/{number}").status == 200
+                peak = max(peak, anonymous_bytes(pod))
+        assert limit / 2 < peak - empty < limit * 1.1
+        assert pod.metric("vinyl_memory_evictions_total") > 0
+        wait_until(lambda: pod.get("/9999").hit, "room for a new page")
+        assert cache.invalidate("PURGE", "/", {"X-Xkey-Purge": "9999:799"}).json()["removed"] == 1
+
+        def list_endpoints(count):
+            spare = [{"addresses": [f"198.18.{n // 250}.{n % 250 + 1}"], "conditions": {}} for n in range(count)]
+            body = endpoint_slice("spare", spare, [{"name": "http", "port": 8000}])
+            body["metadata"]["labels"]["kubernetes.io/service-name"] = site.name
+            kube.apply(body, namespace)
+
+        # No request follows, so nothing is sent to these addresses.
+        objects, vcl = pod.counters()["MAIN.n_object"], pod.status()["vcl"]["name"]
+        list_endpoints(300)
+        pod.wait_for(lambda status: status["vcl"]["name"] != vcl, "a VCL with many endpoints")
+        assert pod.counters()["MAIN.n_object"] < objects * 0.6, "the compiler gets room"
+        list_endpoints(999)
+        pod.wait_for(lambda status: status["vcl"]["error"], "a refusal")
+        assert pod.status()["vcl"]["error"]["field"] == "spec.resources.limits.memory" and pod.passes_probe()

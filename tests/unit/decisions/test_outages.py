@@ -1,0 +1,108 @@
+"""The decisions behind "the site stays up" that need no server."""
+
+import random
+
+import pytest
+from _shellac.spec.memory import capacity
+from _shellac.spec.resource import check
+from _shellac.vcl import RenderedVCL, explain_compile_error
+from _shellac.vcl.outages import Limits
+from _shellac.vcl.weaving import woven
+from shellac.agent.invalidation import line_log
+from shellac.agent.invalidation.history import History
+from shellac.agent.invalidation.kept_history import KeptHistory
+from shellac.agent.invalidation.line_log import LineLog
+
+from tests.support.cluster import cache_manifest
+
+
+@pytest.mark.parametrize(
+    ("code", "inside", "expected"),
+    [
+        (
+            "if (a) { return (deliver); }",
+            "vcl_backend_response",
+            "if (a) { call shellac_end_response; return (deliver); }",
+        ),
+        ("return(\npass(1m));", "vcl_backend_response", "call shellac_end_response; return(\npass(1m));"),
+        ("return (abandon);", "vcl_backend_error", "call shellac_fall_back; return (abandon);"),
+        (
+            "sub vcl_backend_fetch { return (fetch); }",
+            "",
+            "sub vcl_backend_fetch { call shellac_begin_fetch; return (fetch); }",
+        ),
+        ("return (deliver);", "vcl_deliver", None),
+        ("return (retry);", "vcl_backend_response", None),
+        ('set a = "return (deliver)"; # return (deliver)', "vcl_backend_response", None),
+        ('set a = {"sub vcl_backend_error { req.restarts"}; return (deliver);', "vcl_hit", None),
+        ("sub vcl_backend_error {} sub own { return (deliver); }", "", None),
+    ],
+)
+def test_only_the_returns_that_end_a_fetch_get_a_call(code, inside, expected):
+    assert woven(code, inside, has_stale=True) == (expected or code)
+
+
+def capacity_for(**fields):
+    backends = [{"name": "app", "serviceRef": {"name": "app"}}]
+    return capacity(check(cache_manifest("web", "shop", {"backends": backends, **fields})).spec)
+
+
+@pytest.mark.parametrize(
+    ("fields", "threads"),
+    [
+        ({}, 2000),
+        ({"resources": {"limits": {"memory": "256Mi"}}}, 2 * 122),
+        ({"varnishParameters": {"thread_pools": 4, "thread_pool_max": 100}}, 400),
+        ({"varnishArgs": ["-p", "thread_pool_min=5", "-p", "thread_pool_max=10"]}, 40),
+    ],
+)
+def test_the_fetches_that_are_allowed_fit_the_thread_pool(fields, threads):
+    limits = Limits.of(capacity_for(**fields).threads)
+    assert threads / 4 < 2 * limits.fetches < 2 * limits.with_quick_hops < 0.9 * threads
+    assert 0 < limits.each_backend < limits.with_queue <= limits.fetches
+
+
+def test_only_a_memory_limit_bounds_the_objects():
+    assert capacity_for(resources={"requests": {"memory": "1Gi"}}).object_memory == 0
+    limited = capacity_for(resources={"limits": {"memory": "1Gi"}}, cluster={"enabled": True})
+    assert limited.stores == ("main", "hot") and 2**29 < limited.object_memory < 2**30 * 0.8
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Message from C-compiler:\ngcc: fatal error: Killed signal terminated program cc1\nRunning C-compiler failed",
+        "Running VCC-compiler failed, signal 9\nVCL compilation failed",
+    ],
+)
+def test_a_compiler_that_was_killed_is_no_mistake_in_the_vcl(output):
+    error = explain_compile_error(RenderedVCL("", ()), output)
+    assert (error.field, "memory" in error.cause) == ("spec.resources.limits.memory", True)
+
+
+def test_the_next_agent_never_knows_less_than_it_claims(tmp_path, monkeypatch):
+    """Beside a history that is never lost, through restarts, torn lines and changes of file."""
+    monkeypatch.setattr(line_log, "_FILE_BYTES", 2000)
+    draw, whole, kept, exact = random.Random(1), History(), KeptHistory(LineLog(tmp_path / "history")), 0
+    for _ in range(1500):
+        parts = [[f"key{draw.randrange(400)}"] if draw.random() < share else [] for share in (0.8, 0.2)]
+        whole.add(*parts, [])
+        kept.add(*parts, [])
+        if draw.random() < 0.05:
+            with (tmp_path / "history").open("a") as torn:
+                torn.write('["#abc-' * draw.randrange(2))
+            stamp, kept = kept.stamp(), KeptHistory(LineLog(tmp_path / "history"))
+            assert kept.stamp() == stamp
+        number, keys = max(0, whole.stamps - draw.randrange(120)), [f"key{draw.randrange(400)}" for _ in range(3)]
+        truth, answer = (each.since(each.stamp(number), keys, None) for each in (whole, kept))
+        assert answer == truth or (answer.removal and whole.stamps - number > 40)
+        exact += answer == truth and not truth.removal
+    assert exact > 500
+
+
+def test_a_history_that_cannot_be_read_is_not_trusted(tmp_path):
+    first = KeptHistory(LineLog(tmp_path / "history"))
+    first.add(["a"], [], [])
+    with (tmp_path / "history").open("a") as file:
+        file.write("\0\0\n")
+    assert KeptHistory(LineLog(tmp_path / "history")).since(first.stamp(), ["b"], None).removal
