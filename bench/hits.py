@@ -35,4 +35,6 @@ def main() -> None:
             ratios = sorted(ours / theirs for theirs, ours in zip(*rates, strict=True))
             print(f"ratio {statistics.median(ratios):.3f}, from {ratios[0]:.2f} to {ratios[-1]:.2f} (target: 0.95)")
             cache.pods[0].api("GET", "/metrics")
-            print(f"the agent holds {resident_mb(cache.pods[0], 'agent'):.1f} MB (target: at most 60)")
+            print(
+                f"the agent and its supervisor hold {resident_mb(cache.pods[0], 'agent'):.1f} MB (target: at most 70)"
+            )

@@ -4,10 +4,11 @@ import threading
 from pathlib import Path
 
 from tests.support.cluster import Cache, Origin, container_pid, local_cluster
-from tests.support.overfill import MIXED, overfill
+from tests.support.overfill import MIXED, TAGGED, overfill
 
 NEEDS_CLUSTER = True
 CASES = [(256, "12 to 300 KB", MIXED), (256, "4 to 8 KB", [4_000, 6_000, 8_000]), (512, "12 to 300 KB", MIXED)]
+CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "1 KB", [1_000, 1_001, 1_002])]
 
 
 def unreclaimable(statistics: Path) -> int:

@@ -1,0 +1,51 @@
+"""Stale pages a second during an outage of the origin, beside fresh hits; and what the origin gets meanwhile.
+
+wrk asks one of three sharded pods for pages of 10 KB on 64 connections. The fresh and the stale pages take turns. The
+origin answers 500 at once, which invites the most fetches.
+"""
+
+import statistics
+import time
+
+from tests.support.pods import PodCache
+from tests.support.sites import Page
+
+from ._pods import FULL_SIZE, resident_mb, stage, wrk
+
+TURNS = 10
+SCRIPT = """
+local number = 0
+request = function()
+  number = number + 1
+  return wrk.format(nil, "/%s/" .. number %% %d)
+end
+"""
+
+
+def main() -> None:
+    with stage() as (kube, namespace, site):
+        rules = [{"match": {"pathPrefix": "/stale/"}, "ttl": "1s", "grace": "0s"}]
+        spec = FULL_SIZE | {"backends": [site.backend()], "cluster": {"enabled": True}, "rules": rules}
+        with PodCache(kube, namespace, spec, pods=3) as cache:
+            pod = cache.pods[0]
+            for count in (10, 100, 1000):
+                site.pages["*"] = Page("x" * 10_000)
+                for kind in ("fresh", "stale"):
+                    for number in range(count):
+                        pod.get(f"/{kind}/{number}")
+                site.pages["*"] = Page("broken", status=500)
+                time.sleep(2)
+                site.requests.clear()
+                runs = [
+                    [wrk(f"http://{pod.address}:8080/", 64, 2, SCRIPT % (kind, count)) for kind in ("fresh", "stale")]
+                    for _ in range(TURNS)
+                ]
+                fresh, stale = (statistics.median(run.rate for run in kind) for kind in zip(*runs, strict=True))
+                ratio = statistics.median(stale.rate / fresh.rate for fresh, stale in runs)
+                share = len(site.requests) / sum(stale.requests for _, stale in runs)
+                print(
+                    f"{count:4} pages: {fresh:.0f} fresh and {stale:.0f} stale a second, ratio {ratio:.2f} "
+                    f"(target: 0.8); the origin got {share:.2%} (target: under 1%)",
+                    flush=True,
+                )
+            print(f"the agent and its supervisor hold {resident_mb(pod, 'agent'):.1f} MB (target: at most 70)")
