@@ -1,14 +1,17 @@
-"""Stale pages a second during an outage of the origin, beside fresh hits; and what the origin gets meanwhile.
+"""Stale pages a second during an outage of the origin, beside fresh hits; and how soon a killed agent is back.
 
 wrk asks one of three sharded pods for pages of 10 KB on 64 connections. The fresh and the stale pages take turns. The
 origin answers 500 at once, which invites the most fetches.
 """
 
+import os
+import signal
 import statistics
 import time
 
-from tests.support.pods import PodCache
+from tests.support.pods import Pod, PodCache
 from tests.support.sites import Page
+from tests.support.waiting import wait_until
 
 from ._pods import FULL_SIZE, resident_mb, stage, wrk
 
@@ -49,3 +52,20 @@ def main() -> None:
                     flush=True,
                 )
             print(f"the agent and its supervisor hold {resident_mb(pod, 'agent'):.1f} MB (target: at most 70)")
+            for victims in (cache.pods[:1], cache.pods):
+                seconds, left = zip(*(_crash(cache, victims) for _ in range(2)), strict=True)
+                print(
+                    f"{len(victims)} of 3 agents killed: the leases are renewed after at most {max(seconds):.1f} s, "
+                    f"with at least {min(left):.1f} s of them left"
+                )
+
+
+def _crash(cache: PodCache, victims: list[Pod]) -> tuple[float, float]:
+    cache.settle()
+    start = time.time()
+    for pod in victims:
+        os.kill(pod.child_of("agent"), signal.SIGKILL)
+    ends = [pod.lease_end() for pod in victims]
+    for pod, end in zip(victims, ends, strict=True):
+        wait_until(lambda pod=pod, end=end: pod.lease_end() > end, "a new lease")
+    return time.time() - start, min(ends) - time.time()

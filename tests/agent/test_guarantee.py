@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 import signal
 import socket
 
@@ -51,10 +50,6 @@ def holds(pod, site):
 
 def remembers(pod, other):
     return f'"{other.address}"' in (pod.folder / "run/vinyl/cluster.json").read_text()
-
-
-def lease_in(saved_state):
-    return float(re.search(r'"until":([\d.]+)', saved_state)[1])
 
 
 def statuses(reply):
@@ -169,11 +164,11 @@ def test_a_new_agent_applies_invalidations_and_renews_the_lease_before_any_compi
         pod.kill("agent")
         pod.start("agent")
         pod.wait_for(lambda status: sum(peer["connected"] for peer in status["peers"]) == 3, "its peers")
-        saved = pod.saved_state()
+        end = pod.lease_end()
         cache.pods[0].wait_for(lambda status: all(peer["connected"] for peer in status["peers"]), "the new agent")
         assert cache.invalidate("PURGE", changed).status == 200
         assert pod.get(changed).text == "new"
-        wait_until(lambda: lease_in(pod.saved_state()) > lease_in(saved), "a renewal")
+        wait_until(lambda: pod.lease_end() > end, "a renewal")
         assert not pod.status()["vcl"]["hash"] and pod.get("/kept").hit
     finally:
         os.kill(pod.processes["varnish"].pid, signal.SIGCONT)

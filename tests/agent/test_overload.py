@@ -3,7 +3,7 @@
 import contextlib
 import http.client
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -60,6 +60,24 @@ def test_with_a_hung_origin_hits_purges_and_other_backends_go_on(cache, site):
     assert [pod.metric("vinyl_cache_flush_total") for pod in cache.pods] == flushes
     assert [pod.counters()["MAIN.threads_limited"] for pod in cache.pods] == [0, 0]
     wait_until(lambda: all(pod.metric("vinyl_fetches_shed_total") for pod in cache.pods))
+
+
+def test_an_origin_that_hangs_in_its_bodies_leaves_threads_too(cache, site):
+    pod, hold = cache.pods[0], threading.Event()
+    pod.get("/kept")
+    site.pages["/stalls"] = Page("half and half", hold_body=hold)
+    with contextlib.ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(CLIENTS))
+        stack.callback(hold.set)
+        calls = []
+        for _ in range(CLIENTS):  # one by one, so that none is refused for waiting on headers
+            calls.append(pool.submit(pod.get, "/stalls", {"Cookie": "a=b"}))
+            wait_until(
+                lambda: len(site.fetches("/stalls")) + sum(map(Future.done, calls)) >= len(calls), interval=0.005
+            )
+        assert pod.get("/kept").status == 200 and pod.passes_probe()
+        assert cache.invalidate("PURGE", "/unrelated").status == 200
+    assert {call.result().status for call in calls} == {200, 503}
 
 
 @pytest.mark.parametrize("has_lease", [True, False])

@@ -239,3 +239,11 @@ def test_snippets_that_return_early_and_own_vcl_that_asks_for_it(single, site):
             response = single.get(path)
             assert (response.status, response.headers["Restarts"]) == (status, "0")
             assert single.get("/never").text == "own"
+
+
+def test_a_pod_that_is_replaced_during_an_outage_hands_its_stale_pages_on(cache, site):
+    paths = expired(cache, site, *["max-age=1"] * 12, pods=cache.pods[:1])
+    with site.down():
+        cache.remove_pod(old := cache.pods[0])
+        cache.add_pods(old.name)
+        assert {answer for path in paths for answer in answers(cache, path)} == {(200, "old")}

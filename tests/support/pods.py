@@ -8,6 +8,7 @@ import base64
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -139,6 +140,9 @@ class Pod:
     def saved_state(self):
         """What the agent has left in varnishd for the agent after it."""
         return self.run("curl", "-sI", "-H", "shellac-do: lease", f"http://{ports.LOOPBACK}:{ports.CONTROL}/")
+
+    def lease_end(self):
+        return float(re.search(r'"until":([\d.]+)', self.saved_state())[1])
 
     def get(self, target, headers=None, method="GET", **options):
         return send(self.address, 8080, method, target, headers, **options)

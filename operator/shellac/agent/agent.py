@@ -179,7 +179,12 @@ class Agent:
 
     def _pod_state(self) -> PodState:
         keys = self.tokens.keys("hop") or (secrets.token_hex(16),)
-        return PodState(hop_keys=keys, draining=self.view.draining, capacity=self._capacity)
+        return PodState(
+            hop_keys=keys,
+            draining=self.view.draining,
+            capacity=self._capacity,
+            queues_connections=self.loader.queues_connections,
+        )
 
     def _cluster_changed(self) -> None:
         self.tokens.refresh()

@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..contracts import ports
-from ..contracts.control import QUEUE_SECONDS
 from ..contracts.layout import (
     AGENT_DIR,
     COUNTERS_PIPE,
@@ -101,7 +100,6 @@ offer {RECENT_PIPE} ${{prefix}}ncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMA
 ${{prefix}}d -x parameter >parameters
 has() {{ grep -qx "$1" parameters; }}
 if has transit_buffer; then set -- -p transit_buffer=1M "$@"; fi
-if has backend_wait_timeout; then set -- -p backend_wait_timeout={QUEUE_SECONDS} -p backend_wait_limit=10000 "$@"; fi
 if has vcc_feature; then set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
 else set -- "$@" -p vcc_err_unref=off -p vcc_unsafe_path=off; fi
 refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}

@@ -92,6 +92,10 @@ class Limits:
             counter_size=share(0.5) + 100,
         )
 
+    def connections(self, servers: int) -> int:
+        """For each server. Unlike the counts of fetches, this also holds while a body is under way, and for pipes."""
+        return max(self.each_backend + self.hops, self.fetches // max(servers, 1))
+
     def tries(self, seconds: float) -> int:
         return min(256, math.ceil(seconds / self.POLL_SECONDS))
 

@@ -50,6 +50,7 @@ class PodState:
     draining: bool = False
     sick: frozenset[str] = frozenset()
     capacity: Capacity = Capacity()  # noqa: RUF009  # It is frozen.
+    queues_connections: bool = False  # whether varnishd is 7.6 or later
     has_agent: bool = True
     ports: Any = ports  # `shellac test` runs varnishd on others
 
