@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 _RECORD = re.compile(r"^(?:\*+|\*\d+\*|-+|-\d+-) +(?:<< \w+ *>> (\d+)|(\w+) *(.*))", re.MULTILINE)
+_ORDINARY_GRACE = re.compile(r"shellac-fetch: .*/([0-9.]+)s")  # The rest of the grace is for outages.
 _LOOKUPS = ("HIT", "MISS", "PASS", "PIPE")
 
 
@@ -38,8 +39,8 @@ def trace(group: str) -> Trace:
             found.outcome = text.lower()
         elif tag == "BackendOpen":
             found.port = int(words[3])
-        elif tag == "BerespHeader" and words[0] == "shellac-grace:":  # the rest of the grace is for outages
-            ordinary_grace = float(words[1].removesuffix("s"))
+        elif tag == "BerespHeader" and (stretched := _ORDINARY_GRACE.fullmatch(text)):
+            ordinary_grace = float(stretched[1])
         elif tag == "TTL":
             found.ttl, found.grace, stored = float(words[1]), float(words[2]), words[-1] == "cacheable"
     if ordinary_grace is not None:

@@ -56,7 +56,8 @@ class Checker:
                 writer.write(b"HTTP/1.1 200 OK\r\nshellac-verdict: %s\r\nContent-Length: 0\r\n\r\n" % verdict.encode())
 
     async def _verdict(self, question: Mapping[str, str]) -> str:
-        identity, stamp, source = question["shellac-object"].split(" ")
+        fetch, source = question["shellac-object"].split(" ")
+        _, identity, stamp, _ = fetch.split("/")
         is_new = identity not in self._known
         known = self._known.setdefault(identity, _Known(time.monotonic()))
         self._known.move_to_end(identity)
@@ -91,12 +92,12 @@ class Checker:
             # A purge misses an object that is not indexed yet, and leaves it to requests that are older than it.
             is_old = int(identity.partition("-")[0]) < time.time() - FIRST_DELIVERY_SECONDS
             if not is_old or await self._apply("hard-0", identity) == "0":
-                await self._ban(f"obj.http.shellac-id == {identity}")
+                await self._ban(f"obj.http.shellac-fetch ~ /{identity}/")
             return DROPPED
         if missed.soft_purge:
             await self._apply("soft-0", identity)
         for ban in missed.bans:
-            await self._ban(f"obj.http.shellac-id == {identity} && {ban}")
+            await self._ban(f"obj.http.shellac-fetch ~ /{identity}/ && {ban}")
         return as_of
 
     async def _ban(self, expression: str) -> None:
