@@ -5,6 +5,7 @@ PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 # Most of a test's time is waiting.
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
+AGENT_TESTS := --numprocesses 4 --dist loadfile tests/agent
 
 .NOTPARALLEL:
 .PHONY: help demo test lint test-local test-varnish7 test-applications test-cluster test-install bench up down image setup setup-cluster versions
@@ -29,10 +30,10 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 
 test-local: setup ## The tests that need no cluster
 	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/applications --ignore tests/cluster --ignore tests/install
-	pytest $(SIDE_BY_SIDE) tests/agent
+	pytest $(AGENT_TESTS)
 
 test-varnish7: setup ## tests/agent on Varnish 7.7. SHELLAC_TEST_VARNISH=7.1, 7.7 or 9 chooses for any test
-	SHELLAC_TEST_VARNISH=$(or $(filter 7.%,$(SHELLAC_TEST_VARNISH)),7.7) pytest $(SIDE_BY_SIDE) tests/agent
+	SHELLAC_TEST_VARNISH=$(or $(filter 7.%,$(SHELLAC_TEST_VARNISH)),7.7) pytest $(AGENT_TESTS)
 
 test-applications: setup ## Real Plone and real WordPress behind three pods, by their guides
 	pytest $(SIDE_BY_SIDE) tests/applications

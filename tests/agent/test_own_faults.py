@@ -119,10 +119,10 @@ def test_an_owner_that_waits_long_for_the_origin_is_asked_again_and_fetches_once
     asker, owner, _ = cache.pods
     (path,) = owned_by(cache, owner, 1)
     site.pages[path] = Page("slow", hold=(hold := threading.Event()))
-    waiters = owner.counters()["MAIN.busy_sleep"]
     with ThreadPoolExecutor(1) as pool:
         response = pool.submit(asker.get, path)
-        wait_until(lambda: owner.counters()["MAIN.busy_sleep"] > waiters, "the last step of the hop", interval=0.5)
+        steps = ("varnishncsa", "-n", "/var/lib/varnish/shellac", "-d", "-F", "%s %U")
+        wait_until(lambda: owner.run(*steps).splitlines().count(f"425 {path}") == 2, "the check", interval=0.5)
         hold.set()
         assert response.result().text == "slow"
     assert len(site.fetches(path)) == 1

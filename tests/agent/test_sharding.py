@@ -228,7 +228,7 @@ def test_replacing_every_pod_refetches_nothing_but_what_was_purged(cache, site):
 
 def test_a_handoff_that_overwrites_the_log_loses_nothing_of_the_next(cache, site):
     """Each pod's log holds its own share of these, but not the handoffs before its own as well."""
-    paths = [f"/short/many/{number}" for number in range(1500)]
+    paths = [f"/short/many/{number}" for number in range(1000)]
     for path, pod in zip(paths, itertools.cycle(cache.pods)):
         pod.get(path)
     for pod in list(cache.pods):

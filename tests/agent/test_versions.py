@@ -67,20 +67,13 @@ def test_no_request_that_waited_for_a_purged_fetch_gets_its_page(cache, site):
     cache.update(BASE | {"backends": [site.backend()], "cluster": {"enabled": False}})
     pod, waiting = cache.pods[0], 100
     site.pages["/awaited"] = Page("old", hold=(hold := threading.Event()))
-    asleep = pod.counters()["MAIN.busy_sleep"]
     with ThreadPoolExecutor(1 + waiting) as pool:
         pool.submit(pod.get, "/awaited")
         wait_until(lambda: site.fetches("/awaited"))
         site.pages["/awaited"] = Page("new")
         assert pod.invalidate("PURGE", "/awaited").status == 200
         late = [pool.submit(pod.get, "/awaited") for _ in range(waiting)]
-
-        def all_wait():
-            pod.get("/other")  # idle threads hand in their counts only when there is more work
-            assert pod.counters()["MAIN.busy_sleep"] - asleep >= waiting, sum(each.done() for each in late)
-            return True
-
-        wait_until(all_wait, timeout=20)
+        wait_until(lambda: pod.requests_under_way() > waiting, "the requests to wait", 20)
         hold.set()
     assert Counter(each.result().text for each in late) == {"new": waiting}
 

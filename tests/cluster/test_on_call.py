@@ -296,7 +296,7 @@ def test_varnishlog_follows_every_pod_hides_secrets_and_leaves_nothing_running(c
     on_each_pod(cache, "/hop")
     shellac("explain", f"{SITE}/hop", "--no-origin")
     recent = shellac("varnishlog", "--recent", "--show-credentials", "-q", 'ReqURL eq "/hop"').out
-    assert sorted(re.findall(r"ReqStart +\S+ \d+ (\w+)", recent)) == ["http", "http", "peer"]
+    assert sorted(re.findall(r"ReqStart +\S+ \d+ (\w+)", recent)) == ["http", "http", "peer", "peer"]
     assert {line.partition(" ")[0] for line in recent.splitlines()} == {"web-0", "web-1", ""}
     assert set(re.findall(r"shellac-hop: (.*)", recent)) == {"***"}
     assert "Query expression error" in shellac("varnishlog", "-q", "NoSuchTag", status=1).err

@@ -219,8 +219,7 @@ def test_maintenance_is_not_undone_and_a_crash_is_reported(kube, cache, release)
     pod = cache.pods()[0]
     faults.kill(pod, "varnish")
     assert f"varnishd in {pod['metadata']['name']} was killed" in wait_until(events, "an Event")[0]
-    assert status()["message"] == "maintenance mode is on"
-    cache.wait_for_pods(3)
+    wait_until(lambda: status()["message"] == "maintenance mode is on", "the cache to be Ready again")
     assert {http("GET", f"http://{address}:8080/unseen").status_code for address in cache.addresses()} == {503}
     assert main(["maintenance", "off", *where]) == 0
 

@@ -159,6 +159,10 @@ class Pod:
     def counters(self):
         return self.api("GET", "/v1/status?counters=true").json()["counters"]
 
+    def requests_under_way(self):
+        """Unlike the counters of requests, these gauges do not wait for a thread to hand them in."""
+        return sum(value for name, value in self.counters().items() if re.fullmatch(r"MEMPOOL\.req\d+\.live", name))
+
     def wait_for(self, condition, what):
         """`condition` is given the pod's status."""
         try:

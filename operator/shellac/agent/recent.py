@@ -21,7 +21,7 @@ _MOST_BYTES = 2 << 20
 _LOOK_EVERY = 2.0
 _READ_EVERY = 30.0
 _WORTH_A_READ = 2000  # requests
-_FILLING = 1000  # new objects; a fetch takes several times as much of the log as a hit
+_FILLING = 500  # new objects; a fetch takes several times as much of the log as a hit
 
 
 @dataclass(frozen=True)
