@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from tests.support.lab import lab
 from tests.support.pods import Pod, PodCache
 from tests.support.sites import Site
-from tests.support.waiting import wait_until
 
 # The test pods are small; these are the defaults of a real one.
 FULL_SIZE = {"varnishParameters": {"thread_pool_min": "50", "vsl_space": "32M"}}
@@ -39,14 +38,6 @@ def stage(endpoints: int = 1) -> Iterator[tuple[Any, str, Site]]:
 def empty_pods(cache: PodCache, count: int) -> Iterator[list[Pod]]:
     with contextlib.ExitStack() as stack:
         yield [stack.enter_context(contextlib.closing(Pod(cache, f"bare{index}"))) for index in range(count)]
-
-
-def start_bare(pod: Pod, vcl: str, *arguments: str) -> None:
-    """varnishd as it comes, with no agent."""
-    (pod.folder / "bare.vcl").write_text(vcl)
-    options = ["-j", "none", "-n", "/var/lib/varnish/shellac", "-a", ":8080", "-i", pod.name, *arguments]
-    pod.start("varnish", ["varnishd", "-F", "-f", str(pod.folder / "bare.vcl"), *options])
-    wait_until(lambda: pod.get("/"), "varnishd", ignore=(OSError,))
 
 
 def backend(name: str, address: str, port: int) -> str:

@@ -12,7 +12,7 @@ from tests.support.pods import PodCache
 from tests.support.sites import PORT
 from tests.support.wire import exchange
 
-from ._pods import backend, empty_pods, stage, start_bare
+from ._pods import backend, empty_pods, stage
 
 FLIPS, NEWCOMERS = 200, 15
 
@@ -78,7 +78,7 @@ def main() -> None:
             report("a new address serves, three compiles on these cores", serving, "(target: 1000)")
 
             vcl_text = "vcl 4.1;\n" + "".join(backend(f"b{n}", "10.98.0.1", PORT + n) for n in range(3))
-            start_bare(bare, vcl_text, "-p", "vcc_err_unref=off")
+            bare.start_bare(vcl_text, "-p", "vcc_err_unref=off")
             loads = []
             for number in range(7):
                 started = time.monotonic()

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.support.pods import Pod, PodCache
 from tests.support.sites import PORT, Page
 
-from ._pods import FULL_SIZE, backend, cpu_seconds, empty_pods, stage, start_bare, wrk
+from ._pods import FULL_SIZE, backend, cpu_seconds, empty_pods, stage, wrk
 
 OBJECTS = 10_000
 ZIPF = f"""
@@ -61,7 +61,7 @@ def main() -> None:
         }
         with PodCache(kube, namespace, spec, pods=3) as cache, empty_pods(cache, 3) as plain:
             for pod in plain:
-                start_bare(pod, pass_hop(site.servers["site-0"].address, plain), "-s", "malloc,100M")
+                pod.start_bare(pass_hop(site.servers["site-0"].address, plain), "-s", "malloc,100M")
             for pods in (plain, cache.pods):
                 for rank in range(1, OBJECTS + 1):
                     pods[0].get(f"/object/{rank}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.support.pods import Pod, PodCache
 from tests.support.waiting import wait_until
 
-from ._pods import FULL_SIZE, Run, empty_pods, resident_mb, stage, start_bare, wrk
+from ._pods import FULL_SIZE, Run, empty_pods, resident_mb, stage, wrk
 
 PURGES = 'n = 0; request = function() n = n + 1; return wrk.format("PURGE", "/news/2024/article-" .. n) end'
 TURNS = 5
@@ -39,7 +39,7 @@ def main() -> None:
         spec = FULL_SIZE | {"backends": [site.backend()], "cluster": {"enabled": True}}
         with PodCache(kube, namespace, spec, pods=3) as cache, empty_pods(cache, 4) as (proxy, *bare):
             for pod in bare:
-                start_bare(pod, "vcl 4.1; backend app none; sub vcl_recv { return (purge); }")
+                pod.start_bare("vcl 4.1; backend app none; sub vcl_recv { return (purge); }")
             build = ["go", "build", "-o", str(proxy.folder / "fanout"), str(Path(__file__).with_name("fanout.go"))]
             subprocess.run(build, check=True, env=os.environ | {"CGO_ENABLED": "0"})
             proxy.start("proxy", [str(proxy.folder / "fanout"), *(f"{pod.address}:8080" for pod in bare)])

@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0,<2.23.0"
 action_groups:
   all:
+    - advice_info
     - backend
     - cache
     - cache_info

@@ -1,7 +1,8 @@
 """The images of the embedded cluster, assembled from cached layers over Debian 13, and Debian 14 for Varnish 9.
 
 The Shellac image has the Containerfile's layout. Its top layer is the checkout's wheel and nothing else, so a code
-change costs seconds. Debian's Varnish and nginx stand in for the stock images, since no registry may be in reach.
+change costs seconds. Debian's Varnish, HAProxy and nginx stand in for the stock images, since a registry may be out
+of reach.
 """
 
 import hashlib
@@ -91,6 +92,10 @@ def vinyl() -> Image:
 def nginx() -> Image:
     aliases = _stock_names("nginx", "stable")
     return Image("nginx", _with_packages("nginx"), {"Cmd": ["nginx", "-g", "daemon off;"]}, aliases)
+
+
+def haproxy() -> Image:
+    return Image("haproxy", _with_packages("haproxy"), {"Cmd": ["haproxy", "-v"]}, _stock_names("haproxy", "3.2"))
 
 
 def python() -> Image:

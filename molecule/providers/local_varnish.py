@@ -34,18 +34,26 @@ def programs_folder(version: str, prefix: str = "varnish") -> Path:
         raise SetupError(f"unpacking Varnish {version} needs root: try sudo, or set {VARIABLE}=7.1")
     with locked("varnish"):
         top = build().top
-        scripts = {prefix + program: _script(top, f"varnish{program}") for program in _PROGRAMS}
+        return _scripts_folder({prefix + program: _script(top, f"varnish{program}") for program in _PROGRAMS})
 
-        def fill(layer: Layer) -> None:
-            for name, text in scripts.items():
-                (layer.files / name).write_text(text)
-                (layer.files / name).chmod(0o755)
 
-        return cached_layer("programs", str(scripts), None, fill).files
+def haproxy_folder() -> Path:
+    """A folder with the HAProxy of the cluster's image, as a process of this machine."""
+    with locked("varnish"):
+        return _scripts_folder({"haproxy": _script(images.haproxy().top, "haproxy")})
 
 
 def put_on_path() -> None:
     os.environ["PATH"] = os.pathsep.join([str(programs_folder(chosen_version())), os.environ["PATH"]])
+
+
+def _scripts_folder(scripts: dict[str, str]) -> Path:
+    def fill(layer: Layer) -> None:
+        for name, text in scripts.items():
+            (layer.files / name).write_text(text)
+            (layer.files / name).chmod(0o755)
+
+    return cached_layer("programs", str(scripts), None, fill).files
 
 
 def _script(top: Layer, program: str) -> str:
@@ -54,11 +62,13 @@ def _script(top: Layer, program: str) -> str:
 
     loader, libraries = find("usr/lib/*-linux-gnu/ld-linux*")[0], ":".join(find("usr/lib/*-linux-gnu"))
     options = _VMOD_PATH.format(find("usr/lib/*-linux-gnu/*/vmods")[0]) if program == "varnishd" else ""
+    loader += " --argv0 haproxy" if program == "haproxy" else ""  # It starts itself again by that name.
     return f'#!/bin/sh\n{options}exec {loader} --library-path {libraries} {find(f"usr/*bin/{program}")[0]} "$@"\n'
 
 
 if __name__ == "__main__":
     try:
+        haproxy_folder()  # The tests that need it run in a network with no uplink.
         print(programs_folder(chosen_version()))
     except SetupError as error:
         raise SystemExit(f"error: {error}") from None

@@ -30,6 +30,7 @@ GROUPS = {
     "helm": Group(("kubernetes-helm 3.*",), ("helm",)),
     "checks": Group(("prometheus", "actionlint"), ("prometheus", "actionlint")),
     "go": Group(("go-nocgo",), ("go",)),
+    "node": Group(("nodejs 22.*",), ()),
     "python313": Group(("python 3.13.*",), ()),
     "kind": Group(("kubernetes-kind 0.30.0",), ("kind",)),
 }

@@ -11,5 +11,7 @@ scenario:
     - destroy
 verifier:
   options:
-    numprocesses: "4"
+    numprocesses: "3"
     dist: loadgroup
+    # In the order of the files, so that the history test, which is the longest, starts first.
+    no-loadscope-reorder: true

@@ -62,6 +62,15 @@ caches:
       description: What needs attention, in words.
       type: list
       elements: str
+    pending_change:
+      description: Which pods have yet to be replaced, in words. Empty if none.
+      type: str
+    hit_ratio:
+      description: The share of visitors' requests in the last 5 minutes that reached no origin; null with no request.
+      type: float
+    requests:
+      description: Those requests, counted by outcome.
+      type: dict
     recent_refusals:
       description: Why invalidations were refused in the last 15 minutes. They do not count against C(health).
       type: list
@@ -123,7 +132,7 @@ caches:
           description: Likewise.
           type: int
         hit_ratio:
-          description: From 0 to 1; null before the first lookup.
+          description: As for the whole cache, but of the requests that arrived at this pod.
           type: float
         objects:
           description: How many it holds.

@@ -27,7 +27,7 @@ options:
     type: dict
     default: {}
   ask_origin:
-    description: Send the origin one HEAD request, to see its headers. A request that the VCL passes is never sent.
+    description: Send the origin one request, to see its headers. A request that the VCL passes is never sent.
     type: bool
     default: true
 """

@@ -248,7 +248,7 @@ class TestRules:
         (seen,) = site.fetches("/p&gclid=1?id=1&xgclid=3")
         assert "Cookie" not in seen.headers
         cache.get("/bare?gclid=1", {"Cookie": "other=1; _ga=1"})
-        assert site.fetches("/bare")[0].headers["Cookie"] == "other=1; _ga=1"
+        assert site.fetches("/bare?gclid=1")[0].headers["Cookie"] == "other=1; _ga=1"
 
     def test_kept_cookies_pass_and_the_rest_are_ignored(self, cache):
         cache.get("/keep", {"Cookie": "theme=dark; xSESS=1"})

@@ -23,7 +23,7 @@ _PLONE_VERSIONS = CHECKOUT / ".ci/plone.txt"
 _WORDPRESS_PACKAGES = ("wordpress", "wordpress-theme-twentytwentythree", "php-getid3", "libjs-underscore")
 
 
-def _run(*command, **options):
+def run(*command, **options):
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
     assert done.returncode == 0, done.stdout
 
@@ -40,7 +40,7 @@ def running(command, log, **options):
         process.wait()
 
 
-def _built(name, sources, build):
+def built(name, sources, build):
     """A folder that `build` has filled. It is made again when one of the files `sources` changes."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     folder = CACHE / f"{name}-{digest}"
@@ -74,12 +74,12 @@ def plone_site():
     def build(folder):
         instance, programs = folder / "instance", plone_programs()
         (folder / "templates").mkdir()
-        _run(programs / "mkwsgiinstance", "-d", instance, "-u", f"admin:{PASSWORD}")
+        run(programs / "mkwsgiinstance", "-d", instance, "-u", f"admin:{PASSWORD}")
         configuration = zope_conf(instance, folder / "templates")
         script = HERE / "add_plone_site.py"
-        _run(programs / "zconsole", "run", configuration, script, env=os.environ | {"PASSWORD": PASSWORD})
+        run(programs / "zconsole", "run", configuration, script, env=os.environ | {"PASSWORD": PASSWORD})
 
-    return _built("plone-site", [_PLONE_VERSIONS, HERE / "add_plone_site.py"], build)
+    return built("plone-site", [_PLONE_VERSIONS, HERE / "add_plone_site.py"], build)
 
 
 def _database_options(folder):
@@ -105,18 +105,18 @@ def wordpress_site():
         with tempfile.TemporaryDirectory() as work:
             # The lists may be missing or old. Without root this fails, and the download says if that matters.
             subprocess.run(["apt-get", "update", "-qq"], capture_output=True, check=False)
-            _run("apt-get", "download", "-qq", *_WORDPRESS_PACKAGES, cwd=work)
+            run("apt-get", "download", "-qq", *_WORDPRESS_PACKAGES, cwd=work)
             for package in Path(work).glob("*.deb"):
-                _run("dpkg", "-x", package, work)
-            _run("cp", "-a", f"{work}/usr/share", folder)
+                run("dpkg", "-x", package, work)
+            run("cp", "-a", f"{work}/usr/share", folder)
         root = folder / "share/wordpress"
         (root / "wp-config.php").unlink(missing_ok=True)
         shutil.copy(HERE / "wp-config.php", root)
-        _run("mariadb-install-db", *_database_options(folder), "--skip-name-resolve", "--skip-test-db")
+        run("mariadb-install-db", *_database_options(folder), "--skip-name-resolve", "--skip-test-db")
         with database(folder) as env:
-            _run("php", HERE / "install-wordpress.php", PASSWORD, cwd=root, env=env)
+            run("php", HERE / "install-wordpress.php", PASSWORD, cwd=root, env=env)
 
-    return _built("wordpress-site", [HERE / "wp-config.php", HERE / "install-wordpress.php"], build)
+    return built("wordpress-site", [HERE / "wp-config.php", HERE / "install-wordpress.php"], build)
 
 
 if __name__ == "__main__":

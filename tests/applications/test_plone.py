@@ -1,7 +1,5 @@
 import base64
 import itertools
-import re
-import shutil
 from urllib.parse import quote
 
 import pytest
@@ -13,7 +11,8 @@ from tests.support.sites import PORT, Site
 from tests.support.waiting import wait_until
 from tests.support.wire import send
 
-from .installed import PASSWORD, plone_programs, plone_site, running, zope_conf
+from .installed import PASSWORD
+from .servers import plone
 from .visits import EDITOR, ORIGIN, Editor, assert_hidden, assert_shown, assert_stored, cache_of, visit
 
 JSON = {"Accept": "application/json"}
@@ -21,11 +20,6 @@ ADMIN = JSON | {
     "Authorization": "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode(),
     "Content-Type": "application/json",
 }
-SERVE = """
-import sys, waitress
-from Zope2.Startup.run import make_wsgi_app
-waitress.serve(make_wsgi_app({}, sys.argv[1]), listen=sys.argv[2], threads=1)
-"""
 numbers = itertools.count()
 
 
@@ -41,11 +35,8 @@ def zope():
 
 @pytest.fixture(scope="module")
 def cache(kube, module_namespace, guide, zope):
-    instance = shutil.copytree(plone_site() / "instance", guide.folder / "instance")
-    configuration = zope_conf(instance, plone_site() / "templates")
-    command = [plone_programs() / "python", "-c", SERVE, configuration, f"{zope}:{PORT}"]
-    with running(command, guide.folder / "zope.log"), cache_of(guide, kube, module_namespace, zope) as pods:
-        wait_until(lambda: send(zope, PORT, "GET", "/Plone/ok"), "Plone", 180, ignore=(OSError,))
+    with plone(guide.folder, zope) as await_start, cache_of(guide, kube, module_namespace, zope) as pods:
+        await_start()
         guide.env |= {"PLONE": f"http://{zope}:{PORT}/Plone", "ADMIN": f"admin:{PASSWORD}"}
         guide.run("@registry")
         yield pods
@@ -201,7 +192,7 @@ def test_the_advice_on_what_plone_does_not_purge(cache, editor, guide):
 
 def test_the_guides_check_shows_a_hit_and_explain_finds_it(cache, page, guide):
     guide.env["SITE"] = f"http://{cache.pods[0].address}:8080{page}"
-    assert re.search(r"\d+ \d+", guide.run("$SITE"))
+    assert "Shellac; hit" in guide.run("$SITE")
     assert_stored(cache, page, "a public page")
     assert cache.pods[0].api("GET", f"/v1/explain?url={ORIGIN}{page}").json()["object"]["ttl"] > 3600
 

@@ -1,16 +1,12 @@
-import re
-import subprocess
 from urllib.parse import quote
 
 import pytest
 
 from tests.support.guides import Guide
 from tests.support.lab import new_address
-from tests.support.sites import PORT
-from tests.support.waiting import wait_until
-from tests.support.wire import send
 
-from .installed import HERE, PASSWORD, database, running, wordpress_site
+from .installed import PASSWORD
+from .servers import wordpress
 from .visits import EDITOR, ORIGIN, Editor, assert_hidden, assert_shown, assert_stored, cache_of, visit
 
 POSTS = "/wp-json/wp/v2/posts"
@@ -29,17 +25,13 @@ def add_plugin(guide, name):
 
 @pytest.fixture(scope="module")
 def cache(kube, module_namespace, guide):
-    subprocess.run(["cp", "-a", f"{wordpress_site()}/.", guide.folder], check=True)
-    address, root = new_address("site"), guide.folder / "share/wordpress"
-    with database(guide.folder) as env, cache_of(guide, kube, module_namespace, address) as pods:
-        config = root / "wp-config.php"
+    address = new_address("site")
+    with wordpress(guide.folder, address), cache_of(guide, kube, module_namespace, address) as pods:
+        config = guide.folder / "share/wordpress/wp-config.php"
         settings = guide.block("php", "define('SHELLAC_URL'")
         config.write_text(config.read_text().replace("// The guide's settings go here.", settings))
         add_plugin(guide, "URLs")
-        command = ["php", "-S", f"{address}:{PORT}", "-t", root, HERE / "router.php"]
-        with running(command, guide.folder / "php.log", env=env):
-            wait_until(lambda: send(address, PORT, "GET", "/wp-login.php"), "WordPress", ignore=(OSError,))
-            yield pods
+        yield pods
         assert "Shellac did not purge" not in (guide.folder / "php.log").read_text()
 
 
@@ -139,4 +131,4 @@ def test_tags_purge_what_a_purge_by_url_misses(cache, editor, guide):
 
 def test_the_guides_check_shows_a_hit(cache, guide):
     guide.env["SITE"] = f"http://{cache.pods[0].address}:8080/hello-world/"
-    assert re.search(r"\d+ \d+", guide.run("$SITE"))
+    assert "Shellac; hit" in guide.run("$SITE")

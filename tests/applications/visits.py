@@ -17,16 +17,19 @@ BROWSER = {"X-Forwarded-Proto": "https", "Accept": "text/html,*/*;q=0.8"}
 EDITOR = "the-editor"
 
 
+def list_service(kube, namespace, name, address, port=PORT):
+    site = Site(kube, namespace, name, endpoints=0, port=port)
+    kube.apply(endpoint_slice(name, [{"addresses": [address]}], [{"name": "http", "port": port}]), namespace)
+    return site
+
+
 @contextlib.contextmanager
 def cache_of(guide, kube, namespace, address):
     """The guide's manifest, with its Service leading to `address`."""
     (guide.folder / "cache.yaml").write_text(manifest := guide.yaml_block("kind: VinylCache"))
     guide.run("shellac validate")
     spec = yaml.safe_load(manifest)["spec"]
-    service = spec["backends"][0]["serviceRef"]["name"]
-    Site(kube, namespace, service, endpoints=0)
-    endpoint = {"addresses": [address], "conditions": {"ready": True}}
-    kube.apply(endpoint_slice(service, [endpoint], [{"name": "http", "port": PORT}]), namespace)
+    list_service(kube, namespace, spec["backends"][0]["serviceRef"]["name"], address)
     with PodCache(kube, namespace, spec, spec["replicas"]) as cache:
         guide.stand_ins["web-invalidation"] = cache.pods[1].address
         yield cache

@@ -84,6 +84,7 @@ def test_on_call_the_modules_examples_and_the_runbook(kube, namespace, reader, w
     (tmp_path / "caches").mkdir()
     (tmp_path / "caches/other.yaml").write_text(yaml.safe_dump(manifest("other")))
     replaced = stand_ins | {"namespace: shop": f"namespace: {namespace}", "storefront-0": origin_pod}
+    replaced["duration: 5m"] = "duration: 1s"
     (tmp_path / "examples.yml").write_text(module_examples(replaced))
     assert playbook(tmp_path / "examples.yml", "--check", env=reader["env"], cwd=tmp_path).changed >= 9
 

@@ -6,12 +6,11 @@ import re
 import subprocess
 
 import pytest
-import requests
 import yaml
-from providers.host import CHECKOUT
 
 from tests.support.cluster import cache_manifest, http
-from tests.support.waiting import free_port, wait_until
+from tests.support.prometheus import documented_job, scraping
+from tests.support.waiting import wait_until
 
 METRICS_PORT = 9187
 
@@ -64,31 +63,10 @@ def job_of(monitor):
 
 @pytest.fixture(scope="module")
 def prometheus(kube, cache, rendered, tmp_path_factory):
-    folder, address = tmp_path_factory.mktemp("prometheus"), f"127.0.0.1:{free_port()}"
-    how_to = (CHECKOUT / "docs/how-to/monitoring.md").read_text()
-    (documented,) = yaml.safe_load(re.search(r"```yaml\n(- job_name.*?)```", how_to, re.DOTALL)[1])
-    discovery = {
-        "role": "endpoints",
-        "kubeconfig_file": str(kube.kubeconfig),
-        "namespaces": {"names": [cache.namespace]},
-    }
-    jobs = [{**job, "kubernetes_sd_configs": [discovery]} for job in (job_of(rendered["ServiceMonitor"]), documented)]
-    config = {"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}
-    (folder / "prometheus.yml").write_text(json.dumps(config))
-
-    def query(expression):
-        reply = http("GET", f"http://{address}/api/v1/query", params={"query": expression})
-        assert reply.ok, reply.text
-        return [each for each in reply.json()["data"]["result"] if each["value"][1] != "NaN"]
-
-    with subprocess.Popen(["prometheus", f"--web.listen-address={address}", "--log.level=warn"], cwd=folder) as process:
-        try:
-            wait_until(
-                lambda: len(query("up == 1")) == 4, "both jobs to scrape both pods", ignore=(requests.ConnectionError,)
-            )
-            yield query
-        finally:
-            process.kill()
+    jobs = [job_of(rendered["ServiceMonitor"]), documented_job()]
+    with scraping(kube, cache.namespace, jobs, tmp_path_factory.mktemp("prometheus")) as query:
+        wait_until(lambda: len(query("up == 1")) == 4, "both jobs to scrape both pods")
+        yield query
 
 
 def test_each_pod_is_scraped_on_the_configured_port(prometheus, cache):

@@ -184,7 +184,8 @@ def test_purge_reaches_every_pod_in_each_form(cache, origin, shellac, tmp_path):
         assert bodies(cache, "/a,b") == [str(number + 1)] * 2
     assert "Varnish refuses the ban" in shellac("purge", "--ban", "obj.nothing == 1", status=1).err
     assert "nothing to invalidate" in shellac("purge", status=1).err
-    assert re.search(r"Removed [12] object", shellac("purge", "/a,b").out)
+    said = shellac("purge", "/a,b").out
+    assert re.search(r"Removed [12] object", said) and "undo" not in said
 
 
 def test_the_playbook_purges_a_prefix_and_all_queries(cache, origin, playbook):
@@ -247,7 +248,10 @@ def test_a_backend_stays_out_through_a_deploy_and_comes_back(cache, origin, shel
     assert "has no backend or endpoint ap; it has app, " in shellac("backend", "out", "ap", status=1).err
     shellac("backend", "out", f"app/{second}", "--force")
     assert served_by() == {503}
-    assert "Problem: web-0, web-1: the backend app is empty: it was taken out" in shellac("status", status=1).out
+    assert (
+        "Problem: web-0, web-1: the backend app has no usable endpoint: it was taken out"
+        in shellac("status", status=1).out
+    )
     assert shellac("backend", "in", "app", "-o", "json").json["taken_out"] == []
     wait_until(lambda: served_by() == {first, second}, "both to serve")
 
@@ -442,7 +446,7 @@ def test_under_the_operator_a_rollback_needs_a_pause_and_says_that_git_undoes_it
         kube.apply(manifest("web", namespace, **BASE, vcl=marking(3)))
         wait_until(lambda: versions(cache) == ["3", "3"] and "healthy (run by the operator)" in shellac("status").out)
         assert "Git would undo a rollback within seconds" in shellac("rollback", status=1).err
-        assert "Git will not undo this" in shellac("purge", "/").out
+        assert "Git" not in shellac("purge", "/").out
 
         assert shellac("rollback", "--pause", "-o", "json").json["git_will_undo"]
         wait_until(lambda: "spec.paused is true" in shellac("status", status=1).out)

@@ -1,5 +1,6 @@
 """Changes that need new pods."""
 
+import subprocess
 from datetime import datetime
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def test_the_three_update_strategies(kube, module_namespace, origin):
 
     assert change("a") == ["a", "a"]
     assert change("b", type="OnDelete") == ["a", "a"]
+    status = subprocess.check_output(["shellac", "status", "-n", module_namespace, "-c", "staged"], text=True)
+    assert "with a change pending" in status and "have yet to be replaced: staged-0, staged-1" in status
     assert change("b", type="RollingUpdate", rollingUpdate={"partition": 1}) == ["a", "b"]
     assert change("c", type="DelayedRollingUpdate", delayedRollingUpdate={"delaySeconds": 6}) == ["c", "c"]
     last, first = cache.pods()

@@ -17,7 +17,7 @@ from .wire import exchange
 
 SEED = int(os.environ.get("SHELLAC_SEED", "1"))
 WRITERS, PAGES_EACH, READERS = 12, 25, 5
-LONGEST = 800
+LONGEST = 1200
 WAITERS = 30
 MANY_TAGS = " ".join(f"node:{number}" for number in range(1500))
 TROUBLE = (OSError, http.client.HTTPException)

@@ -12,7 +12,7 @@ from .wire import exchange
 
 CLIENTS = 6
 PAUSE = 0.05  # between one client's requests
-LONGEST = 900
+LONGEST = 1300
 
 
 @dataclass

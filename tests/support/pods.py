@@ -12,6 +12,7 @@ import re
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -21,6 +22,7 @@ from _shellac.contracts import ports
 from _shellac.objects import PodSettings, render_objects
 from _shellac.spec.config import build_config
 from _shellac.spec.resource import check
+from providers.local_varnish import haproxy_folder
 
 from .cluster import cache_manifest
 from .lab import BRIDGE, GATEWAY, ip, new_address
@@ -64,6 +66,7 @@ class Pod:
             "run/vinyl/.keep": "",
             "varnish/.keep": "",
             "hosts": "127.0.0.1 localhost\n",
+            **({"run/shellac-tls/.keep": ""} if "tls" in self.cache.containers else {}),
             **self.cache.mounted,
         }
         for name, text in files.items():
@@ -74,7 +77,7 @@ class Pod:
         server = urlsplit(self.cache.kube.server)
         spec = {"command": command} if command else self.cache.containers[container]
         environment = {
-            "PATH": os.environ["PATH"],
+            "PATH": (f"{haproxy_folder()}:" if container == "tls" else "") + os.environ["PATH"],
             "KUBERNETES_SERVICE_HOST": server.hostname,
             "KUBERNETES_SERVICE_PORT": str(server.port),
             **{"POD_NAME": self.name, "POD_NAMESPACE": self.cache.namespace, "POD_IP": self.address},
@@ -85,6 +88,13 @@ class Pod:
             self.processes[container] = subprocess.Popen(
                 [*self.enter, *command], env=environment, stdout=log, stderr=log, start_new_session=True
             )
+
+    def start_bare(self, vcl, *arguments):
+        """varnishd as it comes, with no agent."""
+        (self.folder / "bare.vcl").write_text(vcl)
+        options = ["-j", "none", "-n", "/var/lib/varnish/shellac", "-a", ":8080", "-i", self.name, *arguments]
+        self.start("varnish", ["varnishd", "-F", "-f", str(self.folder / "bare.vcl"), *options])
+        wait_until(lambda: self.get("/"), "varnishd", ignore=(OSError,))
 
     def signal(self, container, number):
         """To every process of the container."""
@@ -260,11 +270,16 @@ class PodCache:
         self.pods += new
         self.publish_pods()
         for pod in new:
-            pod.start("varnish")
-            pod.start("agent")
+            for container in ("varnish", "agent", "tls"):
+                if container in self.containers:
+                    pod.start(container)
         for pod in new:
             pod.wait_for(lambda status: status["ready"], "Ready")
             assert pod.passes_probe()
+            if "readinessProbe" in self.containers.get("tls", {}):
+                wait_until(
+                    lambda pod=pod: socket.create_connection((pod.address, 8443)), "HAProxy", ignore=(OSError,)
+                ).close()
             pod.mark(serving=True)
         self.settle()
         return new
@@ -284,6 +299,10 @@ class PodCache:
     def owner(self, target):
         name = self.pods[0].api("GET", f"/v1/explain?url=http://www.example.com{target}").json()["owner"]
         return next(pod for pod in self.pods if pod.name == name)
+
+    def non_owner(self, target):
+        owner = self.owner(target)
+        return next(pod for pod in self.pods if pod is not owner)
 
     def ring_size(self, pod):
         backends = json.loads(pod.admin("backend.list", "-j", "shellac_ring"))[3]

@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import socket
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.message import Message
 
@@ -26,10 +27,11 @@ class Seen:
 @dataclass
 class Page:
     body: str | bytes = ""
-    headers: dict = field(default_factory=dict)  # a value of None drops the header
+    headers: dict = field(default_factory=dict)  # a value of None drops the header, and a list repeats it
     status: int = 200
     hold: threading.Event | None = None  # the response waits for this, before its headers
     hold_body: threading.Event | None = None  # or half-way through its body
+    takes_over: Callable | None = None  # is given the handler, and writes the whole response
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -50,14 +52,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         page = site.pages.get(seen.path) or site.pages.get("*") or Page(seen.path)
         page = page(seen) if callable(page) else page
         site.requests.append(seen)
+        if page.takes_over:
+            self.close_connection = True
+            return page.takes_over(self)
         content = page.body.encode() if isinstance(page.body, str) else page.body
         headers = {"Cache-Control": "max-age=3600", "Content-Type": "text/html", "Content-Length": len(content)}
         if page.hold:
             page.hold.wait(60)
         self.send_response(page.status)
         for name, value in (headers | {"X-Endpoint": seen.endpoint} | page.headers).items():
-            if value is not None:
-                self.send_header(name, value)
+            for line in value if isinstance(value, list) else [] if value is None else [value]:
+                self.send_header(name, line)
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(content[: len(content) // 2])
@@ -75,12 +80,19 @@ class _Server(http.server.ThreadingHTTPServer):
     def __init__(self, site, name, address):
         self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
         self.site, self.name, self.address, self.connections = site, name, address, []
-        super().__init__((address, PORT), _Handler)
+        super().__init__((address, site.port), _Handler)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def server_bind(self):
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.socket.bind(self.server_address)
+
+    def finish_request(self, request, client_address):
+        if self.site.tls:
+            request = self.site.tls.wrap_socket(request, server_side=True)
+            self.connections.append(request)
+        with request:
+            super().finish_request(request, client_address)
 
     def verify_request(self, request, client_address):
         self.connections.append(request)
@@ -100,10 +112,11 @@ class _Server(http.server.ThreadingHTTPServer):
 class Site:
     """`pages` maps a target, or "*", to a Page or to a function from a Seen to one. The rest echo their target."""
 
-    def __init__(self, kube, namespace, name="site", endpoints=1, ipv6=False, **metadata):
+    def __init__(self, kube, namespace, name="site", endpoints=1, ipv6=False, tls=None, port=PORT, **metadata):
+        self.tls, self.port = tls, port
         self.kube, self.namespace, self.name, self.ipv6 = kube, namespace, name, ipv6
         self.pages, self.requests, self.servers, self.listed = {}, [], {}, {}
-        spec = {"clusterIP": "None", "ports": [{"name": "http", "port": 80, "targetPort": PORT}]}
+        spec = {"clusterIP": "None", "ports": [{"name": "http", "port": 80, "targetPort": port}]}
         service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, **metadata}, "spec": spec}
         kube.apply(service, namespace)
         for _ in range(endpoints):
@@ -139,7 +152,7 @@ class Site:
         self.publish()
 
     def publish(self):
-        ports = [{"name": "http", "port": PORT}]
+        ports = [{"name": "http", "port": self.port}]
         self.kube.apply(endpoint_slice(self.name, list(self.listed.values()), ports, self.ipv6), self.namespace)
 
     @contextlib.contextmanager

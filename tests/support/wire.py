@@ -1,5 +1,7 @@
 """HTTP with nothing rewritten on the way."""
 
+import contextlib
+import functools
 import http.client
 import json
 from dataclasses import dataclass
@@ -43,3 +45,20 @@ def send(address, port, method, target, headers=None, body=None, source=None, ti
         return exchange(connection, method, target, headers, body)
     finally:
         connection.close()
+
+
+class SecureConnection(http.client.HTTPConnection):
+    """To an address, with the certificate checked for `name`."""
+
+    def __init__(self, address, port, context, name="www.example.com"):
+        super().__init__(address, port, 30)
+        self._secure = functools.partial(context.wrap_socket, server_hostname=name)
+
+    def connect(self):
+        super().connect()
+        self.sock = self._secure(self.sock)
+
+
+def send_securely(address, context, target, headers=None, host="www.example.com", port=8443):
+    with contextlib.closing(SecureConnection(address, port, context, host)) as connection:
+        return exchange(connection, "GET", target, {"Host": host, **(headers or {})})

@@ -8,6 +8,7 @@ from _shellac.objects.monitoring import monitoring_objects
 from _shellac.spec.resource import check
 from providers.host import CHECKOUT
 
+HITS, MISSES, PASSES = (f'vinyl_requests_total outcome="{outcome}"' for outcome in ("hit", "miss", "pass"))
 HEALTHY = {
     "up": "1x60",
     "varnish_up": "1x60",
@@ -18,8 +19,9 @@ HEALTHY = {
     "vinyl_varnish_crashes_total": "1x60",
     "vinyl_agent_restarts_total": "0x44 1x16",
     "vinyl_fetches_shed_total": "5x60",
-    "varnish_main_cache_hit": "0+900x60",
-    "varnish_main_cache_miss": "0+100x60",
+    HITS: "0+900x60",
+    MISSES: "0+100x60",
+    PASSES: "0x60",
     "varnish_main_fetch_total": "0+100x60",
     'varnish_main_fetch type="failed"': "0+1x60",
     'vinyl_invalidation_total result="error"': "3x60",
@@ -46,8 +48,9 @@ TROUBLES = [
     ({'vinyl_invalidation_refused_total code="400"': "0x44 1x16"}, ["InvalidationsRefused"]),
     ({'varnish_main_sessions type="dropped"': "0+1x60"}, ["Overloaded"]),
     ({"varnish_main_req_dropped": "0+1x60"}, ["Overloaded"]),
-    ({"varnish_main_cache_hit": "0+10x60"}, ["LowHitRatio"]),
-    ({"varnish_main_cache_hit": "0x60", "varnish_main_cache_miss": "0+5x60"}, []),
+    ({HITS: "0+10x60"}, ["LowHitRatio"]),
+    ({PASSES: "0+3000x60"}, ["LowHitRatio"]),
+    ({HITS: "0x60", MISSES: "0+5x60"}, []),
 ]
 
 

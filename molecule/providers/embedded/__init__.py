@@ -33,7 +33,7 @@ class EmbeddedCluster:
         self._check_machine()
         with locked("images"):
             with locked("varnish"):  # tests that need no cluster build these too
-                varnish, others = images.varnish(), [images.varnish_7(), images.vinyl()]
+                varnish, others = images.varnish(), [images.varnish_7(), images.vinyl(), images.haproxy()]
             built = {
                 "SHELLAC_VARNISH_IMAGE": varnish,
                 "SHELLAC_NGINX_IMAGE": images.nginx(),

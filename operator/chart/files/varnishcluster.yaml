@@ -456,7 +456,7 @@ spec:
                         description: The name of Grafana's Prometheus data source.
                         type: string
               haproxySidecar:
-                description: 'HAProxy for TLS to the origin. Has no effect: add one to a VinylCache''s pod.sidecars.'
+                description: 'HAProxy for TLS to the origin. Has no effect: use a VinylCache, whose backends[].tls does this.'
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               logLevel:

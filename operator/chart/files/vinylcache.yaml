@@ -98,7 +98,8 @@ spec:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
                     port:
-                      description: The Service's port, or the pods' for a `podSelector`. By default `http`, else the first.
+                      description: The Service's port, or the pods' for a `podSelector`. By default `http`, or with `tls`
+                        `https` or 443; else the first.
                       x-kubernetes-preserve-unknown-fields: true
                     weight:
                       description: 'The first backend takes all traffic that no rule or snippet routes, unless several have
@@ -221,6 +222,31 @@ spec:
                           type: integer
                           minimum: 0
                           maximum: 3
+                    hostHeader:
+                      description: The `Host` that this origin gets, in place of the client's.
+                      type: string
+                    tls:
+                      description: HTTPS to this origin.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        enabled:
+                          description: Use it, and verify the origin's certificate.
+                          type: boolean
+                        serverName:
+                          description: The name that is sent as SNI, and that the certificate must have. By default `hostHeader`,
+                            else the Service's `externalName`, else `SERVICE.NAMESPACE.svc`.
+                          type: string
+                        caSecretRef:
+                          description: The authorities to trust, in place of the public ones.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: A Secret with the key `ca.crt`.
+                              type: string
+                          required:
+                          - name
                   required:
                   - name
               director:
@@ -372,7 +398,7 @@ spec:
                     - Retain
                     - Delete
                   whenScaled:
-                    description: When their pod is scaled away.
+                    description: When a scale-down removes their pod.
                     type: string
                     enum:
                     - Retain
@@ -412,14 +438,14 @@ spec:
                 required:
                 - site
               rules:
-                description: What to cache and for how long. Every rule that matches applies, in order.
+                description: What to do with which requests. Every rule that matches applies, in order.
                 type: array
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     name:
-                      description: Labels the rule in the VCL and in `shellac explain`.
+                      description: Labels the rule in `shellac explain`.
                       type: string
                     match:
                       description: All that is given must hold. An empty match holds for every request.
@@ -435,24 +461,197 @@ spec:
                         pathRegex:
                           description: A regular expression (PCRE) for the path.
                           type: string
+                        cookie:
+                          description: A cookie that the request has. `*` is a wildcard.
+                          type: string
+                        scheme:
+                          description: How the client connected, by `X-Forwarded-Proto`.
+                          type: string
+                          enum:
+                          - http
+                          - https
+                        methods:
+                          description: Any of these methods.
+                          type: array
+                          items:
+                            type: string
+                        header:
+                          description: A header that the request has.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            regex:
+                              description: A regular expression (PCRE) for its value. Without it, any value matches.
+                              type: string
+                          required:
+                          - name
+                        query:
+                          description: A query parameter that the request has.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: Its name. `*` is a wildcard.
+                              type: string
+                            regex:
+                              description: A regular expression (PCRE) for its value. Without it, any value matches.
+                              type: string
+                          required:
+                          - name
+                        clientAddresses:
+                          description: Any of these ranges has the client's address. See `trustedProxies`.
+                          type: array
+                          items:
+                            type: string
                         contentType:
-                          description: The start of the response's Content-Type. Only with `ttl`, `grace` or `pass`.
+                          description: The start of the response's Content-Type.
+                          type: string
+                        statuses:
+                          description: The response has any of these statuses.
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 200
+                            maximum: 599
+                    unless:
+                      description: The rule does not apply if all that is given here holds.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        host:
+                          description: A host, or `*.suffix`.
+                          type: string
+                        pathPrefix:
+                          description: The start of the path.
+                          type: string
+                        pathRegex:
+                          description: A regular expression (PCRE) for the path.
                           type: string
                         cookie:
                           description: A cookie that the request has. `*` is a wildcard.
                           type: string
-                    ttl:
-                      description: How long a response stays fresh.
+                        scheme:
+                          description: How the client connected, by `X-Forwarded-Proto`.
+                          type: string
+                          enum:
+                          - http
+                          - https
+                        methods:
+                          description: Any of these methods.
+                          type: array
+                          items:
+                            type: string
+                        header:
+                          description: A header that the request has.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: Its name.
+                              type: string
+                            regex:
+                              description: A regular expression (PCRE) for its value. Without it, any value matches.
+                              type: string
+                          required:
+                          - name
+                        query:
+                          description: A query parameter that the request has.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: Its name. `*` is a wildcard.
+                              type: string
+                            regex:
+                              description: A regular expression (PCRE) for its value. Without it, any value matches.
+                              type: string
+                          required:
+                          - name
+                        clientAddresses:
+                          description: Any of these ranges has the client's address. See `trustedProxies`.
+                          type: array
+                          items:
+                            type: string
+                    deny:
+                      description: Answer with this status, and ask no origin.
+                      type: integer
+                      minimum: 400
+                      maximum: 599
+                    redirect:
+                      description: Answer with a redirect to the request's URL, with the given parts replaced.
+                      type: object
                       x-kubernetes-preserve-unknown-fields: true
-                    grace:
-                      description: How long after that it may be served stale.
+                      properties:
+                        scheme:
+                          description: The new scheme.
+                          type: string
+                          enum:
+                          - http
+                          - https
+                        host:
+                          description: The new host.
+                          type: string
+                        path:
+                          description: The new path. If it has a query, that replaces the request's.
+                          type: string
+                        pathPrefix:
+                          description: Replaces the start of the path that `match.pathPrefix` matched.
+                          type: string
+                        status:
+                          description: 301, 302, 303, 307 or 308.
+                          type: integer
+                          minimum: 301
+                          maximum: 308
+                    rateLimit:
+                      description: Limit the requests of each client address that reach an origin, over all pods. The rest
+                        get 429.
+                      type: object
                       x-kubernetes-preserve-unknown-fields: true
-                    pass:
-                      description: Never cache these.
-                      type: boolean
+                      properties:
+                        requests:
+                          description: This many, which may come in one burst.
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                        per:
+                          description: In this time.
+                          x-kubernetes-preserve-unknown-fields: true
+                        dryRun:
+                          description: Only count the requests that are over the limit.
+                          type: boolean
+                      required:
+                      - requests
+                      - per
                     backend:
                       description: The name of the backend that serves these.
                       type: string
+                    preset:
+                      description: Use this preset in place of `spec.preset`.
+                      type: string
+                      enum:
+                      - plone
+                      - magento
+                      - drupal
+                      - wordpress
+                      - api
+                    plone:
+                      description: 'With `preset: plone`: replaces `spec.plone`.'
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        site:
+                          description: The site's id or path in Zope, such as `Plone`.
+                          type: string
+                        backends:
+                          description: 'The backends that are Zope, if others are not, such as Volto. Default: all.'
+                          type: array
+                          items:
+                            type: string
+                      required:
+                      - site
                     ignoreCookies:
                       description: Cookies to remove from the request. `*` is a wildcard.
                       type: array
@@ -468,6 +667,132 @@ spec:
                       type: array
                       items:
                         type: string
+                    keepQueryParameters:
+                      description: Remove every query parameter but these. `*` is a wildcard.
+                      type: array
+                      items:
+                        type: string
+                    sortQuery:
+                      description: Sort the query's parameters, so that their order makes no other page.
+                      type: boolean
+                    varyByCookies:
+                      description: Store a page for each value of these cookies. `*` is a wildcard.
+                      type: array
+                      items:
+                        type: string
+                    varyByHeaders:
+                      description: Store a page for each value of these headers.
+                      type: array
+                      items:
+                        type: string
+                    requestHeaders:
+                      description: Changes to the request.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        remove:
+                          description: Headers to remove.
+                          type: array
+                          items:
+                            type: string
+                        set:
+                          description: Headers to set, in place of any of that name.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                    pass:
+                      description: Never cache these.
+                      type: boolean
+                    ttl:
+                      description: How long a response stays fresh, whatever the origin says.
+                      x-kubernetes-preserve-unknown-fields: true
+                    defaultTtl:
+                      description: How long a response stays fresh if the origin gives no lifetime.
+                      x-kubernetes-preserve-unknown-fields: true
+                    grace:
+                      description: How long after that it may be served stale.
+                      x-kubernetes-preserve-unknown-fields: true
+                    ignoreSetCookies:
+                      description: Remove the origin's `Set-Cookie` for these cookies, unless the request is passed. `*` is
+                        a wildcard.
+                      type: array
+                      items:
+                        type: string
+                    compress:
+                      description: Compress text with gzip, if the origin has not.
+                      type: boolean
+                    responseHeaders:
+                      description: Changes to the response, also to one that Shellac makes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        remove:
+                          description: Headers to remove.
+                          type: array
+                          items:
+                            type: string
+                        set:
+                          description: Headers to set, in place of any of that name.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+              trustedProxies:
+                description: The proxies in front of the cache, whose `X-Forwarded-For` gives the client's address. Without
+                  them, that is the address of the connection.
+                type: array
+                items:
+                  type: string
+              tls:
+                description: HTTPS and HTTP/2 for clients, and the HAProxy container `tls`, which `backends[].tls` uses too.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  secretName:
+                    description: A Secret with `tls.crt` and `tls.key`. The pods follow its changes.
+                    type: string
+                  port:
+                    description: The port for HTTPS on `NAME-traffic`.
+                    type: integer
+                    minimum: 1
+                    maximum: 65535
+                  nodePort:
+                    description: The node port for that.
+                    type: integer
+                    minimum: 1
+                    maximum: 65535
+                  image:
+                    description: A stock HAProxy image, 2.8 or later. The default is `docker.io/library/haproxy:3.2`.
+                    type: string
+                  resources:
+                    description: The container's requests and limits.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      requests:
+                        description: What the scheduler reserves.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      limits:
+                        description: What the container may use at most.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      claims:
+                        description: As in a container.
+                        type: array
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+              cacheStatus:
+                description: The response header `Cache-Status`, which says what the cache did.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                properties:
+                  enabled:
+                    description: Send it.
+                    type: boolean
+                  showPods:
+                    description: Name the pods that handled the request.
+                    type: boolean
               stale:
                 description: Serving expired pages while the origin is unreachable, times out or answers 5xx.
                 type: object
@@ -633,7 +958,7 @@ spec:
                       required:
                       - name
                   canary:
-                    description: Try a change on one pod first, and take it back if that pod's errors rise.
+                    description: Try a change on one pod first, and roll it back if that pod's errors rise.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
@@ -722,8 +1047,9 @@ spec:
                         items:
                           type: string
                   onWrite:
-                    description: A successful POST, PUT, PATCH or DELETE purges its URL, its Location and its Content-Location
-                      on every pod, before the client sees the response. Any visitor who can POST can then purge.
+                    description: A successful POST, PUT, PATCH, DELETE or other unsafe request purges its URL, its Location
+                      and its Content-Location on every pod, before the client sees the response. Any visitor who can POST
+                      can then purge.
                     type: boolean
                   whenCutOff:
                     description: 'What a pod does while it may be missing invalidations: send every request to the origin,
@@ -1352,7 +1678,7 @@ spec:
                         description: Add it.
                         type: boolean
                       format:
-                        description: As for `varnishncsa -F`.
+                        description: As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds.
                         type: string
               monitoring:
                 description: Metrics are always served. These fields add objects for Prometheus and Grafana.

@@ -9,7 +9,7 @@ import os
 import secrets
 import time
 
-from _shellac.contracts import layout
+from _shellac.contracts import layout, tls
 from _shellac.contracts.capacity import Capacity
 from _shellac.contracts.frames import encode
 from _shellac.invalidation.profiles import tag_headers
@@ -41,11 +41,15 @@ from .kube.watch import connect
 from .loader import Loader
 from .memory import Memory
 from .metrics import Metrics
+from .outcomes import Outcomes
+from .sampling import Sampling
 from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
 from .switchboard import Loaded, Switchboard
 from .tasks import spawn, until, woken
+from .tls.haproxy import HAProxy
+from .tls.verification import Verification
 from .tokens import Tokens
-from .varnish.admin import Admin, VarnishAway
+from .varnish.admin import Admin, VarnishUnreachable
 from .varnish.control import Control
 from .varnish.tools import Tools
 from .view import View
@@ -79,7 +83,10 @@ class Agent:
         # An invalidation that is given up on costs the whole cache, so this waits long.
         control = self.control = Control(timeout=120, on_lost=lambda: self.loader.notice(changed=False))
         self._capacity, self.crashes = Capacity.read(os.environ), Crashes()
-        self.memory = Memory(self._capacity, self.tools, self.metrics, self._counts_memory)
+        self.memory = Memory(self._capacity, self.tools, self.metrics, self._has_shellac_vcl)
+        self.outcomes, self.sampling = Outcomes(self.tools, self._has_shellac_vcl), Sampling()
+        self.haproxy = HAProxy(settings.address)
+        self.verification = Verification(self.view, lambda: self.loader.last_good)
         self.switchboard = Switchboard(self.view, admin, control)
         self.loader = Loader(
             admin=admin,
@@ -92,6 +99,7 @@ class Agent:
             on_active=self._vcl_changed,
             before_compile=self.memory.reserve_for_compiler,
             crashes=self.crashes,
+            haproxy=self.haproxy,
         )
 
         # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
@@ -134,6 +142,8 @@ class Agent:
             self.invalidator.wake_lurker(),
             self.proxy.sweep(),
             self.memory.run(),
+            self.outcomes.run(),
+            self.verification.run(),
             self.warming.keep_track(),
             self.sources.keep_house(self._touch_sources),
         )
@@ -149,11 +159,11 @@ class Agent:
     async def _inherit_vcl(self) -> None:
         """Lets the lease of the agent before this one be renewed at once. A compile could take longer than it lasts."""
         if _INDEX_FILE.exists() and (index := _INDEX_FILE.read_text()) not in ("", _NO_INDEX):
-            with contextlib.suppress(VarnishAway):
+            with contextlib.suppress(VarnishUnreachable):
                 if (await self.control.ask("lease", {})).header("shellac-answer"):
                     self.invalidator.has_shellac_vcl, self.lease.index = True, index
 
-    def _counts_memory(self) -> bool:
+    def _has_shellac_vcl(self) -> bool:
         return bool(self.switchboard.active and self.invalidator.has_shellac_vcl)
 
     def _pod_is_stopping(self) -> bool:
@@ -167,12 +177,18 @@ class Agent:
         self.view.draining = self.proxy.draining = True
         self.mesh.announce_leaving()
         self._changed.set()
+        if self.invalidator.has_shellac_vcl:
+            with contextlib.suppress(VarnishUnreachable, TimeoutError):
+                await asyncio.wait_for(self.control.ask("drain", {}), 2)
         # The delay is for kube-proxy and load balancers to stop sending new connections.
         await asyncio.gather(self.warming.hand_off(delay + timeout / 2), asyncio.sleep(delay))
-        proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
-        await wait_until_quiet(self.tools, proxy_port, started + delay + timeout)
+        listening = {spec["proxyProtocol"]["port"]} if spec["proxyProtocol"]["enabled"] else set()
+        if tls.serves_tls(spec):
+            await self.haproxy.reload()  # It does not pass on varnishd's `Connection: close`.
+            listening.add(tls.HTTPS_PORT)
+        await wait_until_quiet(self.tools, listening, started + delay + timeout)
         await until(lambda: not any(connection.busy for connection in self.proxy.connections), 6)
-        with contextlib.suppress(VarnishAway):
+        with contextlib.suppress(VarnishUnreachable):
             await self.lease.give_up()
         self.mesh.broadcast(encode({"type": "bye"}))
         log.info("drained in %.1f s", time.monotonic() - started)
@@ -181,7 +197,6 @@ class Agent:
         keys = self.tokens.keys("hop") or (secrets.token_hex(16),)
         return PodState(
             hop_keys=keys,
-            draining=self.view.draining,
             capacity=self._capacity,
             queues_connections=self.loader.queues_connections,
         )

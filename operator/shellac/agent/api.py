@@ -26,12 +26,13 @@ from .metrics import CONTENT_TYPE
 from .status import counters, describe
 from .switchboard import Loaded
 from .tasks import settle, spawn
-from .varnish.admin import CommandFailed, VarnishAway
+from .varnish.admin import CommandFailed, VarnishUnreachable
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _MOST_URLS = 1000
 _MOST_BANS = 100
+_LONGEST_WATCH = 10  # seconds
 _HEADER = re.compile(r"((?!shellac-|content-length|transfer-encoding|connection)[\w-]+):([^\x00-\x1f\x7f]*)", re.I)
 
 
@@ -52,6 +53,7 @@ class Api:
                 web.delete("/v1/config", self._withdraw),
                 web.post("/v1/invalidate", self._invalidate),
                 web.get("/v1/explain", self._explain),
+                web.get("/v1/fetches", self._fetches),
                 web.post("/v1/warm", self._warm),
             ]
         )
@@ -75,7 +77,7 @@ class Api:
             return web.json_response(error.failure(), status=422)
         except Refusal as refusal:
             return web.json_response({"error": refusal.reason}, status=refusal.status)
-        except (VarnishAway, CommandFailed) as error:
+        except (VarnishUnreachable, CommandFailed) as error:
             return web.json_response({"error": str(error)}, status=503)
 
     async def _healthz(self, _: web.Request) -> web.Response:
@@ -85,10 +87,11 @@ class Api:
         return web.Response(text="ready\n") if self._agent.ready else web.Response(text="not ready\n", status=503)
 
     async def _metrics(self, _: web.Request) -> web.Response:
-        stats = await self._agent.tools.stats()
-        active = self._agent.switchboard.active
+        outcomes, active = self._agent.outcomes, self._agent.switchboard.active
+        stats = await outcomes.read()
         probed = {backend["name"] for backend in active.choice.spec["backends"] if "probe" in backend} if active else ()
         body = self._agent.metrics.render(stats, active.name if active else "", describe(self._agent), probed)
+        body += self._agent.metrics.render_traffic(outcomes.counts, outcomes.recent)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
     async def _status(self, request: web.Request) -> web.Response:
@@ -101,11 +104,10 @@ class Api:
 
     async def _push(self, request: web.Request) -> web.Response:
         config = checked_config(await _body(request))
-        hold = request.query.get("hold", "60")
-        if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", hold):
-            raise Refusal(400, "hold must be a number of seconds")
         try:
-            loaded = await self._agent.loader.push(config, hold=float(hold), dry_run=_flag(request, "dryRun"))
+            loaded = await self._agent.loader.push(
+                config, hold=_seconds(request, "hold", 60), dry_run=_flag(request, "dryRun")
+            )
         except (LookupError, TypeError, AttributeError) as error:
             raise VCLError("config.spec", 0, f"it is not as the roles write it: {error!r}") from None
         return web.json_response({"hash": config["hash"], "vcl": loaded.name})
@@ -130,8 +132,7 @@ class Api:
         agent, url = self._agent, request.query.get("url", "")
         host, path = _target(url)
         active = self._active()
-        if not agent.invalidator.has_shellac_vcl:
-            raise Refusal(409, 'spec.vcl.fullOverride lacks `include "shellac.vcl";`')
+        self._need_shellac_vcl()
         headers = {"Host": host or agent.settings.cache, "Accept-Encoding": "gzip"}
         headers |= {"X-Forwarded-Proto": "https"} if url.lower().startswith("https:") else {}
         for line in request.query.getall("header", []):
@@ -140,7 +141,17 @@ class Api:
             headers[header[1].title()] = header[2].strip()
         sample = _flag(request, "origin")
         report = await explain(active, agent.journal, path, headers, sample=sample)
-        return web.json_response({"pod": agent.settings.pod, "caching": agent.lease.held, **report})
+        empty = {each["name"]: each["problem"] for each in describe(agent)["backends"] if not each["ready"]}
+        return web.json_response({"pod": agent.settings.pod, "caching": agent.lease.held, "empty": empty, **report})
+
+    async def _fetches(self, request: web.Request) -> web.Response:
+        self._need_shellac_vcl()
+        records = await self._agent.sampling.collect(min(_seconds(request, "seconds", 1), _LONGEST_WATCH))
+        return web.json_response({"records": records})
+
+    def _need_shellac_vcl(self) -> None:
+        if not self._agent.invalidator.has_shellac_vcl:
+            raise Refusal(409, 'spec.vcl.fullOverride lacks `include "shellac.vcl";`')
 
     async def _warm(self, request: web.Request) -> web.Response:
         urls = _texts(await _body(request), "urls", _MOST_URLS)
@@ -170,6 +181,12 @@ def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:
         raise Refusal(400, "give urls, paths, prefixes, keys, bans or all")
     invalidation = by_bans("purge" if urls or paths else "xkey" if keys else "ban", bans)
     return replace(invalidation, soft=soft, urls=urls, paths=paths, keys=keys, everything=everything)
+
+
+def _seconds(request: web.Request, name: str, default: int) -> float:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", given := request.query.get(name, str(default))):
+        raise Refusal(400, f"{name} must be a number of seconds")
+    return float(given)
 
 
 def _flag(request: web.Request, name: str) -> bool:

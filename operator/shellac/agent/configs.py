@@ -21,6 +21,7 @@ from _shellac.vcl import VCLError
 from .kube.sources import Sources
 from .kube.values import read_values
 from .settings import AGENT_DIR, Settings, replace_file
+from .tls.certificates import Certificates, read_certificates
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Choice:
     config: Config
     values: Mapping[str, Any] = field(default_factory=dict)
     secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    certificates: Certificates = field(default_factory=Certificates, repr=False)
 
     @property
     def hash(self) -> str:
@@ -88,7 +90,8 @@ class Configs:
 
     def choose(self, config: Config) -> Choice | VCLError:
         try:
-            return Choice(config, *read_values(config["spec"], self._sources, config.get("pinned", {})))
+            values, secrets = read_values(config["spec"], self._sources, config.get("pinned", {}))
+            return Choice(config, values, secrets, read_certificates(config["spec"], self._sources))
         except VCLError as error:
             return error
 

@@ -27,9 +27,9 @@ def open_connections(listening: set[int]) -> int:
     return count
 
 
-async def wait_until_quiet(tools: Tools, proxy_port: int | None, deadline: float) -> None:
+async def wait_until_quiet(tools: Tools, other_ports: set[int], deadline: float) -> None:
     """Until no client is connected, or those that are have been idle for a while with nothing in flight."""
-    listening = {ports.TRAFFIC, ports.PEER, *([proxy_port] if proxy_port else [])}
+    listening = {ports.TRAFFIC, ports.PEER, *other_ports}
     seen, since = -1, time.monotonic()
     while open_connections(listening):
         if time.monotonic() > deadline:

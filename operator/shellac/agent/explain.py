@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Mapping
 from typing import Any
 
-from _shellac.invalidation.keys import OWN_PREFIXES, url_key
+from _shellac.contracts.control import LIFETIME_HEADERS
+from _shellac.invalidation.keys import EVERY_OBJECT, OWN_PREFIXES, url_key
 from _shellac.invalidation.model import bare_host
 from _shellac.vcl.context import effective_spec
+from _shellac.vcl.rules import identity
 
 from .invalidation.journal import Journal
 from .switchboard import Loaded
 from .varnish.control import Answer, Control
 
-_SHOWN_HEADERS = (
-    "cache-control",
-    "surrogate-control",
-    "expires",
-    "vary",
-    "content-type",
-    "age",
-    "set-cookie",
-    "pragma",
-)
+_SHOWN_HEADERS = (*LIFETIME_HEADERS, "age", "set-cookie", "pragma")
 
 
 async def explain(
@@ -36,7 +30,7 @@ async def explain(
         sampled = await control.ask("sample", headers, url) if sample and outcome in ("hit", "miss", "pass") else None
     host, stored_url = bare_host(answer.header("shellac-host")), answer.header("shellac-url")
     rules = effective_spec(active.choice.spec)["rules"]
-    matched = [int(number) for number in answer.header("shellac-rules").split("/") if number.isdigit()]
+    matched = sorted(int(number) for number in answer.header("shellac-rules").split("/") if number.isdigit())
     servers = {server.name: server.identity for pool in active.pools or () for server in pool.servers}
     report: dict[str, Any] = {
         "outcome": outcome or "synth",
@@ -45,10 +39,12 @@ async def explain(
         "host": host,
         "backend": answer.header("shellac-backend"),
         "owner": servers.get(answer.header("shellac-owner")),
-        "rules": [{"field": rules[number][0], **rules[number][1]} for number in matched if number < len(rules)],
+        "rules": [_shown(rules[number]) for number in matched if number < len(rules)],
+        "forward": answer.header("shellac-forward"),
+        "location": answer.header("shellac-location"),
         "cookies": [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair],
         "markedUncacheable": details == ["true"],
-        "object": _held(details) if outcome == "hit" else None,
+        "object": _held(details) | _as_stored(answer) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,
     }
     asked_host = bare_host(headers["Host"])
@@ -56,7 +52,7 @@ async def explain(
     keys |= {key for word in details[8:] for key in word.split(",")} | set(
         sampled.header("xkey").replace(",", " ").split(" ") if sampled else ()
     )
-    return report | _last_invalidations(journal, keys - {""})
+    return report | _last_invalidations(journal, keys - {""} | {EVERY_OBJECT})
 
 
 def _held(details: list[str]) -> dict[str, Any]:
@@ -65,6 +61,18 @@ def _held(details: list[str]) -> dict[str, Any]:
     times["staleIfError"] = float(stale_if_error)
     tags = sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith(OWN_PREFIXES)})
     return {"status": int(status), **times, "storage": storage.removeprefix("storage."), "tags": tags}
+
+
+def _shown(rule: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in rule.items() if key != "within"} | {"identity": identity(rule)}
+
+
+def _as_stored(answer: Answer) -> dict[str, Any]:
+    source, *values = answer.header("shellac-stored").split("|")
+    return {
+        "source": source,
+        "headers": {name: value for name, value in zip(LIFETIME_HEADERS, values, strict=False) if value},
+    }
 
 
 def _origin(answer: Answer) -> dict[str, Any]:
@@ -79,7 +87,11 @@ def _last_invalidations(journal: Journal, keys: set[str]) -> dict[str, Any]:
     """Only Varnish can tell what a ban matched, so the last one is given apart."""
     found: dict[str, Any] = {"lastInvalidation": None, "lastBan": None}
     for batch in journal.latest_first():
-        facts = {"time": batch["time"], "receivedBy": batch["origin"].rpartition(".")[0]}
+        facts = {
+            "time": batch["time"],
+            "ago": time.time() - batch["time"],
+            "receivedBy": batch["origin"].rpartition(".")[0],
+        }
         if batch.get("bans") and not found["lastBan"]:
             found["lastBan"] = facts | {"expression": batch["bans"][0]}
         for field in ("keys", "soft"):

@@ -1,4 +1,4 @@
-"""Keeps varnishd running the best VCL that compiles, with today's endpoints.
+"""Keeps varnishd running the best VCL that compiles, with the current endpoints.
 
 There is one loop. Whatever happens (an event, a failed load, a new varnishd, a dead child), it compares what runs with
 what should, so bursts coalesce and nothing needs an event of its own to be put right.
@@ -25,7 +25,8 @@ from .metrics import Metrics
 from .settings import READY_FILE
 from .switchboard import Loaded, Switchboard, ready_addresses
 from .tasks import until, woken
-from .varnish.admin import Admin, CommandFailed, VarnishAway
+from .tls.haproxy import HAProxy
+from .varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from .view import View
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class Loader:
         on_active: Callable[[Loaded, bool], None],
         before_compile: Callable[[str], Awaitable[None]],
         crashes: Crashes,
+        haproxy: HAProxy,
     ) -> None:
         """`on_active` hears of each VCL that takes over, and whether the cache behind it is new.
 
@@ -69,6 +71,7 @@ class Loader:
         self._on_active = on_active
         self._before_compile = before_compile
         self._crashes = crashes
+        self._haproxy = haproxy
         self._wake = asyncio.Event()
         self._changed = True
         self._lock = asyncio.Lock()
@@ -91,16 +94,16 @@ class Loader:
                     await self._converge()
                 complaint = ""
                 await woken(self._wake, min(_CHECK_EVERY, max(self._due - time.monotonic(), 0)))
-            except (VarnishAway, CommandFailed) as error:
+            except (VarnishUnreachable, CommandFailed) as error:
                 if complaint != (complaint := str(error)):
                     log.warning("%s", complaint)
-                if isinstance(error, VarnishAway):
+                if isinstance(error, VarnishUnreachable):
                     self._switchboard.active = None
                 self._changed = True
-                await asyncio.sleep(0.05 if isinstance(error, VarnishAway) else 1)
+                await asyncio.sleep(0.05 if isinstance(error, VarnishUnreachable) else 1)
 
     async def push(self, config: Config, *, hold: float, dry_run: bool) -> Loaded:
-        """Raises VCLError or VarnishAway, and then nothing has changed."""
+        """Raises VCLError or VarnishUnreachable, and then nothing has changed."""
         async with self._lock:
             await self._check_varnishd()
             # A new ConfigMap or Secret, or the permission to read it, may be a moment behind.
@@ -168,12 +171,14 @@ class Loader:
             return
         loaded = await self._render(choice)
         if active and loaded.pools is None and not active.off and loaded.rendered.text == active.rendered.text:
+            await self._haproxy.configure(choice.certificates)
             active.choice, active.endpoints, self.last_good = choice, loaded.endpoints, choice
             self._on_active(active, False)
             return
         self._switchboard.coming = loaded
         try:
             await self._compile(loaded)
+            await self._haproxy.configure(choice.certificates)
             start = not await self._admin.child_running()
             if loaded.pools is None and not start:
                 await self._await_probes(loaded)
@@ -213,7 +218,7 @@ class Loader:
             topology, addresses = self._view.topology(choice), ready_addresses(self._view, choice)
             pools = build_pools(choice.spec, topology) if is_generated(choice.spec) else None
             rendered = await asyncio.to_thread(render_vcl, choice.config, topology, state)
-        except (VCLError, VarnishAway):
+        except (VCLError, VarnishUnreachable):
             raise
         except Exception as error:  # a config that did not come from the roles can hold anything
             raise VCLError("config", 0, f"it cannot be rendered: {error!r}") from error

@@ -21,7 +21,7 @@ from _shellac.spec.schema.units import mebibytes
 from _shellac.vcl import VCLError
 
 from .metrics import Metrics
-from .varnish.admin import VarnishAway
+from .varnish.admin import VarnishUnreachable
 from .varnish.control import Control
 from .varnish.tools import Tools
 
@@ -54,7 +54,7 @@ class Memory:
     async def run(self) -> None:
         while self._limit:
             await asyncio.sleep(_EVERY_SECONDS)
-            with contextlib.suppress(VarnishAway):
+            with contextlib.suppress(VarnishUnreachable):
                 if self._is_counted() and self._is_tight(await self._estimate({})):
                     await self._make_room()
 
@@ -71,7 +71,7 @@ class Memory:
         reserved = min(needed, int(self._limit * 0.8))
         if reserved or self._reserved:
             self._reserved = reserved
-            with contextlib.suppress(VarnishAway):
+            with contextlib.suppress(VarnishUnreachable):
                 await self._make_room()
 
     async def _make_room(self) -> None:

@@ -13,13 +13,15 @@ from .agent import Agent
 from .invalidation.members import member_key
 from .supervisor import RESTARTS_VARIABLE
 from .tasks import recent_failures
-from .varnish.admin import VarnishAway
+from .varnish.admin import VarnishUnreachable
+from .varnish.tools import values_of
 
 
 def describe(agent: Agent) -> AgentStatus:
     active, choice = agent.switchboard.active, agent.loader.last_good
     groups = agent.view.groups(choice) if choice else ()
     backends: list[BackendStatus] = []
+    certificates: list[str] = []
     for backend in choice.spec["backends"] if choice else ():
         own = [group for group in groups if group.backend == backend["name"]]
         endpoints: list[EndpointStatus] = [
@@ -27,8 +29,10 @@ def describe(agent: Agent) -> AgentStatus:
             for group in own
             for endpoint in group.endpoints
         ]
-        ready = sum(bool(endpoint["ready"]) for endpoint in endpoints)
-        problem = "" if ready else next((group.problem for group in own if group.problem), "")
+        failures = agent.verification.failures(backend["name"])
+        ready = sum(endpoint["ready"] and endpoint["address"] not in failures for endpoint in endpoints)
+        problem = "" if ready else next(filter(None, [*failures.values(), *(group.problem for group in own)]), "")
+        certificates += sorted({f"the backend {backend['name']}: {cause}" for cause in failures.values() if ready})
         backends.append(
             {
                 "name": backend["name"],
@@ -52,6 +56,7 @@ def describe(agent: Agent) -> AgentStatus:
             "invalidation": agent.invalidator.has_shellac_vcl is not False,
         },
         "backends": backends,
+        "certificateProblems": certificates,
         "peers": _peers(agent),
         "apiError": agent.sources.watch("endpointslices").lasting_error,
         "refusals": agent.intake.refusals.status(),
@@ -64,18 +69,20 @@ def describe(agent: Agent) -> AgentStatus:
 
 
 async def counters(agent: Agent) -> dict[str, Any]:
-    values = await agent.tools.counters()
+    values = values_of(await agent.outcomes.read())
     # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
     failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
     synths = values.get("MAIN.s_synth", 0)
     if agent.invalidator.has_shellac_vcl and not agent.is_stalled:
-        with contextlib.suppress(VarnishAway, ValueError):
+        with contextlib.suppress(VarnishUnreachable, ValueError):
             failed, synths = map(int, (await agent.control.ask("errors", {})).header("shellac-answer").split())
     requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + synths
     errors = (
         {"requests": requests, "failed": failed, "uptime": values["MAIN.uptime"]} if "MAIN.uptime" in values else {}
     )
-    return {"counters": values, "errors": errors}
+    counts = agent.outcomes.counts
+    traffic = {"recent": agent.outcomes.recent, "total": counts.by_outcome(), "fetches": sum(counts.latencies)}
+    return {"counters": values, "errors": errors, "traffic": traffic | {"evictedForMemory": agent.metrics.evicted}}
 
 
 def _peers(agent: Agent) -> list[PeerStatus]:

@@ -13,7 +13,7 @@ from _shellac.vcl.pools import Pool, build_pools
 from _shellac.vcl.quoting import without_comments
 
 from .configs import Choice
-from .varnish.admin import Admin, CommandFailed, VarnishAway
+from .varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from .varnish.control import Control
 from .view import View
 
@@ -51,7 +51,7 @@ class Switchboard:
         async with self._lock:
             active = self.active
             if active and active.pools is not None:
-                with contextlib.suppress(VarnishAway):
+                with contextlib.suppress(VarnishUnreachable):
                     await self._switch(active)
         if active and active.pools is None:
             await self._mark_gone(active)
@@ -78,7 +78,7 @@ class Switchboard:
         headers = {"shellac-off": " ".join(listed), "shellac-pools": f"/{'/'.join(pools)}/"}
         try:
             answer = await self._control.ask("switch", headers | ({"shellac-new-vcl": "true"} if is_new else {}))
-        except VarnishAway:
+        except VarnishUnreachable:
             self.in_doubt = True
             raise
         self.in_doubt |= answer.status != 200
@@ -102,7 +102,7 @@ class Switchboard:
         active.off |= gone
         for name, address in _BACKEND.findall(without_comments(active.rendered.text)):
             if address in gone:
-                with contextlib.suppress(CommandFailed, VarnishAway):
+                with contextlib.suppress(CommandFailed, VarnishUnreachable):
                     await self._admin.run("backend.set_health", f"{active.name}.{name}", "sick")
 
 

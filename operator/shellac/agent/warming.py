@@ -26,7 +26,7 @@ from .recent import Recent
 from .settings import Settings
 from .switchboard import Switchboard
 from .tasks import spawn, until
-from .varnish.admin import VarnishAway
+from .varnish.admin import VarnishUnreachable
 from .varnish.control import Control
 from .varnish.relay import fetch
 from .varnish.tools import Tools
@@ -127,7 +127,7 @@ class Warming:
             log.info("holds %d of the objects that %s offered", len(held), source.name)
 
     async def _copy_some(self, source: Member, queue: Iterator[str], held: list[str]) -> None:
-        with contextlib.closing(Control()) as control, contextlib.suppress(VarnishAway):
+        with contextlib.closing(Control()) as control, contextlib.suppress(VarnishUnreachable):
             for lookup in queue:
                 url, *values = lookup.split("\t")
                 if not source.connected or not self._sharded():

@@ -25,6 +25,7 @@ COMMANDS = {
     "test": ("shellac.cli.test", "Run requests against a manifest's VCL in a local varnishd, with no cluster."),
     "status": ("shellac.cli.status", "Show the health of caches, and each pod's VCL, hit ratio, storage and backends."),
     "explain": ("shellac.cli.explain", "Say why a URL is stale or not cached. It changes nothing in the cache."),
+    "advise": ("shellac.cli.advise", "Watch the traffic, and say why requests reach the origin and what to change."),
     "purge": ("shellac.cli.purge", "Invalidate URLs, tags or everything, with the result for each pod."),
     "warm": ("shellac.cli.warm", "Fill a cache from a sitemap or a list, at a bounded rate."),
     "rollback": ("shellac.cli.rollback", "Go back to an earlier VCL."),
@@ -56,7 +57,8 @@ exit status: 0 success, 1 refused input or a failed check, 2 wrong usage, 3 the 
 def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     """A parser that knows the options of the one command that `words` starts with."""
     plain = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser("shellac", None, "Varnish on Kubernetes.", _EPILOG, formatter_class=plain)
+    name = "kubectl shellac" if os.path.basename(sys.argv[0]) == "kubectl-shellac" else "shellac"
+    parser = argparse.ArgumentParser(name, None, "Varnish on Kubernetes.", _EPILOG, formatter_class=plain)
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-H", "--header", action="append", default=[], type=_header, metavar="'NAME: VALUE'", help="of the request"
     )
-    parser.add_argument("--no-origin", action="store_true", help="do not send the origin a HEAD request")
+    parser.add_argument("--no-origin", action="store_true", help="do not send the origin a request")
     online.add_cache_arguments(parser)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from _shellac.cluster.operations.inspection import inspect_caches
 from _shellac.contracts.errors import ClusterError
+from _shellac.contracts.outcomes import OUTCOMES, WINDOW_SECONDS
 
 from . import online
 
@@ -37,9 +38,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _described(cache: dict[str, Any]) -> str:
     runner = "the operator" if cache["managed_by"] == "operator" else "playbook"
-    lines = [f"{cache['namespace']}/{cache['name']} is {cache['health']} (run by {runner})"]
+    health = cache["health"] + (", with a change pending" if cache["pending_change"] else "")
+    lines = [f"{cache['namespace']}/{cache['name']} is {health} (run by {runner})"]
+    if cache["hit_ratio"] is not None:
+        counts = ", ".join(f"{cache['requests'][name]} {name}" for name in OUTCOMES if name in cache["requests"])
+        lines.append(f"Hit ratio: {cache['hit_ratio']:.1%} in the last {WINDOW_SECONDS // 60} minutes ({counts})")
     if cache["pods"]:
         lines.append(online.table([_HEADINGS, *map(_row, cache["pods"])]))
+    if cache["pending_change"]:
+        lines.append(f"Pending: {cache['pending_change']}")
     if cache["taken_out"]:
         lines.append(f"Taken out: {', '.join(cache['taken_out'])}")
     if cache["maintenance"]:

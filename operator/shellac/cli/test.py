@@ -79,6 +79,9 @@ def _run_test(cache: LocalCache, document: Document, path: str, test: dict[str, 
     """It ends at the first step that fails, since the next ones build on it."""
     cache.empty()
     for number, step in enumerate(test["steps"]):
+        cache.prepare(step, host)
+        if "url" not in step:
+            continue
         if found := list(cache_tests.mismatches(step["expect"], cache.perform(step, host))):
             print(f"FAILED  {test['name']}")
             for key, cause in found:

@@ -97,7 +97,7 @@ class Membership:
                 self._trust(0)
                 raise LeaseLostError(f"the Lease {self._namespace}/{self.shard} is gone")
             if not self.holds_lease:
-                # The API server may have been away for everyone: give the others a whole duration again.
+                # The API server may have been unreachable for everyone: give the others a whole duration again.
                 self._expiries.clear()
             if not others:
                 self._trust(asked + self._duration * _TRUSTED_PART)

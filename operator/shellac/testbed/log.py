@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from _shellac.contracts.outcomes import RATE_LIMITED
+
 _RECORD = re.compile(r"^(?:\*+|\*\d+\*|-+|-\d+-) +(?:<< \w+ *>> (\d+)|(\w+) *(.*))", re.MULTILINE)
 _ORDINARY_GRACE = re.compile(r"shellac-fetch: .*/([0-9.]+)s")  # The rest of the grace is for outages.
 _LOOKUPS = ("HIT", "MISS", "PASS", "PIPE")
@@ -22,7 +24,7 @@ class Trace:
 def trace(group: str) -> Trace:
     """From the output of `varnishlog -g request`. ESI fragments and background fetches do not count."""
     found, transaction, aside, stored = Trace(), 0, {0}, False
-    ordinary_grace = None
+    ordinary_grace, is_expired = None, False
     for number, tag, text in _RECORD.findall(group):
         words = text.split()
         if number:
@@ -34,9 +36,11 @@ def trace(group: str) -> Trace:
         elif tag == "Begin" and words[0] == "bereq":
             found.source = transaction
         elif tag == "Hit":
-            found.source = int(words[0])
+            found.source, is_expired = int(words[0]), float(words[1]) <= 0
         elif tag == "VCL_call" and text in (*_LOOKUPS, "SYNTH"):
             found.outcome = text.lower()
+        elif tag == "BerespReason" and text == RATE_LIMITED:
+            found.outcome = "synth"
         elif tag == "BackendOpen":
             found.port = int(words[3])
         elif tag == "BerespHeader" and (stretched := _ORDINARY_GRACE.fullmatch(text)):
@@ -45,6 +49,8 @@ def trace(group: str) -> Trace:
             found.ttl, found.grace, stored = float(words[1]), float(words[2]), words[-1] == "cacheable"
     if ordinary_grace is not None:
         found.grace = ordinary_grace
+    if found.outcome == "hit" and is_expired:
+        found.outcome = "stale"
     if found.outcome == "miss" and not stored:
         found.outcome = "pass"
     if found.outcome != "miss":

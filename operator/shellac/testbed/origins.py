@@ -64,7 +64,10 @@ class Origins(contextlib.ExitStack):
 
             def answer(self) -> None:
                 response = respond(backend, Fetch(self.path, header_values(self.headers)))
-                body = response["body"].encode() * (response["status"] not in (204, 304))
+                if response["down"]:
+                    self.close_connection = True
+                    return
+                body = b"" if response["status"] in (204, 304) else response["body"].encode()
                 given = {name.title(): value for name, value in response["headers"].items()}
                 framing = {"Content-Length": str(len(body)), "Connection": "close"}
                 self.send_response_only(response["status"])

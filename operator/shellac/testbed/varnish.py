@@ -20,19 +20,26 @@ from _shellac.contracts.ports import LOOPBACK
 from _shellac.diagnostics.cache_tests import DEFAULT_ORIGIN, Observed
 from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.dialects import split_url
-from _shellac.invalidation.model import wire_text
+from _shellac.invalidation.keys import as_plain_bans, url_key
+from _shellac.invalidation.model import Refusal, bare_host, tag_keys, wire_text
 from _shellac.objects import varnishd_args
 from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
+from _shellac.vcl.pools import has_rate_limits
 
 from ..varnishd import find_program
 from .log import Trace, trace
 from .origins import Origins, header_values
 from .vcl import local_vcl
 
-_PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "CHECK", "TRAFFIC", "PEER")  # the VCL relies on this order
+_PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "CHECK", "TRAFFIC", "PEER", "PROXY")  # the VCL relies on this order
 _SECONDS = 120
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F)))
+
+
+def _host_and_path(url: str, default_host: str) -> tuple[str, str]:
+    host, path = split_url(quote(url.partition("#")[0], _PRINTABLE))
+    return host or default_host, path
 
 
 class TestbedError(Exception):
@@ -46,6 +53,7 @@ class LocalCache(contextlib.ExitStack):
         self._environment = {each["name"]: each["value"] for each in spec["pod"]["env"] if "value" in each}
         self._stored: dict[int, Trace] = {}  # by the fetch's number
         self._client_ports: set[int] = set()
+        self._was_used = False
 
     def start(self) -> None:
         """Raises VCLError, TestbedError, and FileNotFoundError with no varnishd."""
@@ -74,28 +82,69 @@ class LocalCache(contextlib.ExitStack):
         self.callback(process.wait)
         self.callback(process.terminate)
         self._await_start(process, folder / "output", rendered)
+        self._stand_in_for_agent()
+
+    def _stand_in_for_agent(self) -> None:
         if supports_invalidation(self._config["spec"]):
             self._instruct("apply", {"shellac-stamp": "#1", "shellac-stable": "#1"})
             self._instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
         self._await_probes()
 
     def empty(self) -> None:
+        if has_rate_limits(self._spec) and self._was_used:  # Only a restart forgets the clients' counts.
+            self._tool("varnishadm", "stop")
+            self._tool("varnishadm", "start")
+            self._stand_in_for_agent()
         self._tool("varnishadm", "ban", *EVERYTHING.split())
         self._origins.response, self._origins.pages = DEFAULT_ORIGIN, {}
 
+    def prepare(self, step: Mapping[str, Any], default_host: str) -> None:
+        """Does what a step has to say ahead of its request."""
+        self._origins.response = step.get("origin", self._origins.response)
+        if purge := step.get("purge"):
+            given = self._spec["invalidation"]
+            urls = [key for url in purge["urls"] for key in self._url_keys(url, default_host)]
+            try:
+                tags = tag_keys(map(wire_text, purge["tags"])) if purge["tags"] else []
+            except Refusal as refusal:
+                raise TestbedError(refusal.reason) from None
+            for keys, by_default in ((urls, given["purge"]["soft"]), (tags, given["xkey"]["softPurge"])):
+                self._purge(keys, purge.get("soft", by_default))
+        time.sleep(step.get("wait", 0))
+
+    def _url_keys(self, url: str, default_host: str) -> list[str]:
+        """As it was asked for, and as the rules and the user's VCL store it."""
+        host, path = _host_and_path(url, default_host)
+        keys = [url_key(bare_host(host), path)]
+        if supports_invalidation(self._config["spec"]):
+            stored = self._request(self._ports.CONTROL, "HEAD", path, {"shellac-do": "resolve", "Host": host})[
+                0
+            ].headers
+            keys.append(url_key(bare_host(stored.get("shellac-host", host)), stored.get("shellac-url", path)))
+        return keys
+
+    def _purge(self, keys: list[str], soft: bool) -> None:
+        if not supports_invalidation(self._config["spec"]):
+            for ban in as_plain_bans(keys):
+                self._tool("varnishadm", "ban", *ban.replace("\\", "\\\\").split())
+        elif keys:
+            self._instruct("apply", {f"shellac-{'soft' if soft else 'hard'}-0": " ".join(keys)})
+
     def perform(self, step: Mapping[str, Any], default_host: str) -> Observed:
-        host, path = split_url(quote(step["url"].partition("#")[0], _PRINTABLE))
-        headers = {"Host": host or default_host}
+        host, path = _host_and_path(step["url"], default_host)
+        headers = {"Host": host}
         headers |= {"X-Forwarded-Proto": "https"} if step["url"].lower().startswith("https:") else {}
         headers |= {name.title(): value for name, value in step["headers"].items()}
-        origins = self._origins
-        origins.pages[path] = origins.response = step.get("origin", origins.response)
+        origins, self._was_used = self._origins, True
+        origins.pages[path] = origins.response
         origins.fetches.clear()
-        response, body, client_port = self._request(self._ports.TRAFFIC, step["method"], path, headers)
+        client = step.get("clientAddress", "").partition("/")[0]
+        port = self._ports.PROXY if client else self._ports.TRAFFIC
+        response, body, client_port = self._request(port, step["method"], path, headers, client)
         traced = self._trace(client_port)
         if traced.outcome == "miss":
             self._stored[traced.source] = traced
-        source = self._stored.get(traced.source, traced) if traced.outcome == "hit" else traced
+        source = self._stored.get(traced.source, traced) if traced.outcome in ("hit", "stale") else traced
         seen = Observed(
             traced.outcome, response.status, header_values(response.headers), body, source.ttl, source.grace
         )
@@ -113,6 +162,7 @@ class LocalCache(contextlib.ExitStack):
         options += [("-s", f"{store}=malloc,64M") for store in sorted(rendered.stores)]
         options += [
             ("-a", f"http={LOOPBACK}:{self._ports.TRAFFIC}"),
+            ("-a", f"proxy={LOOPBACK}:{self._ports.PROXY},PROXY"),
             ("-a", f"control={LOOPBACK}:{self._ports.CONTROL}"),
         ]
         options += [("-T", f"{LOOPBACK}:0"), ("-i", f"{self._config['name']}-0")]
@@ -141,7 +191,7 @@ class LocalCache(contextlib.ExitStack):
             raise TestbedError(f"the VCL answers the agent's instruction {action} with {response.status}")
 
     def _request(
-        self, port: int, method: str, path: str, headers: Mapping[str, str]
+        self, port: int, method: str, path: str, headers: Mapping[str, str], client: str = ""
     ) -> tuple[http.client.HTTPResponse, str, int]:
         """The response, its body, and the port that it was asked from, which no other request has had."""
         try:
@@ -150,6 +200,9 @@ class LocalCache(contextlib.ExitStack):
                     connection.close()
                     connection.connect()
                 self._client_ports.add(client_port := connection.sock.getsockname()[1])
+                if client:
+                    family, server = ("TCP6", "::1") if ":" in client else ("TCP4", LOOPBACK)
+                    connection.send(f"PROXY {family} {client} {server} {client_port} {port}\r\n".encode())
                 connection.request(method, path, headers={name: wire_text(value) for name, value in headers.items()})
                 response = connection.getresponse()
                 return response, response.read().decode(errors="replace"), client_port

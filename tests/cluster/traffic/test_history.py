@@ -128,7 +128,7 @@ def recorded(kube, namespace, agent_command=None):
     spec = {"replicas": 3, "cluster": {"enabled": True}, "esi": {"enabled": True}, "backends": [origin.backend]}
     spec["rules"] = [{"match": {"pathPrefix": "/kept/"}, "ttl": "1s", "grace": "0s"}]
     spec["vcl"] = {"snippets": {"vclDeliver": "set resp.http.X-Pod = server.identity;"}}
-    spec["drain"] = {"delay": "3s"}
+    spec |= {"drain": {"delay": "3s", "timeout": "16s"}, "warmup": {"timeout": "8s"}}
     cache = deploy_cache(kube, namespace, spec | ({"replicas": 0} if agent_command else {}))
     if agent_command:
         containers = kube.get("StatefulSet", "web", namespace)["spec"]["template"]["spec"]["containers"]

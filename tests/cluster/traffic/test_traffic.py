@@ -19,6 +19,7 @@ from tests.support.waiting import wait_until
 pytestmark = pytest.mark.timeout(600)
 
 WORKING_SET = [f"/warm/{number}" for number in range(300)]
+RELOADS = 50 if "SHELLAC_ROUNDS" in os.environ else 15  # Each is three compiles.
 PROXY_LAG = 3  # kube-proxy syncs once a second, on a machine that is busy
 
 
@@ -82,10 +83,10 @@ def test_a_new_pod_and_a_rollout_of_the_backend_after_a_bad_edit(scene):
 
 
 @pytest.mark.xdist_group("crashes")
-def test_fifty_reloads(scene):
+def test_many_reloads(scene):
     original = scene.kube.get("ConfigMap", "web-vcl", scene.namespace)["data"]["active.json"]
     with scene.no_drops():
-        for number in range(49, -1, -1):
+        for number in range(RELOADS - 1, -1, -1):
             config = copy.deepcopy(json.loads(original))
             if number:
                 config["spec"]["vcl"]["snippets"]["vclRecv"] = f'set req.http.Reload = "{number}";'

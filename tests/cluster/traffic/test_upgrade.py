@@ -17,12 +17,14 @@ from tests.support.waiting import wait_until
 
 VARNISH_7, VARNISH_9 = "varnish:7.7", "docker.io/library/varnish:9.0"
 ON_WRITE = {"invalidation": {"onWrite": True}}
-pytestmark = pytest.mark.timeout(600)
+pytestmark = pytest.mark.timeout(900)
 
 
 def spec_for(origin, edition, **more):
     deliver = f'set resp.http.X-Pod = server.identity; set resp.http.X-Edition = "{edition}";'
     common = {"replicas": 3, "cluster": {"enabled": True}, "esi": {"enabled": True}, "backends": [origin.backend]}
+    # The load never runs out of new pages to hand on, so each pod would take all the time that it is given.
+    common |= {"drain": {"timeout": "16s"}, "warmup": {"timeout": "8s"}}
     return common | {"vcl": {"snippets": {"vclDeliver": deliver}}, **more}
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from _shellac.contracts.control import BAN_SUBJECTS, DROPPED, FIRST_DELIVERY_SECONDS, GOOD, INDEXING_SECONDS
 
-from ..varnish.admin import VarnishAway
+from ..varnish.admin import VarnishUnreachable
 from ..varnish.control import Control
 from .invalidator import Invalidator
 
@@ -42,7 +42,7 @@ class Checker:
             asyncio.IncompleteReadError,
             asyncio.LimitOverrunError,
             OSError,
-            VarnishAway,
+            VarnishUnreachable,
             KeyError,
             ValueError,
         )
@@ -57,7 +57,7 @@ class Checker:
 
     async def _verdict(self, question: Mapping[str, str]) -> str:
         fetch, source = question["shellac-object"].split(" ")
-        _, identity, stamp, _ = fetch.split("/")
+        _, identity, stamp, *_ = fetch.split("/")
         is_new = identity not in self._known
         known = self._known.setdefault(identity, _Known(time.monotonic()))
         self._known.move_to_end(identity)
@@ -107,5 +107,5 @@ class Checker:
     async def _apply(self, header: str, value: str) -> str:
         answer = await self._control.ask("apply", {f"shellac-{header}": value})
         if answer.status != 200:
-            raise VarnishAway(f"varnishd answers {answer.status} on its control port")
+            raise VarnishUnreachable(f"varnishd answers {answer.status} on its control port")
         return answer.header("shellac-answer")

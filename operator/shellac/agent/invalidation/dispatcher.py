@@ -19,7 +19,7 @@ from ..metrics import Metrics
 from ..settings import Settings
 from ..switchboard import Loaded
 from ..tasks import spawn
-from ..varnish.admin import Admin, CommandFailed, VarnishAway
+from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import Control
 from ..varnish.relay import fetch
 from .delivery import MOST_PENDING, Delivery, DeliveryReport
@@ -70,7 +70,7 @@ class Dispatcher:
         try:
             for ban in invalidation.bans:
                 await self._try_ban(ban)
-        except (Refusal, VarnishAway) as error:
+        except (Refusal, VarnishUnreachable) as error:
             reply(error if isinstance(error, Refusal) else Refusal(503, str(error)))
         else:
             self._resolve(invalidation, reply)

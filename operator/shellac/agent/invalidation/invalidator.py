@@ -24,7 +24,7 @@ from _shellac.invalidation.keys import as_plain_bans, from_released
 
 from ..metrics import Metrics
 from ..tasks import settle, spawn, woken
-from ..varnish.admin import Admin, CommandFailed, VarnishAway
+from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import REFUSED, Answer, Control
 from ..varnish.relay import relay
 from .flushes import Flush
@@ -105,7 +105,7 @@ class Invalidator:
         """Varnish 7.1's ban lurker can sleep on after a burst, with the last bans left. Listing them wakes it."""
         while await woken(self.new_bans, None):
             await asyncio.sleep(_BANS_ARE_OLD_ENOUGH)
-            with contextlib.suppress(CommandFailed, VarnishAway):
+            with contextlib.suppress(CommandFailed, VarnishUnreachable):
                 await self._admin.run("ban.list")
 
     async def write_lease(self, until: float, state: str) -> bool:
@@ -206,7 +206,7 @@ class Invalidator:
         async def finish() -> None:
             try:
                 await work
-            except VarnishAway:
+            except VarnishUnreachable:
                 job.refusal = job.refusal or "varnishd did not answer"
             finally:
                 self._finish(job)
@@ -229,7 +229,7 @@ class Invalidator:
         try:
             for ban in bans:
                 await self._admin.ban(ban)
-        except (CommandFailed, VarnishAway):
+        except (CommandFailed, VarnishUnreachable):
             self.owes_flush, job.ok = Flush.INVALIDATION_FAILED, False
 
 

@@ -19,7 +19,7 @@ from _shellac.contracts.frames import COMMITTED, SEQ, Vector
 
 from ...kube.client import ApiError
 from ..tasks import spawn, woken
-from ..varnish.admin import VarnishAway
+from ..varnish.admin import VarnishUnreachable
 from . import timing
 from .fence import Fence
 from .flushes import Flush
@@ -54,7 +54,7 @@ class Lease:
         self._cleared: list[Vector] = []  # the peers' positions when a majority last answered
         self._ahead: dict[Member, Vector] = {}
         self._first_try: float | None = None
-        self._first_majority: float | None = None  # of today's pods, since the lease ran out
+        self._first_majority: float | None = None  # of the current pods, since the lease ran out
         self._fence_due = 0.0
         self._given_up = self._reading_fence = False
 
@@ -69,7 +69,7 @@ class Lease:
         was_held = False
         while not self._given_up:
             if not self._mesh.resumed and self._invalidator.has_shellac_vcl is not None:
-                with contextlib.suppress(VarnishAway):
+                with contextlib.suppress(VarnishUnreachable):
                     self._resume(await self._invalidator.read_state())
             self._members.refresh()
             self._journal.advance()
@@ -190,6 +190,6 @@ class Lease:
         until = max(since + timing.LEASE, self._until)
         state = {"until": until, "index": self.index, "members": self._last_members}
         text = json.dumps(state | {"vector": self._journal.advertised()}, separators=(",", ":"))
-        with contextlib.suppress(VarnishAway):
+        with contextlib.suppress(VarnishUnreachable):
             if not self._given_up and await self._invalidator.write_lease(until, text):
                 self._until = max(until, self._until)

@@ -1,7 +1,7 @@
 """The other pods that may be serving from a cache, and so must hear of each invalidation.
 
-The API server's list alone would not do: it lags, and it can be away. A pod also counts while this one or any peer
-has lately renewed its lease, and for one lease after it leaves the list without a goodbye.
+The API server's list alone would not do: it lags, and it can be unreachable. A pod also counts while this one or any
+peer has lately renewed its lease, and for one lease after it leaves the list without a goodbye.
 """
 
 from __future__ import annotations

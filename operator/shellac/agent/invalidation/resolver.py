@@ -53,6 +53,7 @@ class Resolver:
         probes = {"https": instruction("resolve", secure, url)}
         if self.lookups.own_hash:
             probes["http"] = instruction("resolve", secure | {"X-Forwarded-Proto": "http"}, url)
+            probes["no scheme"] = instruction("resolve", {"Host": secure["Host"]}, url)
             probes["other host"] = instruction("resolve", secure | {"Host": _OTHER_HOST}, url)
         if self.lookups.restarts:
             probes["other URL"] = instruction("resolve", secure, _OTHER_URL)
@@ -69,7 +70,9 @@ def _stored(answers: dict[Url, dict[str, Answer]]) -> Stored | Refusal:
             continue  # every request makes this lookup and then restarts, so it is not the page
         stored_host = host and bare_host(own.header("shellac-host"))
         if other := found.get("other host"):
-            stored.hash_keys += {HASH + found[scheme].header("shellac-hash") for scheme in ("https", "http")}
+            stored.hash_keys += {
+                HASH + found[scheme].header("shellac-hash") for scheme in ("https", "http", "no scheme")
+            }
             same_hash = other.header("shellac-hash") == own.header("shellac-hash")
             if same_hash and other.header("shellac-host") != own.header("shellac-host"):
                 stored_host = ""  # the hosts share their objects

@@ -2,7 +2,7 @@
 
 LEASE = 4.0  # how long a pod may serve from its cache after it was last known to be up to date
 RENEW_EVERY = 0.7
-WAIT_OUT = LEASE + 0.25  # how long until a silent pod's lease has surely run out
+WAIT_OUT = LEASE + 0.25  # how long until the lease of a pod that does not answer has surely run out
 SLOW = 0.25  # an acknowledgement later than this starts the wait
 GIVE_UP = 7.0  # the longest that a reply is held
 UNCOMMITTED = GIVE_UP + 3  # by then an invalidation has been answered, or never will be

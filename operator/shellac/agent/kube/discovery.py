@@ -9,6 +9,7 @@ from typing import Any
 
 from _shellac.contracts import ports
 from _shellac.contracts.names import CACHE_LABEL, CONSENT_ANNOTATION, backend_service, consents
+from _shellac.contracts.tls import is_tls_backend
 from _shellac.contracts.topology import BackendGroup, Endpoint
 
 from ...kube.client import Body
@@ -19,6 +20,7 @@ from .endpoints import (
     NoEndpoints,
     as_slices,
     cluster_address,
+    https_port,
     listed,
     of_one_family,
     service_endpoints,
@@ -83,15 +85,17 @@ class Discovery:
         if service is None:
             return BackendGroup(name, backend["name"], problem="the Service does not exist")
         endpoints: tuple[Endpoint, ...] = ()
+        port = backend.get("port") or (https_port(service) if is_tls_backend(backend) else None)
         try:
             own_address = self._settings.address
-            endpoints = service_endpoints(service, slices, backend.get("port"), self._sources.resolve, own_address)
+            endpoints = service_endpoints(service, slices, port, self._sources.resolve, own_address)
             problem = "" if any(endpoint.ready for endpoint in endpoints) else "the Service has no ready endpoint"
         except NoEndpoints as error:
             problem = str(error)
         labels, annotations = (service["metadata"].get(part, {}) for part in ("labels", "annotations"))
-        address = cluster_address(service, backend.get("port"))
-        return BackendGroup(name, backend["name"], endpoints, labels, annotations, problem, address)
+        address = cluster_address(service, port)
+        dns_name = service["spec"].get("externalName") or "{name}.{namespace}.svc".format(**service["metadata"])
+        return BackendGroup(name, backend["name"], endpoints, labels, annotations, problem, address, dns_name)
 
 
 def _without(group: BackendGroup, out: Collection[str]) -> BackendGroup:

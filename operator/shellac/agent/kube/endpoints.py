@@ -63,6 +63,13 @@ def _chosen_port(service: Body, wanted: int | str | None) -> Body | None:
     return next((port for port in matches if port.get("name") == "http"), matches[0] if matches else None)
 
 
+def https_port(service: Body) -> int | str | None:
+    """What a backend with TLS means if it names no port. None leaves the choice as for any backend."""
+    if not service["spec"].get("ports"):
+        return 443
+    return next((wanted for wanted in ("https", 443) if _chosen_port(service, wanted)), None)
+
+
 def cluster_address(service: Body, wanted: int | str | None) -> Endpoint | None:
     addresses, port = _canonical(service["spec"].get("clusterIP", "")), _chosen_port(service, wanted)
     return (

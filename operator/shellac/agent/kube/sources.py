@@ -1,7 +1,7 @@
 """Everything that the agent follows, started on first use and stopped once no config has asked for it for a while.
 
 What the watches hold, Secrets aside, is also kept in the pod's volume: an agent that restarts while the API server is
-away goes on from there.
+unreachable goes on from there.
 """
 
 from __future__ import annotations

@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from _shellac.contracts import outcomes
 from _shellac.vcl.pools import server_name
 
 from ..invalidation.flushes import Flush
-from .exposition import Histogram, Sample, family
+from ..outcomes import Counts
+from .exposition import Histogram, Sample, family, histogram
 from .varnishstat import VarnishMetrics
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -62,7 +64,7 @@ class Metrics:
         status: Mapping[str, Any] | None = None,
         probed: Collection[str] = (),
     ) -> bytes:
-        """`stats` is None while varnishd is away; `status` is /v1/status; `probed` names the backends with a probe."""
+        """`stats` is None with no varnishd; `status` is /v1/status; `probed` names the backends with a probe."""
         counters = stats.get("counters", {}) if stats else {}
         parts = [
             self._varnish.render(counters, active_vcl),
@@ -74,6 +76,22 @@ class Metrics:
             parts.append(family("varnish_version", "gauge", "The version of Varnish", [(self._version, 1)]))
         if status:
             parts += self._from_status(status, self._varnish.probe_results(counters), probed)
+        return "".join(parts).encode()
+
+    def render_traffic(self, counts: Counts, recent: Mapping[str, int]) -> bytes:
+        requests: list[Sample] = [
+            ({"outcome": outcome, "status": status}, count) for (outcome, status), count in counts.responses.items()
+        ]
+        ratio = outcomes.hit_ratio(recent) or 0
+        parts = [
+            self._family("requests_total", "Visitors' requests", requests),
+            self._family("cache_hit_ratio", "Share of the last 5 minutes' requests that reached no origin", ratio),
+            self._family("rate_limit_dry_run_total", "Requests over a limit that only counts", counts.over_dry_limit),
+        ]
+        if counts.latencies:
+            name, meaning = "vinyl_origin_duration_seconds", "Time until an origin's headers"
+            bounds = outcomes.LATENCY_BOUNDS
+            parts.append(histogram(name, meaning, self._labels, bounds, counts.latencies, counts.origin_seconds))
         return "".join(parts).encode()
 
     def _family(self, name: str, meaning: str, samples: list[Sample] | float) -> str:
@@ -106,11 +124,8 @@ class Metrics:
         yield self._load_time.render("vinyl_vcl_push_duration_seconds", "Time to compile and load VCL", self._labels)
 
     def _from_counters(self, counters: Mapping[str, Any]) -> Iterator[str]:
-        if "MAIN.cache_hit" in counters:
-            hits, misses, loaded = (counters[f"MAIN.{name}"]["value"] for name in ("cache_hit", "cache_miss", "n_vcl"))
-            ratio = hits / ((hits + misses) or 1)
-            yield self._family("cache_hit_ratio", "Hits among hits and misses since Varnish started", ratio)
-            yield self._family("vcl_versions_loaded", "VCLs that Varnish holds", loaded)
+        if "MAIN.n_vcl" in counters:
+            yield self._family("vcl_versions_loaded", "VCLs that Varnish holds", counters["MAIN.n_vcl"]["value"])
 
     def _from_status(self, status: Mapping[str, Any], probes: dict[str, int], probed: Collection[str]) -> Iterator[str]:
         ready: list[Sample] = [({"backend": each["name"]}, each["ready"]) for each in status["backends"]]

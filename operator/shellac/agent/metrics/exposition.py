@@ -5,7 +5,7 @@ wants neither the library's locks nor the HTTP servers and clients that importin
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 
@@ -30,6 +30,17 @@ def family(name: str, kind: str, meaning: str, samples: Iterable[Sample]) -> str
     return heading(name, kind, meaning) + "".join(f"{series(name, labels)}{value}\n" for labels, value in samples)
 
 
+def histogram(
+    name: str, meaning: str, labels: Mapping[str, str], bounds: Sequence[float], counts: Sequence[int], sum_: float
+) -> str:
+    lines, total = [heading(name, "histogram", meaning)], 0
+    for bound, count in zip((*bounds, "+Inf"), counts, strict=True):
+        total += count
+        lines.append(f"{series(f'{name}_bucket', {**labels, 'le': str(bound)})}{total}\n")
+    lines.append(f"{series(f'{name}_sum', labels)}{sum_}\n{series(f'{name}_count', labels)}{total}\n")
+    return "".join(lines)
+
+
 class Histogram:
     def __init__(self) -> None:
         self._counts = [0] * (len(BUCKETS) + 1)
@@ -40,9 +51,4 @@ class Histogram:
         self._sum += seconds
 
     def render(self, name: str, meaning: str, labels: Mapping[str, str]) -> str:
-        lines, total = [heading(name, "histogram", meaning)], 0
-        for bound, count in zip((*BUCKETS, "+Inf"), self._counts, strict=True):
-            total += count
-            lines.append(f"{series(f'{name}_bucket', {**labels, 'le': str(bound)})}{total}\n")
-        lines.append(f"{series(f'{name}_sum', labels)}{self._sum}\n{series(f'{name}_count', labels)}{total}\n")
-        return "".join(lines)
+        return histogram(name, meaning, labels, BUCKETS, self._counts, self._sum)

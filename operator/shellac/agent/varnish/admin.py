@@ -19,7 +19,7 @@ _AUTHENTICATE = 107
 _CHILD_SILENT = 400
 
 
-class VarnishAway(Exception):
+class VarnishUnreachable(Exception):
     pass
 
 
@@ -55,10 +55,10 @@ class Admin:
                     self._streams[1].close()
                 self._streams = None
                 if isinstance(error, OSError | EOFError | ValueError):
-                    raise VarnishAway(f"varnishd does not answer: {error}") from None
+                    raise VarnishUnreachable(f"varnishd does not answer: {error}") from None
                 raise
         if status == _CHILD_SILENT:
-            raise VarnishAway(f"varnishd's child does not answer: {text.strip()}")
+            raise VarnishUnreachable(f"varnishd's child does not answer: {text.strip()}")
         if status not in (200, 201):
             raise CommandFailed(text)
         return text

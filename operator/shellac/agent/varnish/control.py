@@ -12,7 +12,7 @@ from typing import NamedTuple
 from _shellac.contracts import ports
 
 from ..tasks import keep_running, settle
-from .admin import VarnishAway
+from .admin import VarnishUnreachable
 
 REFUSED = -1  # nothing listens: varnishd has no child, and so no cache
 BROKEN = 0
@@ -67,7 +67,7 @@ class Control(asyncio.Protocol):
         self.send(instruction(action, headers, url, method), partial(settle, future))
         answer = await future
         if answer.status <= BROKEN:
-            raise VarnishAway("varnishd does not answer on its control port")
+            raise VarnishUnreachable("varnishd does not answer on its control port")
         return answer
 
     def close(self) -> None:

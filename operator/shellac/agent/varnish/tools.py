@@ -14,12 +14,16 @@ from ..settings import VARNISH_DIR
 from ..tasks import settle
 
 
+def values_of(stats: dict[str, Any] | None) -> dict[str, int]:
+    return {name: counter["value"] for name, counter in (stats or {}).get("counters", {}).items()}
+
+
 class Tools:
     def __init__(self) -> None:
         self._locks = {layout.COUNTERS_PIPE: asyncio.Lock(), layout.RECENT_PIPE: asyncio.Lock()}
 
     async def stats(self) -> dict[str, Any] | None:
-        """What `varnishstat -j` prints; None while varnishd is away."""
+        """What `varnishstat -j` prints; None while varnishd does not run."""
         parts: list[bytes] = []
         await self._read(layout.COUNTERS_PIPE, parts.append, 5)
         try:
@@ -28,8 +32,7 @@ class Tools:
             return None
 
     async def counters(self) -> dict[str, int]:
-        stats = await self.stats() or {}
-        return {name: counter["value"] for name, counter in stats.get("counters", {}).items()}
+        return values_of(await self.stats())
 
     async def lookups(self) -> list[str]:
         """Those in Varnish's log, the latest first: a URL and RECENT_HEADERS, set apart by tabs."""

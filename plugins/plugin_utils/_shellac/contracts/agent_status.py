@@ -80,6 +80,15 @@ class Totals(TypedDict):
     uptime: int
 
 
+class Traffic(TypedDict):
+    """Visitors' requests by outcome, and what they cost. All but `recent` count from the start of varnishd."""
+
+    recent: dict[str, int]
+    total: dict[str, int]
+    fetches: int  # from origins
+    evictedForMemory: int
+
+
 class AgentStatus(TypedDict):
     pod: str
     format: int  # the newest config format that the agent reads
@@ -88,6 +97,7 @@ class AgentStatus(TypedDict):
     caching: bool
     vcl: VCLStatus
     backends: list[BackendStatus]
+    certificateProblems: list[str]  # of backends that have other endpoints left
     peers: list[PeerStatus]
     invalidations: InvalidationStatus
     refusals: RefusalStatus
@@ -96,18 +106,18 @@ class AgentStatus(TypedDict):
     maintenance: bool
     crashes: CrashStatus
     agentRestarts: int  # since its container started
-    # These two come with ?counters=true, and are empty while varnishd does not run.
+    # These come with ?counters=true, and are empty while varnishd does not run.
     counters: NotRequired[dict[str, int]]
     errors: NotRequired[Totals]
+    traffic: NotRequired[Traffic]
 
 
 def read_status(answer: dict[str, Any]) -> AgentStatus:
     """Fills in what an agent of an earlier release does not say."""
     refusals = {"count": 0, "lastCause": "", "recentCauses": []}
     outages = {"maintenance": False, "crashes": {"count": 0, "recentCause": ""}, "agentRestarts": 0}
-    return cast(
-        AgentStatus, {"format": 1, "apiError": None, "failedTasks": [], "refusals": refusals} | outages | answer
-    )
+    lists: dict[str, Any] = {"failedTasks": [], "certificateProblems": []}
+    return cast(AgentStatus, {"format": 1, "apiError": None, "refusals": refusals} | lists | outages | answer)
 
 
 def recent_refusals(statuses: Iterable[AgentStatus]) -> list[str]:
@@ -123,4 +133,5 @@ def vcl_problem(failure: VCLFailure) -> Problem:
 def agent_problems(status: AgentStatus) -> list[str]:
     """What is wrong with an agent whose pod may still be serving."""
     problems = [f"a background task of the agent failed: {task}" for task in status["failedTasks"]]
+    problems += status["certificateProblems"]
     return [status["apiError"]["message"], *problems] if status["apiError"] else problems

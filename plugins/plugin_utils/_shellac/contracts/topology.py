@@ -30,6 +30,7 @@ class BackendGroup:
     annotations: Mapping[str, str] = field(default_factory=dict)
     problem: str = ""  # why there is no endpoint, for the status
     cluster_address: Endpoint | None = None  # the Service's own, unless it is headless
+    dns_name: str = ""  # the Service's, or what an ExternalName Service points at
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ def sample_topology(name: str, backends: list[dict[str, Any]]) -> Topology:
             Endpoint(f"{backend['name']}-{index}", f"198.51.100.{index + 1}", port, zone=zone)
             for index, zone in enumerate(("zone-a", "zone-b"))
         )
-        groups.append(BackendGroup(backend["name"], backend["name"], endpoints))
+        groups.append(BackendGroup(backend["name"], backend["name"], endpoints, dns_name="origin.example"))
     return Topology(pod=peers[0].name, zone="zone-a", peers=peers, groups=tuple(groups))

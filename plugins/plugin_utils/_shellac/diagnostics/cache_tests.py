@@ -8,7 +8,7 @@ from typing import Any
 
 from ..contracts.errors import InputError, Problem
 from ..spec.documents import Document
-from ..spec.schema.types import Duration, Field, Findings, Integer, List, Map, Object, Scalar, Text
+from ..spec.schema.types import Boolean, Cidr, Duration, Field, Findings, Integer, List, Map, Object, Scalar, Text
 from .explanation import duration
 from .url_lists import url_problem
 
@@ -45,9 +45,10 @@ _ORIGIN = {
     "status": Integer("The status.", default=200, minimum=200, maximum=599),
     "headers": _headers("Response headers. Content-Type is text/html unless given."),
     "body": Text("The body.", default="", multiline=True, max_length=2**20),
+    "down": Boolean("It closes each connection with no answer.", default=False),
 }
 _EXPECT = {
-    "outcome": Text("What the cache does.", choices=("hit", "miss", "pass", "pipe", "synth")),
+    "outcome": Text("What the cache does.", choices=("hit", "stale", "miss", "pass", "pipe", "synth")),
     "ttl": Duration("The lifetime with which the response was stored."),
     "grace": Duration("Its grace."),
     "backend": Text("The backend that the response came from."),
@@ -59,8 +60,16 @@ _EXPECT = {
     "originHeaders": _headers("Headers that the origin gets."),
     "absentOriginHeaders": List("Headers that the origin must not get.", _TOKEN),
 }
+_PURGE = {
+    "urls": List("Paths, or whole URLs.", _Url()),
+    "tags": List("Tags of the origin's.", Text()),
+    "soft": Boolean("Let the pages expire. By default as the cache's spec.invalidation says."),
+}
 _STEP = {
-    "url": _Url("A path, or a whole URL; https sets X-Forwarded-Proto.", required=True),
+    "purge": Object("Invalidate this, ahead of the step's request if it has one.", _PURGE, optional=True),
+    "wait": Duration("Let this much time pass first.", maximum=60),
+    "url": _Url("A path, or a whole URL; https sets X-Forwarded-Proto."),
+    "clientAddress": Cidr("The address that the request comes from."),
     "method": Text("The request's method.", default="GET", pattern="[A-Z]+", hint="in upper-case letters"),
     "headers": _headers("Request headers."),
     "origin": Object("What the origin answers from this step on.", _ORIGIN, optional=True),
@@ -112,11 +121,21 @@ def read_cache_test(document: Document) -> dict[str, Any]:
     findings = Findings()
     suite = SCHEMA.convert(document.data, "", findings)
     for number, test in enumerate([] if findings.problems else suite["tests"]):
-        if not any(value not in ({}, []) for step in test["steps"] for value in step["expect"].values()):
+        if not any(map(_expects_something, test["steps"])):
             findings.refuse(f"tests[{number}]", "expects nothing, so it cannot fail")
+        for index, step in enumerate(test["steps"]):
+            path = f"tests[{number}].steps[{index}]"
+            if "url" not in step and (_expects_something(step) or not step.keys() & {"purge", "wait", "origin"}):
+                findings.refuse(f"{path}.url", "is required")
+            if "purge" in step and not (step["purge"]["urls"] or step["purge"]["tags"]):
+                findings.refuse(f"{path}.purge", "needs urls or tags")
     if findings.problems:
         raise InputError(document.locate(Problem(each.field.lstrip("."), each.cause)) for each in findings.problems)
     return suite
+
+
+def _expects_something(step: Mapping[str, Any]) -> bool:
+    return any(value not in ({}, []) for value in step["expect"].values())
 
 
 def mismatches(expect: Mapping[str, Any], seen: Observed) -> Iterator[tuple[str, str]]:

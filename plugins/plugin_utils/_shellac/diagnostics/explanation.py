@@ -1,27 +1,35 @@
 """From what each pod knows about a URL to plain words: what decided, and why the page is as old as it is.
 
-Varnish keeps no record of its reasons. They are worked out here from the rules that matched, the request as the VCL
-left it, and the origin's headers, in the order in which the generated and the built-in VCL look at them. What none of
-these explains is put down to the user's own VCL.
+A stored object says where its lifetime came from, and has the headers that it was stored with. Of a response that was
+not stored there is no record. Its cause is inferred from a new response, in the order in which the VCL looks at the
+headers, and the words say so. What nothing else explains is put down to the user's own VCL.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from math import inf
 from typing import Any
 
-from ..invalidation.keys import OWN_PREFIXES
+from ..invalidation.bans import EVERYTHING
+from ..invalidation.keys import EVERY_OBJECT, OWN_PREFIXES
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
+from ..vcl.rules import GIVEN_A_TTL, STORED_IF_TOLD
 
 Answer = Mapping[str, Any]  # of an agent's /v1/explain
 
 _STORED_BY_DEFAULT = (200, 203, 204, 300, 301, 304, 404, 410, 414)
-_STORED_IF_TOLD = (302, 307)
-_GIVEN_A_RULES_TTL = (200, 203, 204, 300, 301, 308, 404, 410)
-_SLACK_SECONDS = 2
+_LIFETIME_HEADERS = {
+    "cdn-cache-control": "CDN-Cache-Control",
+    "surrogate-control": "Surrogate-Control",
+    "cache-control": "Cache-Control",
+    "expires": "Expires",
+}
+_INFERRED = "This is inferred from the origin's answer to a request just now. Its earlier answers may have differed."
 _ANY_VCL = "the VCL"
 
 
@@ -41,7 +49,7 @@ def is_looked_up(answer: Answer) -> bool:
 
 
 def conclude(
-    answers: Sequence[Answer], spec: Mapping[str, Any], sent_headers: Sequence[str], now: float
+    answers: Sequence[Answer], spec: Mapping[str, Any], sent_headers: Mapping[str, str], now: float
 ) -> dict[str, Any]:
     """`verdict` is fresh, stale, absent, uncacheable or answered; `reasons` are whole sentences."""
     holders = [answer for answer in answers if answer["object"] and is_looked_up(answer)]
@@ -49,15 +57,19 @@ def conclude(
     origin = next((answer["origin"] for answer in answers if answer["origin"]), None)
     reasons = []
     if main["outcome"] == "synth":
-        verdict, summary = "answered", f"Not cached: the VCL answers with {main['status']} itself."
-        reasons.append(f"That is decided by {_own_vcl(spec, 'synth', 'vclRecv', 'vclHit', 'vclMiss', 'vclPass')}.")
+        verdict, summary = "answered", _answered(main)
+        if not _answering_rule(main):
+            reasons.append(f"That is decided by {_own_vcl(spec, 'synth', 'vclRecv', 'vclHit', 'vclMiss', 'vclPass')}.")
     elif holders:
         held = main["object"]
         verdict = "fresh" if held["ttl"] > 0 else "stale"
         summary = f"Cached: fetched {duration(held['age'])} ago, and {_time_left(held)}."
-        reasons += _why_held(main, origin, spec)
-    elif cause := _why_passed(main, spec, sent_headers) or _why_not_stored(main, origin, spec):
+        reasons += _why_held(main, [each["object"] for each in holders], origin, spec)
+    elif cause := _why_passed(main, spec, list(sent_headers)) or _why_unreachable(main):
         verdict, summary = "uncacheable", f"Not cached: {cause}."
+    elif cause := _why_not_stored(main, origin, spec):
+        verdict, summary = "uncacheable", f"Not cached: {cause}."
+        reasons += [_INFERRED] if origin else []
     else:
         verdict, summary = "absent", "Not in the cache: nobody has asked for it, or it expired, was purged or evicted."
         if origin:
@@ -65,6 +77,8 @@ def conclude(
             reasons.append(
                 f"The next request would store it{f' for {duration(seconds)}' if seconds else ''}: {source}."
             )
+    if is_looked_up(main):
+        reasons += _changes_to_request(main, sent_headers)
     if origin and (vary := origin["headers"].get("vary", "").lower()) not in ("", "*", "accept-encoding"):
         reasons.append(f"The origin sends Vary: {vary}. This is about the variant for the headers that you gave.")
     if passing := [answer["pod"] for answer in answers if not answer["caching"]]:
@@ -74,6 +88,47 @@ def conclude(
     if verdict in ("fresh", "stale", "absent"):
         reasons += _invalidations(answers, main["object"], now)
     return {"verdict": verdict, "summary": summary, "reasons": reasons}
+
+
+def _answering_rule(answer: Answer) -> Answer | None:
+    return next((rule for rule in answer["rules"] if rule.get("deny") or rule.get("redirect")), None)
+
+
+def _answered(answer: Answer) -> str:
+    if not (rule := _answering_rule(answer)):
+        return f"Not cached: the VCL answers with {answer['status']} itself."
+    what = f"redirects this request to {answer['location']}" if rule.get("redirect") else "denies this request"
+    return f"Not cached: {_rule(rule)} {what}, with {answer['status']}."
+
+
+def _changes_to_request(answer: Answer, sent_headers: Mapping[str, str]) -> list[str]:
+    cookies = "; ".join(value for name, value in sent_headers.items() if name.lower() == "cookie")
+    sent = [pair.partition("=")[0].strip() for pair in cookies.split(";") if pair.strip()]
+    changes = []
+    if removed := [name for name in sent if name not in answer["cookies"]]:
+        droppers = (rule for rule in answer["rules"] if rule.get("ignoreCookies") or rule.get("keepCookies"))
+        by = " or ".join(map(_rule, droppers)) or "the preset or a snippet"
+        changes.append(f"These cookies are removed before the lookup, by {by}: {', '.join(removed)}.")
+    varied = [f"the cookie {name}" for name in answer["cookies"]]
+    varied += [f"the header {name}" for rule in answer["rules"] for name in rule.get("varyByHeaders", ())]
+    if varied and answer.get("forward") is not None:
+        changes.append(
+            f"There is a page for each value of {' and '.join(varied)}. This is about the one that you gave."
+        )
+    for rule in answer["rules"]:
+        if limit := rule.get("rateLimit"):
+            effect = "counts clients that go over" if limit["dryRun"] else "limits each client to"
+            changes.append(
+                f"On a miss, {_rule(rule)} {effect} {limit['requests']} fetches in {duration(limit['per'])}."
+            )
+    return changes
+
+
+def _why_unreachable(answer: Answer) -> str:
+    for name, problem in answer.get("empty", {}).items():
+        if answer["backend"] in (name, ""):
+            return f"the backend {name} has no usable endpoint, so no origin can be asked ({problem})"
+    return ""
 
 
 def _time_left(held: Answer) -> str:
@@ -95,7 +150,9 @@ def _best_informed(answers: Sequence[Answer]) -> Answer:
 
 def _passing_rule(answer: Answer) -> Answer | None:
     passing = (rule for rule in answer["rules"] if rule.get("pass"))
-    return next((rule for rule in passing if not rule.get("match", {}).get("contentType")), None)
+    return next(
+        (rule for rule in passing if not (rule["match"].get("contentType") or rule["match"].get("statuses"))), None
+    )
 
 
 def _rule(rule: Mapping[str, Any]) -> str:
@@ -114,6 +171,8 @@ def _own_vcl(spec: Mapping[str, Any], word: str, *hooks: str) -> str:
 
 def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[str]) -> str:
     if answer["outcome"] == "pipe":
+        if "upgrade" in map(str.lower, sent_headers):
+            return "a WebSocket is piped to the origin"
         return f"{_own_vcl(spec, 'pipe', 'vclRecv')} pipes this request to the origin"
     if rule := _passing_rule(answer):
         return f"{_rule(rule)} passes this request to the origin"
@@ -123,9 +182,11 @@ def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[
         return "the request has an Authorization header"
     if not answer["caching"]:
         return "no pod is sure that it has seen every invalidation"
-    suspect = _own_vcl(spec, "pass", "vclRecv", "vclHit", "vclMiss")
+    if answer.get("forward", "").endswith("stream"):
+        return "the request asks for server-sent events"
+    suspect = _own_vcl(spec, "pass", "vclRecv", "vclReqCookie", "vclHit", "vclMiss")
     # Most presets drop the cookies that their rules do not name, but only after they have had their own say.
-    if answer["cookies"] and not (spec.get("preset") and suspect != _ANY_VCL):
+    if answer["cookies"] and "preset" not in suspect:
         return (
             f"the request has cookies ({', '.join(answer['cookies'])}); ignoreCookies in spec.rules drops harmless ones"
         )
@@ -140,74 +201,109 @@ def _why_not_stored(answer: Answer, origin: Answer | None, spec: Mapping[str, An
     if not origin:
         return "the origin's last response could not be stored"
     suspect = _own_vcl(spec, "uncacheable|ttl|pass", "vclBackendResponse")
-    return f"the last response was not stored, though today's headers allow it: they have changed, or {suspect} decided"
+    return f"the last response was not stored, though the headers now allow it: they have changed, or {suspect} decided"
 
 
 def _forbidding(answer: Answer, origin: Answer) -> str:
-    headers = origin["headers"]
-    control, surrogate = headers.get("cache-control", ""), headers.get("surrogate-control")
-    if rule := next((rule for rule in _response_rules(answer, origin) if rule.get("pass")), None):
-        return f"{_rule(rule)} passes responses of the type {headers.get('content-type')}"
-    if re.search("private|no-store" if surrogate else "private|no-store|no-cache", control, re.IGNORECASE):
-        return f"the origin sends Cache-Control: {control}"
-    if "set-cookie" in headers:
+    headers, rules = origin["headers"], _response_rules(answer, origin)
+    if rule := next((rule for rule in rules if rule.get("pass")), None):
+        what = (
+            f"with the status {origin['status']}"
+            if rule["match"].get("statuses")
+            else f"of the type {headers.get('content-type')}"
+        )
+        return f"{_rule(rule)} passes responses {what}"
+    forbidden = {
+        "cache-control": "private|no-store"
+        + ("" if "max-age" in headers.get("cdn-cache-control", "") else "|no-cache"),
+        "cdn-cache-control": "private|no-store|no-cache",
+        "surrogate-control": "no-store",
+    }
+    for name, words in forbidden.items():
+        if re.search(words, headers.get(name, ""), re.IGNORECASE):
+            return f"the origin sends {_LIFETIME_HEADERS[name]}: {headers[name]}"
+    ignored = [wildcard for rule in rules for wildcard in rule.get("ignoreSetCookies", ())]
+    if "set-cookie" in headers and not any(fnmatchcase(headers["set-cookie"], wildcard) for wildcard in ignored):
         return f"the origin sends Set-Cookie ({headers['set-cookie']})"
-    if "no-store" in (surrogate or "").lower():
-        return f"the origin sends Surrogate-Control: {surrogate}"
-    if headers.get("vary") == "*":
-        return "the origin sends Vary: *"
+    if "*" in headers.get("vary", ""):
+        return f"the origin sends Vary: {headers['vary']}"
     seconds, source = _lifetime(answer, origin)
     return source if seconds == 0 else ""
 
 
-def _response_rules(answer: Answer, origin: Answer) -> list[Answer]:
-    kind = origin["headers"].get("content-type", "").lower()
-    return [rule for rule in answer["rules"] if kind.startswith(rule.get("match", {}).get("contentType", "").lower())]
+def _response_rules(answer: Answer, response: Answer) -> list[Answer]:
+    kind = response["headers"].get("content-type", "").lower()
+    rules = (rule for rule in answer["rules"] if kind.startswith(rule["match"].get("contentType", "").lower()))
+    return [rule for rule in rules if response["status"] in (rule["match"].get("statuses") or [response["status"]])]
 
 
 def _lifetime(answer: Answer, origin: Answer) -> tuple[float | None, str]:
     """The TTL that a response gets, None where only Varnish knows it, and what sets it."""
     status, headers = origin["status"], origin["headers"]
-    rules = [rule for rule in _response_rules(answer, origin) if "ttl" in rule]
-    if rules and status in _GIVEN_A_RULES_TTL:
-        return rules[-1]["ttl"], f"{_rule(rules[-1])} sets ttl: {duration(rules[-1]['ttl'])}"
-    control = headers.get("cache-control", "")
-    ages = (re.search(rf'\b{name}\s*=\s*"?(\d{{1,10}})', control, re.IGNORECASE) for name in ("s-maxage", "max-age"))
-    if status in _STORED_BY_DEFAULT + _STORED_IF_TOLD:
-        if age := next(filter(None, ages), None):
-            return int(age[1]), f"the origin sends Cache-Control: {control}"
-        if "expires" in headers:
-            return None, f"the origin sends Expires: {headers['expires']}"
+    rules = [rule for rule in _response_rules(answer, origin) if status in GIVEN_A_TTL or rule["match"].get("statuses")]
+    if forcing := [rule for rule in rules if "ttl" in rule]:
+        return forcing[-1]["ttl"], _sets_ttl(forcing[-1])
+    for name, spelt in _LIFETIME_HEADERS.items() if re.fullmatch(STORED_IF_TOLD, str(status)) else ():
+        value = headers.get(name, "")
+        ages = (re.search(rf'\b{word}\s*=\s*"?(\d{{1,10}})', value, re.IGNORECASE) for word in ("s-maxage", "max-age"))
+        if (age := next(filter(None, ages), None)) or (value and name == "expires"):
+            return int(age[1]) if age else None, f"the origin sends {spelt}: {value}"
+    if defaults := [rule for rule in rules if "defaultTtl" in rule]:
+        return defaults[-1]["defaultTtl"], _sets_ttl(defaults[-1])
     if status in _STORED_BY_DEFAULT:
         return None, "the origin gives no lifetime, so varnishd's default_ttl applies"
     return 0, f"the backend {answer['backend']} answers with {status}, which is not stored"
 
 
-def _why_held(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) -> list[str]:
+def _sets_ttl(rule: Answer) -> str:
+    if "ttl" in rule:
+        return f"{_rule(rule)} sets ttl: {duration(rule['ttl'])}"
+    return f"the origin gives no lifetime, and {_rule(rule)} sets defaultTtl: {duration(rule['defaultTtl'])}"
+
+
+def _source_of_lifetime(answer: Answer, stored: Answer, spec: Mapping[str, Any]) -> str:
+    """What the VCL noted when it stored the object. A copy and the user's own VCL have no such note."""
+    source = stored.get("source", "")
+    if source in _LIFETIME_HEADERS:
+        value = stored["headers"].get(source)
+        return f"the origin sent {_LIFETIME_HEADERS[source]}" + (f": {value}" if value else "")
+    if "rule-" in source:
+        rule = next((rule for rule in answer["rules"] if source.endswith(rule["identity"])), None)
+        return _sets_ttl(rule) if rule else "of a rule that has since been changed, or that this request does not match"
+    if source == "vcl":
+        return f"{_own_vcl(spec, 'ttl', 'vclBackendResponse')} set that"
+    return "the origin gave no lifetime, so varnishd's default_ttl applied" if source == "default" else ""
+
+
+def _why_held(answer: Answer, copies: Sequence[Answer], origin: Answer | None, spec: Mapping[str, Any]) -> list[str]:
     held, reasons = answer["object"], []
-    lifetime = held["age"] + held["ttl"]
-    if origin:
-        seconds, source = _lifetime(answer, origin)
-        source = _forbidding(answer, origin) or source
-        age = origin["headers"].get("age", "")
-        expected = () if seconds is None else (seconds, seconds + (int(age) if age.isdecimal() else 0))
-        agrees = not expected or any(abs(lifetime - each) <= _SLACK_SECONDS for each in expected)
-        if agrees and not _forbidding(answer, origin):
-            reasons.append(f"It lives for {duration(lifetime)} because {source}.")
-        else:
-            suspect = _own_vcl(spec, "ttl", "vclBackendResponse")
-            other = "an earlier header or rule, or a soft purge" + (f", or {suspect}" if suspect != _ANY_VCL else "")
-            reasons.append(f"It lives for {duration(lifetime)}, although {source}. That comes from {other}.")
+    lifetime = duration(held["age"] + held["ttl"])
+    seen = held if "headers" in held else origin  # An agent of release 0.1.0 does not report the stored headers.
+    if _was_expired_by_purge(answer):
+        reasons.append("A soft purge has ended its lifetime.")
+    elif source := next(filter(None, (_source_of_lifetime(answer, each, spec) for each in copies)), ""):
+        reasons.append(f"It lives for {lifetime} because {source}.")
+    elif seen:
+        suspect = _own_vcl(spec, "ttl", "vclBackendResponse")
+        unless = f", unless {suspect} changed that" if suspect != _ANY_VCL else ""
+        reasons.append(f"It lives for {lifetime}. The cause is only inferred: {_lifetime(answer, seen)[1]}{unless}.")
     if held["ttl"] <= 0:
-        rules = [rule for rule in (_response_rules(answer, origin) if origin else answer["rules"]) if "grace" in rule]
+        rules = [rule for rule in (_response_rules(answer, seen) if seen else answer["rules"]) if "grace" in rule]
         setter = f", as {_rule(rules[-1])} allows" if rules else ""
         if _is_kept_for_outages(held):
             reasons.append("It has expired. A request gets it only if a new one cannot be fetched (spec.stale).")
         else:
             reasons.append(f"It has expired. A request gets it at once while a new one is fetched{setter}.")
-        if origin and origin["status"] >= 500:
+        if cause := _why_unreachable(answer):
+            reasons.append(f"That fetch fails: {cause}.")
+        elif origin and origin["status"] >= 500:
             reasons.append(f"That fetch fails: the backend {answer['backend']} answers with {origin['status']}.")
     return reasons
+
+
+def _was_expired_by_purge(answer: Answer) -> bool:
+    held, purge = answer["object"], answer["lastInvalidation"]
+    return bool(purge and purge["soft"] and held["ttl"] <= 0 and abs(purge.get("ago", inf) + held["ttl"]) < 1)
 
 
 def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -> list[str]:
@@ -222,10 +318,14 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
     reasons = []
     if purge := latest("lastInvalidation"):
         what = "this URL" if purge["key"].startswith(OWN_PREFIXES) else f"the tag {purge['key']}"
-        reasons.append(f"The last {'soft ' * purge['soft']}purge of {what} {when(purge)}.")
+        what = "everything" if purge["key"] == EVERY_OBJECT else what
+        reasons.append(f"The last {'soft ' if purge['soft'] else ''}purge of {what} {when(purge)}.")
     elif held:
         reasons.append("No pod remembers a purge of this URL or its tags, so a change at the origin has not arrived.")
     if ban := latest("lastBan"):
         effect = ", and did not match" if held and now - ban["time"] <= held["age"] else ""
-        reasons.append(f"The last ban ({ban['expression']}) {when(ban)}{effect}.")
+        if ban["expression"] == EVERYTHING:
+            reasons.append(f"The last purge of everything {when(ban)}.")
+        else:
+            reasons.append(f"The last ban ({ban['expression']}) {when(ban)}{effect}.")
     return reasons

@@ -58,7 +58,7 @@ def released_url_key(host: str, url: str) -> str:
 
 
 def from_released(key: str) -> str:
-    """Today's spelling of a key that an agent of release 0.1.0 sent."""
+    """The present spelling of a key that an agent of release 0.1.0 sent."""
     url = re.fullmatch(r"u:([^/]*)(/.*)", key)
     return url_key(url[1], url[2]) if url else key
 

@@ -1,4 +1,4 @@
-"""The commands of the `varnish` container, which need nothing but a stock image's shell and tools.
+"""The commands of the containers that run stock images. They need nothing but an image's shell and tools.
 
 varnishd starts with no VCL and so accepts no connection until the agent has loaded one. Beside it, two shell loops
 wait on named pipes: opening a pipe runs varnishstat or varnishncsa once, so the agent gets fresh figures on demand,
@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..contracts import ports
+from ..contracts import ports, tls
 from ..contracts.layout import (
     AGENT_DIR,
     COUNTERS_PIPE,
@@ -30,19 +30,26 @@ _RECENT_QUERY = (
     '(VCL_call eq "HIT" or VCL_call eq "MISS") and RespStatus < 500 '
     "and not (RespStatus == 421 or ReqHeader:shellac-do or ReqHeader:shellac-cached-only)"
 )
-_CLIENT_REQUESTS = 'ReqStart[3] eq "http" or ReqStart[3] eq "proxy"'
+_CLIENT_REQUESTS = " or ".join(f'ReqStart[3] eq "{listener}"' for listener in ("http", "proxy", "tls"))
+_ACCESS_LOG_FORMAT = '%h %l %u %t "%r" %s %b "%{Referer}i" "%{User-agent}i" %{VCL_Log:outcome}x %D'
 
 # Sets $prefix to the start of the programs' names. An image of the Vinyl Cache fork may have only its own.
 FIND_PREFIX = "if command -v varnishd >/dev/null; then prefix=varnish; else prefix=vinyl; fi"
 
-PRE_STOP = [
+_UNTIL_DRAINED = f"until [ -e {AGENT_DIR}/{DRAINED_FILE} ]; do sleep 0.2; done"
+PRE_STOP = ["/bin/sh", "-c", f"touch {VARNISH_DIR}/{STOPPING_FILE}; {_UNTIL_DRAINED}"]
+AWAIT_DRAIN = ["/bin/sh", "-c", _UNTIL_DRAINED]
+
+# The agent writes the configuration, and has the master process reload it.
+HAPROXY = [
     "/bin/sh",
     "-c",
-    f"touch {VARNISH_DIR}/{STOPPING_FILE}; until [ -e {AGENT_DIR}/{DRAINED_FILE} ]; do sleep 0.2; done",
+    f"until [ -e {tls.CONFIG_FILE} ]; do sleep 0.1; done; "
+    f"exec haproxy -W -db -S {tls.MASTER_SOCKET},mode,660 -f {tls.CONFIG_FILE}",
 ]
 
 
-def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> list[str]:
+def varnish_command(arguments: Sequence[str], proxy_port: int | None = None, has_haproxy: bool = False) -> list[str]:
     """The container's command; `arguments` are the spec's parameters and storage, and reach varnishd unexpanded."""
     listeners = [
         f"http=:{ports.TRAFFIC},HTTP",
@@ -53,6 +60,8 @@ def varnish_command(arguments: Sequence[str], proxy_port: int | None = None) -> 
     ]
     if proxy_port:
         listeners.append(f"proxy=:{proxy_port},PROXY")
+    if has_haproxy:
+        listeners.append(f"tls={ports.LOOPBACK}:{tls.FROM_CLIENTS_PORT},PROXY")
     own = [word for listener in listeners for word in ("-a", listener)]
     own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
     own += [word for flag in COMMON_FLAGS for word in ("-p", flag)]
@@ -65,10 +74,12 @@ def access_log_command(pattern: str | None = None) -> list[str]:
     script = f"""\
 {FIND_PREFIX}
 if ${{prefix}}ncsa -V 2>&1 | grep -q '(vinyl'; then format=$2; else format=$1; fi
-exec ${{prefix}}ncsa -n {INSTANCE_DIR} -t off -q '{_CLIENT_REQUESTS}' ${{format:+-F "$format"}}
+exec ${{prefix}}ncsa -n {INSTANCE_DIR} -t off -q '{_CLIENT_REQUESTS}' -F "$format"
 """
-    formats = [re.sub(r"%\{(?:Varnish|Vinyl):", f"%{{{name}:", pattern or "") for name in ("Varnish", "Vinyl")]
-    return ["/bin/sh", "-c", script, "varnishncsa", *(formats if pattern else ())]
+    formats = [
+        re.sub(r"%\{(?:Varnish|Vinyl):", f"%{{{name}:", pattern or _ACCESS_LOG_FORMAT) for name in ("Varnish", "Vinyl")
+    ]
+    return ["/bin/sh", "-c", script, "varnishncsa", *formats]
 
 
 def _without_own_locks(arguments: Sequence[str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..contracts import ports
+from ..contracts import ports, tls
 from ..contracts.names import SERVICE_LABEL
 from ..spec.resource import Checked
 from ..spec.schema.vinylcache import SERVICE_SPEC
@@ -49,6 +49,8 @@ def services(cache: Checked) -> list[Body]:
     traffic = [service_port("http", given["port"], ports.TRAFFIC, given.get("nodePort"))]
     if proxy["enabled"]:
         traffic.append(service_port("proxy", proxy["port"], "proxy"))  # by name: old pods keep the old number
+    if tls.serves_tls(spec):
+        traffic.append(service_port("https", spec["tls"]["port"], "https", spec["tls"].get("nodePort")))
     if "metricsPort" in given:
         metrics = given["metricsPort"], _public_metrics_port(spec), given.get("metricsNodePort")
         traffic.append(service_port("metrics", *metrics))
@@ -84,6 +86,8 @@ def network_policies(cache: Checked) -> list[Body]:
         return []
     own_pods = {"matchLabels": selector(cache)}
     traffic: list[int | str] = [ports.TRAFFIC, *(["proxy"] if spec["proxyProtocol"]["enabled"] else [])]
+    if tls.serves_tls(spec):
+        traffic.append(tls.HTTPS_PORT)
     if "metricsPort" in spec["service"]:
         traffic.append(_public_metrics_port(spec))
     ranges = {

@@ -1,4 +1,4 @@
-"""The pod of a cache. Each shared volume has one writer, and only the agent sees a token, since VCL can read files."""
+"""The pod of a cache. The `varnish` container sees no token and no private key, since VCL can read files."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import posixpath
 from typing import Any
 
-from ..contracts import layout, ports
+from ..contracts import layout, ports, tls
 from ..contracts.config import digest
 from ..contracts.control import READY_PATH
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
@@ -16,7 +16,7 @@ from ..spec.resource import Checked
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from . import released
 from .arguments import varnishd_args
-from .command import PRE_STOP, access_log_command, varnish_command
+from .command import AWAIT_DRAIN, HAPROXY, PRE_STOP, access_log_command, varnish_command
 from .common import Body, PodSettings, present, selector
 
 # Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
@@ -24,6 +24,7 @@ TEMPLATE_ANNOTATION = "shellac.varnish/template"
 RUNTIME_ANNOTATION = "shellac.varnish/runtime"
 
 _USER = 65532
+_TLS_VOLUME = "shellac-tls"
 _HARDENED = {
     "runAsNonRoot": True,
     "readOnlyRootFilesystem": True,
@@ -48,6 +49,8 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     containers = [_varnish(spec, varnish_image), _agent(cache, agent_image)]
     if spec["monitoring"]["exporter"]["enabled"]:
         containers.append(_exporter(spec, agent_image))
+    if tls.uses_tls(spec):
+        containers.append(_haproxy(spec))
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
     runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
@@ -121,7 +124,7 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         spec,
         "varnish",
         image,
-        varnish_command(varnishd_args(spec), proxy_port),
+        varnish_command(varnishd_args(spec), proxy_port, tls.uses_tls(spec)),
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
         env=_own_variables(POD_NAME="metadata.name") + allocator + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
@@ -152,6 +155,8 @@ def _agent(cache: Checked, image: str) -> Body:
     ]
     if "tokenSecretRef" in spec["invalidation"]:
         mounts.append(_mount("shellac-invalidation", layout.INVALIDATION_TOKEN_DIR, read_only=True))
+    if tls.uses_tls(spec):
+        mounts.append(_mount(_TLS_VOLUME, tls.FOLDER))
     with_values = [covering_mount(spec, values["file"]) for values in spec["vcl"]["values"] if "file" in values]
     mounts += [mount | {"readOnly": True} for mount in spec["pod"]["volumeMounts"] if mount in with_values]
     variables = _own_variables(POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace", POD_IP="status.podIP")
@@ -170,6 +175,22 @@ def _agent(cache: Checked, image: str) -> Body:
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec["agent"].get("resources", _AGENT_RESOURCES)),
         volumeMounts=mounts,
+    )
+
+
+def _haproxy(spec: dict[str, Any]) -> Body:
+    given, serves = spec.get("tls", {}), tls.serves_tls(spec)
+    probe = {"tcpSocket": {"port": "https"}, "periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
+    return _container(
+        spec,
+        tls.CONTAINER,
+        given.get("image", tls.DEFAULT_IMAGE),
+        HAPROXY,
+        ports=_ports(https=tls.HTTPS_PORT if serves else None),
+        resources=present(**given.get("resources", _AGENT_RESOURCES)),
+        readinessProbe=probe if serves else None,
+        lifecycle={"preStop": {"exec": {"command": AWAIT_DRAIN}}},
+        volumeMounts=[_mount(_TLS_VOLUME, tls.FOLDER), _mount("shellac-agent", layout.AGENT_DIR, read_only=True)],
     )
 
 
@@ -215,6 +236,8 @@ def _volumes(cache: Checked) -> list[Body]:
     if token := cache.spec["invalidation"].get("tokenSecretRef"):
         source = {"secretName": token["name"], "items": [{"key": token["key"], "path": "token"}]}
         volumes.append({"name": "shellac-invalidation", "secret": source})
+    if tls.uses_tls(cache.spec):
+        volumes.append({"name": _TLS_VOLUME, "emptyDir": {"medium": "Memory"}})
     return volumes + cache.spec["pod"]["volumes"]
 
 

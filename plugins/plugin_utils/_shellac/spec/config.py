@@ -25,6 +25,8 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
     spec = {field: checked.spec[field] for field in CONFIG_SPEC.fields if field in checked.spec}
     spec["vcl"] = {field: value for field, value in spec["vcl"].items() if field != "canary"}
     spec["monitoring"] = {"port": checked.spec["monitoring"]["port"]}
+    if secret := spec.pop("tls", {}).get("secretName"):
+        spec["tls"] = {"secretName": secret}
     config: dict[str, Any] = {"name": checked.name, "namespace": checked.namespace, "spec": spec, "files": {}}
     config["format"] = max(checked.newer_fields.values(), default=1)
     if (source := spec["vcl"].get("configMap")) and source["name"] in config_maps:

@@ -16,7 +16,7 @@ from .schema.vinylcache import SPEC
 
 _FIELDS = """
 backends director cluster storage preset rules esi vcl invalidation proxyProtocol debounce retry drain warmup
-zoneRouting logging plone stale errorPage maintenance
+zoneRouting logging plone stale errorPage maintenance trustedProxies cacheStatus
 """
 _PYTHON_TYPES: dict[str, Any] = {
     "boolean": bool,
@@ -31,6 +31,7 @@ def _parts(name: str) -> dict[str, Field]:
 CONFIG_SPEC = Object(
     fields={name: SPEC.fields[name] for name in _FIELDS.split()}
     | {"vcl": Object(fields={name: kind for name, kind in _parts("vcl").items() if name != "canary"})}
+    | {"tls": Object(fields={"secretName": _parts("tls")["secretName"]}, optional=True, since=2)}
     | {"monitoring": Object(fields={"port": _parts("monitoring")["port"]})}
 )
 _FILES = Map(value=Text())

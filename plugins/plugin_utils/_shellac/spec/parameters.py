@@ -11,9 +11,12 @@ DEFAULT_PARAMETERS = {
     "http_resp_size": "96k",
     "workspace_backend": "512k",
     "workspace_client": "256k",
-    # Varnish's 4 of each for the user's VCL, and more for Shellac's: stale pages, questions to the agent, and hops.
+    # Varnish's 4 of each for the user's VCL, and more for Shellac's: stale pages, questions to the agent, hops and
+    # rate limits.
     "max_restarts": "11",
-    "max_retries": "8",
+    "max_retries": "9",
+    # A WebSocket may be idle for longer than the default of a minute.
+    "pipe_timeout": "3600",
     # Under load the store of hot copies turns over within the default of 2 s, and would lose its hottest objects too.
     "lru_interval": "0.1",
     # At the default, a pattern in VCL can fail the request on headers of the sizes above. Bans ignore this limit.
@@ -40,7 +43,7 @@ COMMON_FLAGS = (
 
 # Shellac depends on these, so a spec may not set them.
 OWN_PARAMETERS = {
-    # The agent restarts the child, with VCL that has today's endpoints.
+    # The agent restarts the child, with VCL that has the current endpoints.
     "auto_restart": "off",
     # VCL is mostly calls into varnishd: optimising it triples the compile time and gains nothing.
     # Debian 13's package has the compiler under its long name alone.

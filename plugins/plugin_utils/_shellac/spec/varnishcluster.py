@@ -143,7 +143,9 @@ SPEC = Object(
         ),
         **{name: _same_as(f"pod.{name}") for name in ("nodeSelector", "affinity", "tolerations", "priorityClassName")},
         "monitoring": _MONITORING,
-        "haproxySidecar": Raw("HAProxy for TLS to the origin.", inert="add one to a VinylCache's pod.sidecars"),
+        "haproxySidecar": Raw(
+            "HAProxy for TLS to the origin.", inert="use a VinylCache, whose backends[].tls does this"
+        ),
         "logLevel": Text("The agent's level.", choices=("debug", "info", "warn", "error", "dpanic", "panic", "fatal")),
         "logFormat": Text("The agent's format.", choices=("json", "console")),
     },

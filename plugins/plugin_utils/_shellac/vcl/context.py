@@ -10,10 +10,12 @@ from typing import Any, TypeVar
 
 from ..contracts.control import QUEUE_SECONDS
 from ..contracts.topology import Topology
-from . import presets, quoting
+from . import matching, quoting
+from .forwarding import removed_headers
 from .lookups import Lookups
 from .pools import RING, Pool, build_pools, switched_off
-from .rules import build_rule
+from .presets import for_sites, presets_of
+from .rules import GIVEN_A_TTL, STORED_IF_TOLD, Cookies, Rule, keyed_cookies, under_cookie_guards
 
 T = TypeVar("T")
 
@@ -33,23 +35,26 @@ class _Hop:
 
 
 def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
-    """The spec with its preset folded in. Rules and snippets come with the field that they stand in."""
-    rules = [(f"spec.rules[{index}]", rule) for index, rule in enumerate(spec["rules"])]
-    own = spec["vcl"].get("snippets") or {}
-    snippets = {hook: [(f"spec.vcl.snippets.{hook}", code)] for hook, code in own.items() if code.strip()}
-    profiles, esi = list(spec["invalidation"]["profiles"]), spec["esi"]["enabled"]
-    if spec.get("preset"):
-        preset = presets.expand(spec)
-        rules = [("spec.preset", rule) for rule in preset.rules] + rules
-        for hook, code in preset.snippets.items():
-            snippets[hook] = [("spec.preset", code), *snippets.get(hook, [])]
-        profiles, esi = list(dict.fromkeys([*profiles, *preset.profiles])), esi or preset.esi
-    invalidation = {**spec["invalidation"], "profiles": profiles}
-    return {**spec, "rules": rules, "snippets": snippets, "invalidation": invalidation, "esi": {"enabled": esi}}
-
-
-def _rules_change_queries(spec: Mapping[str, Any]) -> bool:
-    return any(rule.get("ignoreQueryParameters") for _, rule in spec["rules"])
+    """The spec with its presets folded in. Rules and snippets come with the field that they stand in."""
+    presets = presets_of(spec)
+    rules = [rule for preset in presets for rule in preset.rules]
+    rules += [rule | {"field": f"spec.rules[{index}]"} for index, rule in enumerate(spec["rules"])]
+    snippets: dict[str, list[tuple[str, str]]] = {}
+    for preset in presets:
+        for hook, code in preset.snippets():
+            snippets.setdefault(hook, []).append((preset.field, code))
+    for hook, code in (spec["vcl"].get("snippets") or {}).items():
+        if code.strip():
+            snippets.setdefault(hook, []).append((f"spec.vcl.snippets.{hook}", code))
+    profiles = dict.fromkeys([*spec["invalidation"]["profiles"], *(each.application.profile for each in presets)])
+    return {
+        **spec,
+        "rules": rules,
+        "presets": presets,
+        "snippets": snippets,
+        "invalidation": {**spec["invalidation"], "profiles": list(profiles)},
+        "esi": {"enabled": spec["esi"]["enabled"] or any(each.application.esi for each in presets)},
+    }
 
 
 def snippet_code(spec: Mapping[str, Any]) -> str:
@@ -59,19 +64,18 @@ def snippet_code(spec: Mapping[str, Any]) -> str:
 def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, Any]:
     pools = build_pools(spec, topology)
     origins = [pool for pool in pools if pool.backend]
-    ring = next((pool for pool in pools if pool.name == RING), None)
-    rules = [build_rule(number, field, rule) for number, (field, rule) in enumerate(spec["rules"])]
+    peers = next((pool for pool in pools if pool.name == RING), None)
+    ring = peers if spec["cluster"]["enabled"] else None
     weighted = [pool for pool in origins if pool.backend.get("weight")] or origins[:1]
     standbys = weighted + [pool for pool in origins if pool.backend.get("weight") == 0 and pool not in weighted]
     limits = [pool.backend.get("connectionParameters", {}) for pool in origins]
     connect_timeout = max(limit.get("connectTimeout", _CONNECT_TIMEOUT) for limit in limits)
     first_byte_timeouts = [limit.get("firstByteTimeout", _FIRST_BYTE_TIMEOUT) for limit in limits]
     stores = [store for store in spec["storage"] if store["name"] != "Transient"]
-    own = [server.name for server in ring.servers if server.identity == topology.pod] if ring else []
+    own = [server.name for server in peers.servers if server.identity == topology.pod] if peers else []
     return {
         "generated": True,
-        "origin_prefix": presets.expand(spec).origin_prefix if spec.get("preset") else "",
-        "lookups": Lookups.of(snippet_code(spec), _rules_change_queries(spec)),
+        **_rule_context(spec),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "origin_servers": sum(server.on for pool in origins for server in pool.servers),
@@ -79,9 +83,6 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
         "shares": _shares(weighted, [pool.backend.get("weight") or 1 for pool in weighted]),
         "standbys": standbys if len(standbys) > 1 else [],
         "stores": _shares([store["name"] for store in stores], [store["size"] for store in stores]),
-        "rules": rules,
-        "rule_passes": any(rule.passes and not rule.content_type for rule in rules),
-        "drops_cookies": any(rule.dropped_cookies for rule in rules),
         "snippets": spec["snippets"],
         "esi": spec["esi"]["enabled"],
         "retry_window": min(connect_timeout + 0.5, 0.9 * min(first_byte_timeouts)),
@@ -96,7 +97,43 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
             for pool, limit in zip(origins, limits, strict=True)
             if "firstByteTimeout" in limit
         },
+        "host_headers": {pool.name: pool.backend["hostHeader"] for pool in origins if "hostHeader" in pool.backend},
         "hot_size": spec["cluster"]["hotCopies"]["size"],
+    }
+
+
+def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
+    given, presets = spec["rules"], spec["presets"]
+    rules, sites = [Rule(number, rule) for number, rule in enumerate(given)], for_sites(presets)
+    languages = ((each.condition, each.application.language_cookies) for each in presets)
+    keyed = [(condition, Cookies(names)) for condition, names in languages if names] + keyed_cookies(rules, sites)
+    changes_queries = any(rule.dropped_parameters or rule.get("sortQuery") for rule in rules)
+    choosers = [(each, Rule(0, each.chosen_by | {"field": each.field})) for each in presets if each.chosen_by]
+    varies = any(rule.makes_variant or rule.get("varyByHeaders") for rule in rules)
+    read_headers = [each["name"] for each in matching.conditions_of(given, "header")]
+    read_headers += [name for rule in rules for name in rule.get("varyByHeaders") or ()]
+    return {
+        "rules": rules,
+        "rules_with": lambda field: [rule for rule in rules if rule.get(field)],
+        "rule_runs": list(under_cookie_guards(rules)),
+        "presets": presets,
+        "preset_choosers": choosers,
+        "for_sites": sites,
+        "keyed_cookies": keyed,
+        "has_variants": bool(keyed or varies or choosers),
+        "rule_passes": any(rule.passes and not rule.goes_by_response for rule in rules),
+        "rule_answers": any(rule.get("deny") or rule.get("redirect") for rule in rules),
+        "rate_limits": [rule for rule in rules if rule.get("rateLimit")],
+        "drops_cookies": any(rule.dropped_cookies for rule in rules),
+        "reads_paths": bool(matching.conditions_of(given, "pathPrefix", "pathRegex")),
+        "reads_whole_paths": bool(matching.conditions_of(given, "pathRegex")),
+        "read_headers": sorted({name.lower() for name in read_headers} - {"cookie", "host"}),
+        "client_acls": {matching.acl_name(each): each for each in matching.conditions_of(given, "clientAddresses")},
+        "removed_headers": removed_headers(rules, snippet_code(spec)),
+        "given_a_ttl": quoting.pattern(f"^(?:{'|'.join(map(str, GIVEN_A_TTL))})$"),
+        "stored_if_told": STORED_IF_TOLD,
+        "origin_prefixes": [(each.condition, path) for each in presets if (path := each.application.origin_prefix)],
+        "lookups": Lookups.of(snippet_code(spec), changes_queries),
     }
 
 

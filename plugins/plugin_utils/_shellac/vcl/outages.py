@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from ..contracts.capacity import Capacity
 from .pools import is_generated
+from .presets import for_sites
 
 _DAY = 86400
 _LARGEST_BUFFERED = 1 << 20
@@ -31,7 +31,7 @@ class Stale:
 
     if_error: float
     timeout: float
-    overrides_origin: bool
+    overrides_origin: str  # a condition in VCL
 
     @classmethod
     def of(cls, spec: Mapping[str, Any]) -> Stale | None:
@@ -40,8 +40,9 @@ class Stale:
         if not wanted and spec["invalidation"]["whenCutOff"] != "staleIfError":
             return None
         given = spec.get("stale", {})
-        is_site = is_generated(spec) and spec.get("preset") not in (None, "api")
-        overrides = given.get("overrideOrigin", is_site or bool(given.get("ifError")))
+        overrides = (for_sites(spec["presets"]) if is_generated(spec) else "") or "false"
+        if "overrideOrigin" in given or given.get("ifError"):
+            overrides = "true" if given.get("overrideOrigin", True) else "false"
         return cls(given.get("ifError", _DAY if wanted else 0), given.get("timeout", 5), overrides)
 
 
@@ -101,13 +102,11 @@ class Limits:
 
 
 def outage_context(spec: Mapping[str, Any], capacity: Capacity) -> dict[str, Any]:
-    sources = spec.get("maintenance", {}).get("allowedSources", [])
-    networks = [ipaddress.ip_network(source, strict=False) for source in sources]
     return {
         "stale": Stale.of(spec),
         "pages": Pages.of(spec),
         "limits": Limits.of(capacity.threads),
-        "maintainers": list(dict.fromkeys(networks)),
+        "maintainers": spec.get("maintenance", {}).get("allowedSources", []),
         "when_cut_off": spec["invalidation"]["whenCutOff"],
         "largest_buffered": _LARGEST_BUFFERED,
         "longest_fetch": _LONGEST_FETCH,

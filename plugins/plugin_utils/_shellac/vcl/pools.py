@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..contracts import ports
+from ..contracts import ports, tls
 from ..contracts.topology import Endpoint, Topology
 from ..contracts.zones import zone_weights
 
@@ -27,6 +27,7 @@ class Server:
     port: int
     weight: float = 1.0
     probed: bool = False
+    preamble: str = ""  # for a server that is reached through HAProxy
     on: bool = field(default=True, compare=False)
     stopgap: bool = field(default=False, compare=False)  # may serve while the only ready ones are being compiled in
 
@@ -43,9 +44,13 @@ def is_generated(spec: Mapping[str, Any]) -> bool:
     return not any(spec["vcl"].get(source) for source in ("fullOverride", "template", "configMap"))
 
 
+def has_rate_limits(spec: Mapping[str, Any]) -> bool:
+    return any("rateLimit" in rule for rule in spec["rules"])
+
+
 def build_pools(spec: Mapping[str, Any], topology: Topology) -> list[Pool]:
     pools = [_backend_pool(spec, backend, topology) for backend in spec["backends"]]
-    if spec["cluster"]["enabled"]:
+    if spec["cluster"]["enabled"] or has_rate_limits(spec):
         servers = tuple(
             Server(
                 server_name("shellac_peer", peer.address, ports.PEER),
@@ -67,8 +72,10 @@ def switched_off(pools: list[Pool]) -> frozenset[str]:
 def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology: Topology) -> Pool:
     groups = [group for group in topology.groups if group.backend == backend["name"]]
     found: dict[tuple[str, int], Endpoint] = {}
+    dns_names: dict[str, str] = {}
     for group in groups:
         for endpoint in group.endpoints:
+            dns_names[endpoint.address] = group.dns_name
             if endpoint.ready or (endpoint.address, endpoint.port) not in found:
                 found[endpoint.address, endpoint.port] = endpoint
     endpoints = sorted(found.values(), key=lambda endpoint: (endpoint.name, endpoint.address, endpoint.port))
@@ -87,7 +94,8 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
         on = endpoint.ready and (weight > 0 or not any(weights))
         scaled = round(max(weight / lightest, 1.0), 3)  # the shard director has no weights under 1
         stopgap = endpoint.leaving and not any(group.cluster_address for group in groups)
-        servers.append(Server(name, identity, endpoint.address, endpoint.port, scaled, probed, on, stopgap))
+        preamble = _preamble(backend, endpoint, dns_names[endpoint.address])
+        servers.append(Server(name, identity, endpoint.address, endpoint.port, scaled, probed, preamble, on, stopgap))
     for group in groups:
         # kube-proxy knows a new address without a compile.
         if (own := group.cluster_address) and (own.address, own.port) not in found:
@@ -95,7 +103,8 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
                 server_name(backend["name"], own.address, own.port),
                 any(each.ready for each in group.endpoints),
             )
-            servers.append(Server(name, own.name, own.address, own.port, on=False, stopgap=usable))
+            preamble = _preamble(backend, own, group.dns_name)
+            servers.append(Server(name, own.name, own.address, own.port, preamble=preamble, on=False, stopgap=usable))
     director = backend.get("director") or spec["director"]
     kind = director["type"]
     if kind == "round_robin" and spec["zoneRouting"]["type"] != "disabled":
@@ -103,6 +112,12 @@ def _backend_pool(spec: Mapping[str, Any], backend: Mapping[str, Any], topology:
     if kind == "fallback":
         servers.sort(key=lambda server: -server.weight)
     return Pool(backend["name"], kind, tuple(servers), {**backend, "director": director})
+
+
+def _preamble(backend: Mapping[str, Any], endpoint: Endpoint, dns_name: str) -> str:
+    if not tls.is_tls_backend(backend):
+        return ""
+    return tls.preamble(endpoint.address, endpoint.port, tls.server_name(backend, dns_name), tls.authorities(backend))
 
 
 def server_name(prefix: str, address: str, port: int) -> str:

@@ -15,6 +15,11 @@ def string(text: str) -> str:
     return '"' + re.sub(r'["\x00-\x20\x7f]', lambda match: f"%{ord(match[0]):02X}", text) + '"'
 
 
+def verbatim(value: str) -> str:
+    """An expression for one line of text as it is. A quote can only stand in a long string."""
+    return ' + {"""} + '.join(f'"{piece}"' for piece in value.split('"'))
+
+
 def blob(text: str) -> str:
     return f":{base64.b64encode(text.encode()).decode()}:"
 

@@ -15,12 +15,12 @@ from typing import Any
 
 import jinja2
 
-from ..contracts import control, layout, ports
+from ..contracts import control, layout, outcomes, ports, tls
 from ..contracts.capacity import Capacity
 from ..contracts.topology import Topology
 from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
-from . import quoting
+from . import forwarding, matching, quoting
 from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .lookups import Lookups, with_reads_of_copies
@@ -47,7 +47,6 @@ class PodState:
 
     vcl_name: str = "shellac"
     hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
-    draining: bool = False
     sick: frozenset[str] = frozenset()
     capacity: Capacity = Capacity()  # noqa: RUF009  # It is frozen.
     queues_connections: bool = False  # whether varnishd is 7.6 or later
@@ -71,14 +70,16 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "on_write": spec["invalidation"]["onWrite"] and state.has_agent,
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
         **outage_context(spec, state.capacity),
-        "control": control,
-        "layout": layout,
-        "keys": keys,
         "has_dots": _HAS_DOTS,
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
-        "origin_prefix": "",
+        **dict.fromkeys(
+            ("origin_prefixes", "rules", "presets", "rate_limits", "client_acls", "host_headers", "has_variants"), ()
+        ),
+        "trusted_proxies": spec["trustedProxies"],
+        "cache_status": spec["cacheStatus"],
+        "logs_outcomes": spec["logging"]["accessLog"]["enabled"],
         "ring": None,
     }
     hop_keys = state.hop_keys if running else ()
@@ -226,7 +227,9 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    for module in (control, forwarding, keys, layout, matching, outcomes, tls):
+        environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["section"] = _section
-    for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds):
+    for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):
         environment.filters[each.__name__] = each
     return environment

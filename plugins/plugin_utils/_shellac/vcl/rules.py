@@ -1,65 +1,151 @@
-"""Cache rules as the conditions and regular expressions that the VCL needs."""
+"""What each rule does, as the expressions and regular expressions that the templates need."""
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
-from .quoting import names, pattern
+from ..contracts.config import digest
+from . import matching
+from .matching import COOKIE_NAME, PARAMETER_NAME
+from .quoting import names, pattern, verbatim
+from .sessions import looks_like_a_session
 
-_COOKIE_NAME = "[^=;]*"
+GIVEN_A_TTL = (200, 203, 204, 300, 301, 308, 404, 410)
+STORED_IF_TOLD = "2(?!06)..|3(?!04)..|40[245]|41[04]|4[6-9]."  # statuses, if the response has a lifetime
+_IN_URLS = "/%?#[]@!$&'()*+,;=:"
+
+
+def marked(mark: object) -> str:
+    """The condition that rules.vcl.j2 has noted this for the request. It holds on the backend's side too."""
+    return f'std.strstr(var.get("shellac.rules"), "/{mark}/")'
+
+
+def identity(rule: Mapping[str, Any]) -> str:
+    """Unlike a rule's number, this stays the same when other rules are edited."""
+    return digest({key: value for key, value in rule.items() if value != [] and key not in ("field", "name")})[:8]
 
 
 @dataclass(frozen=True)
+class Cookies:
+    """Conditions and patterns over the Cookie header, for some names."""
+
+    wildcards: Sequence[str]
+
+    @property
+    def may_be_present(self) -> str:
+        """A condition. A search for plain text takes a tenth of the time of a regular expression."""
+        words = dict.fromkeys(max(each.split("*"), key=len) for each in self.wildcards)
+        needed = (word for word in words if not any(other != word and other in word for other in words))
+        return "(" + " || ".join(f"std.strstr(req.http.Cookie, {verbatim(word)})" for word in needed) + ")"
+
+    @property
+    def present(self) -> str:
+        return f"{self.may_be_present} && req.http.Cookie ~ {matching.has_cookie(self.wildcards)}"
+
+    @property
+    def these(self) -> str:
+        return _removal(rf"{names(self.wildcards, COOKIE_NAME)}\s*(?:=[^;]*)?(?=;|$)")
+
+    @property
+    def others(self) -> str:
+        return _removal(rf"(?!{names(self.wildcards, COOKIE_NAME)}\s*(?:[=;]|$))[^;]*+")
+
+
+def _removal(cookie: str) -> str:
+    """It takes the separators along, so that one substitution leaves a well-formed header."""
+    return pattern(rf"^(?:\s*+(?=.){cookie};?\s*+)++|;\s*+{cookie}")
+
+
 class Rule:
-    number: int
-    field: str
-    request_condition: str  # empty: every request
-    content_type: str  # a pattern; empty: every response
-    ttl: float | None
-    grace: float | None
-    passes: bool
-    backend: str
-    dropped_cookies: tuple[str, ...]  # patterns over "; " + the Cookie header
-    dropped_parameters: str  # a pattern over "&" + the query
+    def __init__(self, number: int, given: Mapping[str, Any]) -> None:
+        self.number, self.given, self.field, self.identity = number, given, given["field"], identity(given)
+        self.condition = " && ".join(filter(None, (given.get("within"), matching.request_condition(given))))
+        self.matched = marked(number) if self.condition else "true"
+        self.goes_by_response = bool(given["match"].get("contentType") or given["match"].get("statuses"))
+        self.passes = bool(given.get("pass"))
+
+    def get(self, field: str) -> Any:
+        return self.given.get(field)
+
+    def on_response(self, message: str) -> str:
+        """The whole condition, for `beresp` or `resp`."""
+        tests, match = [self.matched] if self.condition else [], self.given["match"]
+        if content_type := match.get("contentType"):
+            tests.append(f"{message}.http.Content-Type ~ {pattern('(?i)^' + re.escape(content_type))}")
+        if statuses := match.get("statuses"):
+            tests.append("(" + " || ".join(f"{message}.status == {status}" for status in statuses) + ")")
+        return " && ".join(tests) or "true"
 
     @property
     def shapes_response(self) -> bool:
-        return self.ttl is not None or self.grace is not None or (self.passes and bool(self.content_type))
+        fields = ("ttl", "defaultTtl", "grace", "compress", "ignoreSetCookies")
+        return any(self.get(field) not in (None, []) for field in fields) or (self.passes and self.goes_by_response)
+
+    @property
+    def makes_variant(self) -> bool:
+        """Whether it changes a fetch for some requests only, so that theirs has to be a page apart."""
+        changes = self.get("backend") or any((self.get("requestHeaders") or {}).values())
+        return bool(changes) and matching.goes_beyond_the_key(self.given)
+
+    @property
+    def dropped_cookies(self) -> list[str]:
+        ignored, kept = self.get("ignoreCookies"), self.get("keepCookies")
+        return ([Cookies(ignored).these] if ignored else []) + ([Cookies(kept).others] if kept else [])
+
+    @property
+    def dropped_parameters(self) -> list[tuple[str, str]]:
+        """A pattern that says whether a URL may have any, and one over "&" and the query that removes them."""
+        found = []
+        if ignored := self.get("ignoreQueryParameters"):
+            name = names(ignored, PARAMETER_NAME)
+            found.append((pattern(f"[?&]{name}(?:[=&]|$)"), pattern(f"&{name}(?:=[^&]*)?(?=&|$)")))
+        if kept := self.get("keepQueryParameters"):
+            other = f"(?!{names(kept, PARAMETER_NAME)}(?:[=&]|$))"
+            found.append((pattern(f"[?&]{other}"), pattern(f"&{other}[^&]*")))
+        return found
+
+    @property
+    def dropped_set_cookies(self) -> str:
+        return pattern(rf"^\s*{names(self.given['ignoreSetCookies'], COOKIE_NAME)}\s*=")
+
+    @property
+    def retry_after(self) -> int:
+        return math.ceil(float(self.given["rateLimit"]["per"]) / int(self.given["rateLimit"]["requests"]))
+
+    @property
+    def redirect_target(self) -> str:
+        """An expression for the new path and query."""
+        redirect = self.given["redirect"]
+        if path := redirect.get("path"):
+            before, mark, fragment = quote(path, _IN_URLS).partition("#")
+            query = "" if "?" in before else ' + regsub(req.url, "^[^?]*", "")'
+            return f'"{before}"{query}' + (f' + "#{fragment}"' if mark else "")
+        if prefix := redirect.get("pathPrefix"):
+            old = matching.spelt_any_way(unquote_to_bytes(self.given["match"]["pathPrefix"]))
+            return f'"{quote(prefix, _IN_URLS)}" + regsub(req.url, {pattern(f"^(?:/*{old}|[^?]*)")}, "")'
+        return "req.url"
 
 
-def build_rule(number: int, field: str, rule: Mapping[str, Any]) -> Rule:
-    match = rule.get("match") or {}
-    cookies = []
-    if ignored := rule.get("ignoreCookies"):
-        cookies.append(pattern(rf";\s*+{names(ignored, _COOKIE_NAME)}\s*(?:=[^;]*)?(?=;|$)"))
-    if kept := rule.get("keepCookies"):
-        cookies.append(pattern(rf";\s*+(?!{names(kept, _COOKIE_NAME)}\s*(?:[=;]|$))[^;]*"))
-    parameters = rule.get("ignoreQueryParameters")
-    return Rule(
-        number=number,
-        field=field,
-        request_condition=" && ".join(_conditions(match)),
-        content_type=pattern("(?i)^" + re.escape(match["contentType"])) if match.get("contentType") else "",
-        ttl=rule.get("ttl"),
-        grace=rule.get("grace"),
-        passes=bool(rule.get("pass")),
-        backend=rule.get("backend", ""),
-        dropped_cookies=tuple(cookies),
-        dropped_parameters=pattern(f"&{names(parameters, '[^=&]*')}(?:=[^&]*)?(?=&|$)") if parameters else "",
-    )
+def under_cookie_guards(rules: Sequence[Rule]) -> Iterable[tuple[str, list[Rule]]]:
+    """Runs of rules. A run that matches on cookies gets a condition that rules all of it out at little cost."""
+    for by_cookie, run in itertools.groupby(rules, lambda rule: "cookie" in rule.given["match"]):
+        members = list(run)
+        yield Cookies([rule.given["match"]["cookie"] for rule in members]).may_be_present if by_cookie else "", members
 
 
-def _conditions(match: Mapping[str, str]) -> list[str]:
-    tests = []
-    if host := match.get("host"):
-        tests.append(("req.http.Host", f"(?i)^{names([host], '.+')}(?::[0-9]+)?$"))
-    if prefix := match.get("pathPrefix"):
-        tests.append(("req.url", "^" + re.escape(prefix)))
-    if regex := match.get("pathRegex"):
-        tests.append((r'regsub(req.url, "\?.*$", "")', regex))
-    if cookie := match.get("cookie"):
-        tests.append(("req.http.Cookie", rf"(?:^|;)\s*{names([cookie], _COOKIE_NAME)}\s*(?:[=;]|$)"))
-    return [f"{subject} ~ {pattern(regex)}" for subject, regex in tests]
+def keyed_cookies(rules: Sequence[Rule], drops_cookies: str) -> list[tuple[str, Cookies]]:
+    """The cookies that go into the key, each with its condition. `drops_cookies` is that of the site presets."""
+    found = []
+    for rule in rules:
+        if varied := rule.get("varyByCookies"):
+            found.append((rule.matched, Cookies(varied)))
+        kept = [name for name in rule.get("keepCookies") or () if not looks_like_a_session(name)]
+        if kept and drops_cookies:
+            found.append((f"{rule.matched} && {drops_cookies}", Cookies(kept)))
+    return found

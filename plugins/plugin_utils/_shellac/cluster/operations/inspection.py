@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ...contracts import errors
+from ...contracts import errors, outcomes
 from ...contracts.agent_status import AgentStatus, agent_problems, recent_refusals, vcl_problem
 from ...contracts.config import Config
 from ...contracts.reasons import FAILURES, Reason
@@ -46,6 +47,7 @@ def inspect_cache(cache: RunningCache) -> Body:
     problems += pod_warnings(cache.api, cache.stateful_set, found).values()
     problems += _pod_problems([pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
     problems += _operator_problems(cache)
+    requests = sum(map(_recent_requests, answers.values()), Counter[str]())
     return {
         "name": cache.name,
         "namespace": cache.namespace,
@@ -53,6 +55,9 @@ def inspect_cache(cache: RunningCache) -> Body:
         "managed_by": cache.managed_by,
         "health": "down" if replicas and not ready else "degraded" if problems else "healthy",
         "problems": problems,
+        "pending_change": _pending_change(cache, found),
+        "hit_ratio": outcomes.hit_ratio(requests),
+        "requests": dict(requests),
         "recent_refusals": recent_refusals(answers.values()),
         "spec": _spec(cache),
         "replicas": replicas,
@@ -64,6 +69,18 @@ def inspect_cache(cache: RunningCache) -> Body:
         "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else None),
         "pods": described,
     }
+
+
+def _recent_requests(answer: AgentStatus) -> Counter[str]:
+    if "traffic" in answer:
+        return Counter(answer["traffic"]["recent"])
+    return Counter(outcomes.from_varnish(answer.get("counters", {})))
+
+
+def _pending_change(cache: RunningCache, found: Sequence[pods.Pod]) -> str:
+    if not (outdated := [pod.name for pod in found if not pod.has_template_of(cache.stateful_set)]):
+        return ""
+    return f"the pod's template has changed, and these pods have yet to be replaced: {', '.join(outdated)}"
 
 
 def _spec(cache: RunningCache) -> Body | None:
@@ -95,7 +112,7 @@ def _pod(pod: pods.Pod, answer: AgentStatus | None) -> Body:
         "vcl_hash": answer["vcl"]["hash"],
         "hits": hits,
         "misses": misses,
-        "hit_ratio": round(hits / (hits + misses), 4) if hits + misses else None,
+        "hit_ratio": outcomes.hit_ratio(_recent_requests(answer)),
         "objects": counters.get("MAIN.n_object", 0),
         "storage": _storage(counters),
         "backends": answer["backends"],
@@ -136,7 +153,10 @@ def _causes(answer: AgentStatus, wanted: str, out: list[str]) -> list[str]:
     if vcl["hash"] and not answer["caching"]:
         causes.append("every request is passed, since an invalidation may have been missed")
     empty = (backend for backend in answer["backends"] if not backend["ready"] and backend["name"] not in out)
-    causes += [f"the backend {each['name']} is empty: {each['problem'] or 'no endpoint is ready'}" for each in empty]
+    causes += [
+        f"the backend {each['name']} has no usable endpoint: {each['problem'] or 'no endpoint is ready'}"
+        for each in empty
+    ]
     if lost := [peer["name"] for peer in answer["peers"] if peer["ready"] and not peer["connected"]]:
         causes.append(f"no connection to {', '.join(lost)}")
     return causes

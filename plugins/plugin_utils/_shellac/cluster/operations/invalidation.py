@@ -38,7 +38,7 @@ def invalidate(
     what = "everything" if everything else _listed(urls, prefixes, tags, bans)
     if check_mode:
         _check_without_varnish(prefixes, tags, bans)
-    serving, persistence = cache.serving(), cache.unaffected_by_git("the pages are fetched anew")
+    serving, persistence = cache.serving(), "Each page is fetched anew at its next request."
     if prefixes or given.get("paths") or (soft and everything):
         serving = _with_new_agents(cache, serving)
     if check_mode:

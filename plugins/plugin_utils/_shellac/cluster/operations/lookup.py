@@ -28,9 +28,9 @@ def explain_url(cache: RunningCache, url: str, headers: Mapping[str, str], ask_o
         sampled = cache.ask_any(looked_up, "GET", f"/v1/explain?{query}&origin=true")
         answers[sampled["pod"]] = sampled
     found = list(answers.values())
-    conclusion = explanation.conclude(found, cache.spec(), list(headers), time.time())
-    if silent := [pod.name for pod in serving if pod.name not in answers]:
-        conclusion["reasons"].append(f"No answer came from {', '.join(silent)}.")
+    conclusion = explanation.conclude(found, cache.spec(), headers, time.time())
+    if unanswered := [pod.name for pod in serving if pod.name not in answers]:
+        conclusion["reasons"].append(f"No answer came from {', '.join(unanswered)}.")
     return {
         **conclusion,
         "stored_as": found[0]["host"] + found[0]["url"],

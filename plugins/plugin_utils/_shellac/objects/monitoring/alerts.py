@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .queries import DROPPED, FAILED_FETCHES, FETCHES, HITS, LOOKUPS, for_cache, rate
+from .queries import DROPPED, FAILED_FETCHES, FETCHES, HIT_RATIO, REQUESTS, for_cache, rate
 
 
 class Alert(NamedTuple):
@@ -100,8 +100,8 @@ ALERTS = (
         "VinylCacheLowHitRatio",
         "info",
         "30m",
-        f"{HITS} / {LOOKUPS} < 0.3 and {LOOKUPS} > 1",
-        "Fewer than 30% of lookups are hits.",
+        f"{HIT_RATIO} < 0.3 and {REQUESTS} > 1",
+        "More than 70% of the requests reach the origin. `shellac advise` says why.",
     ),
 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import Any, NamedTuple
 
-from .queries import DROPPED, FAILED_FETCHES, FETCHES, HITS, LOOKUPS, MISSES, for_cache, rate
+from .queries import DROPPED, FAILED_FETCHES, FETCHES, HIT_RATIO, for_cache, rate
 
 WIDTH, HEIGHT, COLUMNS = 8, 8, 3
 
@@ -26,9 +26,21 @@ def _p99(histogram: str) -> dict[str, str]:
 
 ROWS = {
     "Traffic": (
-        Panel("Requests", "reqps", _by("pod", rate("varnish_main_client_req", by="pod"))),
-        Panel("Hit ratio", "percentunit", {"hits": f"{HITS} / {LOOKUPS}"}),
-        Panel("Lookups", "reqps", {"hit": HITS, "miss": MISSES, "pass": rate("varnish_main_s_pass")}),
+        Panel("Requests", "reqps", _by("pod", rate("vinyl_requests_total", by="pod"))),
+        Panel("Hit ratio", "percentunit", {"hit ratio": HIT_RATIO}),
+        Panel("Outcomes", "reqps", _by("outcome", rate("vinyl_requests_total", by="outcome"))),
+    ),
+    "Responses": (
+        Panel("Statuses", "reqps", _by("status", rate("vinyl_requests_total", by="status"))),
+        Panel("Time to the origin's headers", "s", _p99("vinyl_origin_duration_seconds")),
+        Panel(
+            "Over a rate limit",
+            "reqps",
+            {
+                "refused": rate("vinyl_requests_total", 'outcome="limited"'),
+                "dry run": rate("vinyl_rate_limit_dry_run_total"),
+            },
+        ),
     ),
     "Backends": (
         Panel("Fetches", "reqps", {"all": FETCHES, "failed": FAILED_FETCHES}),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ...contracts.outcomes import FROM_ORIGIN
+
 
 def rate(metric: str, matchers: str = "", by: str = "") -> str:
     """Events a second over all pods, or for each value of the label `by`."""
@@ -13,9 +15,9 @@ def for_cache(query: str, name: str, namespace: str) -> str:
     return query.replace("CACHE", f'namespace="{namespace}",cache="{name}"')
 
 
-HITS = rate("varnish_main_cache_hit")
-MISSES = rate("varnish_main_cache_miss")
-LOOKUPS = f"({HITS} + {MISSES})"
+REQUESTS = rate("vinyl_requests_total")
+_FORWARDED = rate("vinyl_requests_total", f'outcome=~"{"|".join(FROM_ORIGIN)}"')
+HIT_RATIO = f"(1 - {_FORWARDED} / {REQUESTS})"
 FETCHES = rate("varnish_main_fetch_total")
 FAILED_FETCHES = rate("varnish_main_fetch", 'type="failed"')
 DROPPED = f"""{rate("varnish_main_sessions", 'type="dropped"')} + {rate("varnish_main_req_dropped")}"""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ipaddress
 from typing import Any
 
-from ...contracts import ports
+from ...contracts import ports, tls
 from ...contracts.names import CACHE_LABEL, KIND_LABEL, MANAGED_BY, SERVICE_LABEL
 from ..schema.types import Findings
 
 _OWN_PORTS = {value for name, value in vars(ports).items() if name.isupper()}
+_TLS_PORTS = {tls.HTTPS_PORT, tls.TO_ORIGINS_PORT, tls.FROM_CLIENTS_PORT}
 _EXTERNAL_TYPES = ("NodePort", "LoadBalancer")
 _SERVICE_TYPES = {
     "nodePort": _EXTERNAL_TYPES,
@@ -26,6 +27,7 @@ _SERVICE_TYPES = {
 def check_exposure(spec: dict[str, Any], findings: Findings) -> None:
     _check_ports(spec, findings)
     _check_service(spec["service"], findings)
+    _check_tls(spec, findings)
     if "persistentVolumeClaimRetentionPolicy" in spec and not spec["volumeClaimTemplates"]:
         findings.warn("spec.persistentVolumeClaimRetentionPolicy", "has no effect without volumeClaimTemplates")
     if spec["httpRoute"]["enabled"] and not spec["httpRoute"]["parentRefs"]:
@@ -48,7 +50,7 @@ def _check_ports(spec: dict[str, Any], findings: Findings) -> None:
         "monitoring.port": spec["monitoring"]["port"] != ports.API and spec["monitoring"]["port"],
         "monitoring.exporter.port": exporter["enabled"] and exporter["port"],
     }
-    taken = set(_OWN_PORTS)
+    taken = _OWN_PORTS | (_TLS_PORTS if tls.uses_tls(spec) else set())
     for field, port in on_pod.items():
         if port and (port in taken or port < 1024):
             cause = "is already in use in the pod" if port in taken else "is below 1024, and no container is root"
@@ -57,6 +59,21 @@ def _check_ports(spec: dict[str, Any], findings: Findings) -> None:
     on_service = list(filter(None, (service["port"], on_pod["proxyProtocol.port"], service.get("metricsPort"))))
     if len(set(on_service)) < len(on_service):
         findings.refuse("spec.service", "port, metricsPort and proxyProtocol.port must differ")
+    if tls.serves_tls(spec) and spec["tls"]["port"] in on_service:
+        findings.refuse("spec.tls.port", f"{spec['tls']['port']} is already in use in the Service")
+
+
+def _check_tls(spec: dict[str, Any], findings: Findings) -> None:
+    if "tls" in spec and not tls.uses_tls(spec):
+        findings.warn("spec.tls", "has no effect without tls.secretName or a backend with tls")
+    if "nodePort" in spec.get("tls", {}) and not (tls.serves_tls(spec) and spec["service"]["type"] in _EXTERNAL_TYPES):
+        findings.refuse(
+            "spec.tls.nodePort", f"needs tls.secretName, and the service.type {' or '.join(_EXTERNAL_TYPES)}"
+        )
+    for field in ("initContainers", "sidecars") if tls.uses_tls(spec) else ():
+        for index, container in enumerate(spec["pod"][field]):
+            if container["name"] == tls.CONTAINER:
+                findings.refuse(f"spec.pod.{field}[{index}].name", "Shellac's HAProxy container has this name")
 
 
 def _check_service(service: dict[str, Any], findings: Findings) -> None:

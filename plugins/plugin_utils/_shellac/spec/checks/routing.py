@@ -1,14 +1,16 @@
-"""Backends, rules and the source of the VCL."""
+"""Backends and the source of the VCL."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ...contracts.names import backend_service, config_map_fields
+from ...contracts.tls import is_tls_backend
 from ...vcl import NO_GUARANTEE, supports_invalidation
 from ...vcl.pools import is_generated
-from ..schema.types import Findings, suggestion
+from ..schema.types import Findings
 from .pod import covering_mount
+from .rules import check_rules
 
 _VCL_WORDS = """
 acl backend ban bereq beresp call client default directors else elif elseif elsif false hash_data if import include
@@ -16,7 +18,7 @@ local new now obj probe purge regsub regsuball remote req req_top resp return se
 true unset var vcl xkey
 """
 _OWN_CONFIG_MAPS = ("vcl", "state", "fence", "dashboard")
-_REQUEST_ACTIONS = ("backend", "ignoreCookies", "keepCookies", "ignoreQueryParameters")
+_TLS_PORTS = (443, 8443, "https")
 
 
 def check_routing(name: str, spec: dict[str, Any], findings: Findings) -> None:
@@ -33,10 +35,7 @@ def check_routing(name: str, spec: dict[str, Any], findings: Findings) -> None:
                     f"{path}.name", f"cannot be used for the Service {service}; choose a shorter, plain one"
                 )
             services.add(service)
-    names = [backend["name"] for backend in spec["backends"]]
-    for index, rule in enumerate(spec["rules"]):
-        _check_rule(rule, f"spec.rules[{index}]", names, findings)
-    _check_plone(spec, findings)
+    check_rules(spec, findings)
     _check_vcl(spec, findings)
     for source, field in config_map_fields(spec["vcl"]).items():
         if source in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
@@ -68,29 +67,12 @@ def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], fin
         findings.refuse(f"{path}.port", "is required with a podSelector")
     if (probe := backend.get("probe")) and probe.get("threshold", 0) > probe["window"]:
         findings.refuse(f"{path}.probe.threshold", f"cannot be reached in a window of {probe['window']}")
-
-
-def _check_rule(rule: dict[str, Any], path: str, backends: list[str], findings: Findings) -> None:
-    if "backend" in rule and rule["backend"] not in backends:
-        cause = f"no backend is named {rule['backend']}{suggestion(rule['backend'], backends)}"
-        findings.refuse(f"{path}.backend", cause)
-    on_request = [action for action in _REQUEST_ACTIONS if rule.get(action)]
-    if "contentType" in rule["match"]:
-        for action in on_request:
-            findings.refuse(f"{path}.{action}", "acts on the request, before match.contentType can be known")
-    if not on_request and not rule.keys() & {"ttl", "grace", "pass"}:
-        findings.warn(path, "has no effect: it gives nothing to do")
-
-
-def _check_plone(spec: dict[str, Any], findings: Findings) -> None:
-    if "plone" not in spec:
-        return
-    if spec.get("preset") != "plone":
-        findings.refuse("spec.plone", "needs `preset: plone`")
-    names = [backend["name"] for backend in spec["backends"]]
-    for index, name in enumerate(spec["plone"]["backends"]):
-        if name not in names:
-            findings.refuse(f"spec.plone.backends[{index}]", f"is none of spec.backends: {', '.join(names)}")
+    if "tls" not in backend and backend.get("port") in _TLS_PORTS:
+        cause = "is a port for HTTPS, but Varnish would speak plain HTTP to it; set tls.enabled to true or false"
+        findings.warn(f"{path}.port", cause)
+    given = {"tls": is_tls_backend(backend), "hostHeader": backend.get("hostHeader")}
+    for field in (field for field, value in given.items() if value and not is_generated(spec)):
+        findings.refuse(f"{path}.{field}", "needs generated VCL, since your own VCL declares its backends itself")
 
 
 def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
@@ -105,7 +87,9 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
     if not supports_invalidation(spec):
         findings.warn("spec.vcl.fullOverride", NO_GUARANTEE)
-        for field in spec.keys() & {"stale", "errorPage", "maintenance"}:
+        for field in spec.keys() & {"stale", "errorPage", "maintenance"} | (
+            {"trustedProxies"} if spec["trustedProxies"] else set()
+        ):
             findings.warn(f"spec.{field}", 'has no effect: vcl.fullOverride lacks `include "shellac.vcl";`')
     if not vcl.keys() & {"template", "configMap"}:
         for field in (field for field in ("syntax", "dialect", "delimiters", "values") if vcl.get(field)):

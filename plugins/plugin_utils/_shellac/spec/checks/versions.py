@@ -44,6 +44,12 @@ def check_versions(spec: dict[str, Any], findings: Findings) -> None:
         findings.warn("spec.image", warning)
     if not (version := image_version(image)):
         return
+    if version < PARAMETERS_SINCE["transit_buffer"] and spec["cluster"]["enabled"]:
+        cause = (
+            f"{image} holds a response from another pod in the Transient storage until its client has read it. "
+            "A large file that is read slowly can fill that, which cuts responses short; use Varnish 7.3 or later"
+        )
+        findings.warn("spec.cluster.enabled", cause)
     for name in spec["varnishParameters"]:
         if version < (since := PARAMETERS_SINCE.get(name, version)):
             cause = f"needs Varnish {since[0]}.{since[1]} or later, so varnishd does not start in {image}"

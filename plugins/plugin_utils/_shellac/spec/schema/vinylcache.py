@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .rules import HOST, PRESETS, RULE, header_name, host_and_port, plone_site
 from .types import (
     Boolean,
     Cidr,
@@ -26,7 +27,6 @@ from .types import (
 from .units import MIB
 
 API_VERSION = "vinyl.bluedynamics.eu/v1alpha1"
-PRESETS = ("plone", "magento", "drupal", "wordpress", "api")
 PROFILES = ("plone", "wagtail", "magento", "fos", "drupal", "shopware", "api-platform", "wordpress", "typo3")
 DIALECTS = ("k8s-httpcache-legacy", "k8s-httpcache", "kube-httpcache", "ibm")
 _HOOKS = "init recv hash hit miss pass purge pipe backend_fetch backend_response deliver synth backend_error fini"
@@ -34,8 +34,6 @@ _HOOKS = "init recv hash hit miss pass purge pipe backend_fetch backend_response
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = Text(pattern=rf"([a-z0-9][-a-z0-9.]*/)?{_LABEL_TEXT}", hint="a key such as example.com/team")
-_ZOPE_ID = r"[A-Za-z0-9][-A-Za-z0-9_.~]*"
-_HOST = r"[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 
 
 def object_name(doc: str = "", **options: Any) -> Text:
@@ -94,7 +92,7 @@ def _director(doc: str, optional: bool) -> Object:
         "by": Text("What is hashed: the cache key or the URL.", choices=("HASH", "URL"), default="HASH"),
         "healthy": Text("Whose health counts, as in vmod_directors.", choices=("CHOSEN", "ALL"), default="CHOSEN"),
     }
-    header = Text("The request header to hash.", pattern="[A-Za-z][-A-Za-z0-9_]*", hint="a header's name")
+    header = header_name("The request header to hash.")
     fields: dict[str, Field] = {
         "type": Text("The algorithm.", choices=("shard", "round_robin", "random", "hash", "fallback"), default="shard"),
         "shard": Object("For the type `shard`.", shard),
@@ -131,7 +129,10 @@ _BACKEND = Object(
         ),
         "serviceSelector": labels("Every Service in the namespace that has these labels.", optional=True),
         "podSelector": labels("Every pod in the namespace that has these labels. Needs `port`.", optional=True),
-        "port": Port("The Service's port, or the pods' for a `podSelector`. By default `http`, else the first."),
+        "port": Port(
+            "The Service's port, or the pods' for a `podSelector`. By default `http`, or with `tls` `https` or "
+            "443; else the first."
+        ),
         "weight": Integer(
             "The first backend takes all traffic that no rule or snippet routes, unless several have a weight above "
             "0: those share it. 0 means standby."
@@ -168,31 +169,45 @@ _BACKEND = Object(
             },
         ),
         "retry": _FETCH_RETRY,
+        "hostHeader": host_and_port("The `Host` that this origin gets, in place of the client's.", since=2),
+        "tls": Object(
+            "HTTPS to this origin.",
+            {
+                "enabled": _switch("Use it, and verify the origin's certificate.", True),
+                "serverName": Text(
+                    "The name that is sent as SNI, and that the certificate must have. By default `hostHeader`, else "
+                    "the Service's `externalName`, else `SERVICE.NAMESPACE.svc`.",
+                    pattern=HOST,
+                    hint="a host, with no scheme or port",
+                    max_length=253,
+                ),
+                "caSecretRef": Object(
+                    "The authorities to trust, in place of the public ones.",
+                    {"name": object_name("A Secret with the key `ca.crt`.", required=True)},
+                    optional=True,
+                ),
+            },
+            optional=True,
+            since=2,
+        ),
     }
 )
 
-_NAMES = Text(pattern=r"[^\s;=&]+", hint="a name with no space, ;, = or &")
-_RULE = Object(
-    fields={
-        "name": Text("Labels the rule in the VCL and in `shellac explain`.", max_length=63),
-        "match": Object(
-            "All that is given must hold. An empty match holds for every request.",
-            {
-                "host": Text("A host, or `*.suffix`.", pattern=rf"(\*\.)?{_HOST}", hint="a host or *.suffix"),
-                "pathPrefix": Text("The start of the path.", pattern="/.*", hint="a path that starts with /"),
-                "pathRegex": Text("A regular expression (PCRE) for the path."),
-                "contentType": Text("The start of the response's Content-Type. Only with `ttl`, `grace` or `pass`."),
-                "cookie": Text("A cookie that the request has. `*` is a wildcard.", pattern=_NAMES.pattern),
-            },
+_TLS = Object(
+    "HTTPS and HTTP/2 for clients, and the HAProxy container `tls`, which `backends[].tls` uses too.",
+    {
+        "secretName": object_name("A Secret with `tls.crt` and `tls.key`. The pods follow its changes."),
+        "port": port("The port for HTTPS on `NAME-traffic`.", default=8443),
+        "nodePort": port("The node port for that."),
+        "image": Text(
+            "A stock HAProxy image, 2.8 or later. The default is `docker.io/library/haproxy:3.2`.",
+            pattern=r"\S+",
+            hint="an image's name",
         ),
-        "ttl": Duration("How long a response stays fresh."),
-        "grace": Duration("How long after that it may be served stale."),
-        "pass": Boolean("Never cache these."),
-        "backend": Text("The name of the backend that serves these."),
-        "ignoreCookies": List("Cookies to remove from the request. `*` is a wildcard.", _NAMES),
-        "keepCookies": List("Remove every cookie but these. `*` is a wildcard.", _NAMES),
-        "ignoreQueryParameters": List("Query parameters to remove. `*` is a wildcard.", _NAMES),
-    }
+        "resources": resources("The container's requests and limits."),
+    },
+    optional=True,
+    since=2,
 )
 
 _VCL = Object(
@@ -235,7 +250,7 @@ _VCL = Object(
             ),
         ),
         "canary": Object(
-            "Try a change on one pod first, and take it back if that pod's errors rise.",
+            "Try a change on one pod first, and roll it back if that pod's errors rise.",
             {
                 "enabled": _switch("Turns it on. Pods then take an edit of a ConfigMap only by way of the canary."),
                 "duration": Duration("How long the pod is watched.", default="30s", minimum=1, maximum=3000),
@@ -284,8 +299,9 @@ _INVALIDATION = Object(
             {"enabled": _switch("Turns it on."), "allowedSources": _SOURCES},
         ),
         "onWrite": Boolean(
-            "A successful POST, PUT, PATCH or DELETE purges its URL, its Location and its Content-Location on every "
-            "pod, before the client sees the response. Any visitor who can POST can then purge.",
+            "A successful POST, PUT, PATCH, DELETE or other unsafe request purges its URL, its Location and its "
+            "Content-Location on every pod, before the client sees the response. Any visitor who can POST can then "
+            "purge.",
             default=False,
             since=2,
         ),
@@ -299,7 +315,7 @@ _INVALIDATION = Object(
         "profiles": List("The clients whose requests are understood.", Text(choices=PROFILES)),
         "hosts": List(
             "The site's hosts, for clients that send the proxy's name as Host.",
-            Text(pattern=rf"{_HOST}(:\d+)?", hint="a host, with no scheme or path"),
+            host_and_port(),
         ),
         "rateLimitPerMinute": Integer("Requests of any kind past this get 429. 0 means no limit."),
         "tokenSecretRef": Object(
@@ -508,7 +524,9 @@ SPEC = Object(
             "What becomes of the claims of `volumeClaimTemplates`, as in a StatefulSet.",
             {
                 "whenDeleted": Text("When the cache is removed.", choices=("Retain", "Delete"), default="Retain"),
-                "whenScaled": Text("When their pod is scaled away.", choices=("Retain", "Delete"), default="Retain"),
+                "whenScaled": Text(
+                    "When a scale-down removes their pod.", choices=("Retain", "Delete"), default="Retain"
+                ),
             },
             optional=True,
         ),
@@ -519,21 +537,20 @@ SPEC = Object(
         ),
         "varnishArgs": List("varnishd's arguments as they are: `-p`, `-s`, `-t`, `-l`, `-h` and `-r`.", Scalar()),
         "preset": Text("Cookie and query handling, and invalidation, for one application.", choices=PRESETS),
-        "plone": Object(
-            "With `preset: plone`: serves one site at `/`, through Zope's VirtualHostMonster.",
-            {
-                "site": Text(
-                    "The site's id or path in Zope, such as `Plone`.",
-                    required=True,
-                    pattern=rf"/?{_ZOPE_ID}(/{_ZOPE_ID})*/?",
-                    hint="a site's id or path in Zope, such as Plone, of letters, digits and -_.~",
-                ),
-                "backends": List("The backends that are Zope, if others are not, such as Volto. Default: all.", Text()),
-            },
-            optional=True,
+        "plone": plone_site("With `preset: plone`: serves one site at `/`, through Zope's VirtualHostMonster."),
+        "rules": List("What to do with which requests. Every rule that matches applies, in order.", RULE),
+        "trustedProxies": List(
+            "The proxies in front of the cache, whose `X-Forwarded-For` gives the client's address. Without them, "
+            "that is the address of the connection.",
+            Cidr(),
             since=2,
         ),
-        "rules": List("What to cache and for how long. Every rule that matches applies, in order.", _RULE),
+        "tls": _TLS,
+        "cacheStatus": Object(
+            "The response header `Cache-Status`, which says what the cache did.",
+            {"enabled": _switch("Send it.", True), "showPods": _switch("Name the pods that handled the request.")},
+            since=2,
+        ),
         "stale": _STALE,
         "errorPage": _page("What visitors get when the origin fails and nothing is cached.", since=2),
         "maintenance": Object(
@@ -601,7 +618,7 @@ SPEC = Object(
                 "enabled": _switch("Create it."),
                 "className": object_name("Its `ingressClassName`."),
                 "annotations": _annotations("Its annotations."),
-                "hosts": List("Its hosts. Empty means any.", Text(pattern=rf"(\*\.)?{_HOST}", hint="a host")),
+                "hosts": List("Its hosts. Empty means any.", Text(pattern=rf"(\*\.)?{HOST}", hint="a host")),
                 "tls": List("As in an Ingress.", Raw()),
             },
         ),
@@ -610,7 +627,7 @@ SPEC = Object(
             {
                 "enabled": _switch("Create it."),
                 "parentRefs": List("The Gateways, as in an HTTPRoute. Required.", Raw()),
-                "hostnames": List("As in an HTTPRoute.", Text(pattern=rf"(\*\.)?{_HOST}", hint="a host")),
+                "hostnames": List("As in an HTTPRoute.", Text(pattern=rf"(\*\.)?{HOST}", hint="a host")),
             },
         ),
         "networkPolicy": Object(
@@ -674,7 +691,12 @@ SPEC = Object(
                 "format": Text("The agent's format.", choices=("json", "text"), default="json"),
                 "accessLog": Object(
                     "A container `access-log` that runs varnishncsa.",
-                    {"enabled": _switch("Add it."), "format": Text("As for `varnishncsa -F`.")},
+                    {
+                        "enabled": _switch("Add it."),
+                        "format": Text(
+                            "As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds."
+                        ),
+                    },
                 ),
             },
         ),

@@ -1,17 +1,18 @@
 """One application's cookies, paths and invalidation, as rules and snippets over the generated VCL.
 
-A preset is safe twice over. Its rules pass every request that has one of the application's session cookies. Every
-other request loses all of its cookies before the lookup, so a stored page was always fetched as nobody, even when a
-plugin logs users in with a cookie that the preset has never heard of. The cookies go at the very end of `vcl_recv`,
-in a subroutine of the built-in VCL, so that the user's own rules and snippets still see them.
+A site's preset is safe twice over. Its rules pass every request that has one of the application's session cookies.
+Every other request loses its cookies before the lookup, but for those that choose a language, which go into the key.
+So a stored page was always fetched as nobody, even when a plugin logs users in with a cookie that the preset has never
+heard of. The cookies go at the very end of `vcl_recv`, so that the user's own rules and snippets still see them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..rules import marked
 from . import api, drupal, magento, plone, wordpress
 from .application import Application
 
@@ -26,16 +27,40 @@ _APPLICATIONS: dict[str, Application] = {
 
 @dataclass(frozen=True)
 class Preset:
+    """One use of a preset, by the spec or by a rule."""
+
+    field: str
+    application: Application
     rules: list[dict[str, Any]]  # as in a checked spec
-    profiles: list[str]
-    esi: bool
-    snippets: Mapping[str, str]
-    origin_prefix: str  # what the origin's own path of a page has ahead of the public one
+    chosen_by: Mapping[str, Any] | None  # the rule
+    mark: str  # empty if it is for every request
+
+    @property
+    def condition(self) -> str:
+        return marked(self.mark) if self.mark else "true"
+
+    def snippets(self) -> Iterable[tuple[str, str]]:
+        for hook, code in self.application.snippets.items():
+            indented = "".join(f"    {line}" for line in code.splitlines(keepends=True))
+            yield hook, f"if ({self.condition}) {{\n{indented}}}\n" if self.mark else code
 
 
-def expand(spec: Mapping[str, Any]) -> Preset:
-    name = spec["preset"]
-    application = plone.with_site(**spec["plone"]) if name == "plone" and spec.get("plone") else _APPLICATIONS[name]
-    return Preset(
-        application.rules(name), [application.profile], application.esi, application.snippets, application.origin_prefix
-    )
+def presets_of(spec: Mapping[str, Any]) -> list[Preset]:
+    """A request has the last one that matches it."""
+    uses: list[tuple[str, Mapping[str, Any]]] = [("spec.preset", spec)] if spec.get("preset") else []
+    uses += [(f"spec.rules[{index}].preset", rule) for index, rule in enumerate(spec["rules"]) if "preset" in rule]
+    presets = []
+    for number, (field, user) in enumerate(uses):
+        name, site = user["preset"], user.get("plone") or spec.get("plone")
+        application = plone.with_site(**site) if name == "plone" and site else _APPLICATIONS[name]
+        mark = "" if user is spec and len(uses) == 1 else f"p{number}"
+        scope = {"field": field} | ({"within": marked(mark)} if mark else {})
+        rules = [rule | scope for rule in application.rules(name)]
+        presets.append(Preset(field, application, rules, None if user is spec else user, mark))
+    return presets
+
+
+def for_sites(presets: Iterable[Preset]) -> str:
+    """The condition that a request has a site's preset; empty if none can."""
+    conditions = [preset.condition for preset in presets if preset.application.is_site]
+    return f"({' || '.join(conditions)})" if conditions[1:] else "".join(conditions)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 # Added to links by advertising and mail tools, and read only by scripts in the browser.
@@ -12,48 +12,31 @@ TRACKING_PARAMETERS = (
     *("gclid", "gclsrc", "gbraid", "wbraid", "dclid", "fbclid", "msclkid", "ttclid", "twclid"),
 )
 
-DROP_COOKIES = """\
-# The built-in VCL calls this last, for a request that nothing has passed.
-sub vcl_req_cookie {
-    unset req.http.Cookie;
-}
-"""
-
-SITE_SNIPPETS = {
-    "header": DROP_COOKIES,
-    "vclHash": """\
-# Links and redirects differ by scheme.
-if (req.http.X-Forwarded-Proto == "https") {
-    hash_data("https");
-}
-""",
-    "vclBackendFetch": """\
-# Also when a snippet has returned from vcl_recv early: what may be stored is fetched as nobody.
-if (!bereq.uncacheable) {
-    unset bereq.http.Cookie;
-    unset bereq.http.Authorization;
-}
-""",
-}
+STATIC_EXTENSION = r"\.(?:css|m?js|map|png|jpe?g|gif|webp|avif|svg|ico|woff2?|[ot]tf|eot)$"
 
 
 @dataclass(frozen=True)
 class Application:
     profile: str
-    snippets: Mapping[str, str]
+    # Beside the user's hooks there are vclReqCookie, at the end of vcl_recv, and lifetime, ahead of the rules' TTLs.
+    snippets: Mapping[str, str] = field(default_factory=dict)
+    is_site: bool = True
     session_cookies: tuple[str, ...] = ()
+    language_cookies: tuple[str, ...] = ()
     private_paths: str = ""  # a regular expression
+    static_paths: str = ""  # likewise, for the files that are the same for everyone
     ignored_parameters: tuple[str, ...] = TRACKING_PARAMETERS
     esi: bool = False
     origin_prefix: str = ""
 
     def rules(self, preset: str) -> list[dict[str, Any]]:
         def rule(name: str, match: dict[str, str], **effects: Any) -> dict[str, Any]:
-            lists: dict[str, Any] = {"ignoreCookies": [], "keepCookies": [], "ignoreQueryParameters": []}
-            return {"name": f"{preset}: {name}", "match": match, **lists, **effects}
+            return {"name": f"{preset}: {name}", "match": match, **effects}
 
-        passes = {"pass": True}
-        rules = [rule(f"the cookie {cookie}", {"cookie": cookie}, **passes) for cookie in self.session_cookies]
+        passes: dict[str, Any] = {"pass": True}
+        # Pods tell each other the rules that matched by number, so the count of these has to stay as it is released.
+        for_sessions = passes | {"unless": {"pathRegex": self.static_paths}}
+        rules = [rule(f"the cookie {cookie}", {"cookie": cookie}, **for_sessions) for cookie in self.session_cookies]
         if self.private_paths:
             rules.append(rule("private paths", {"pathRegex": self.private_paths}, **passes))
         if self.ignored_parameters:

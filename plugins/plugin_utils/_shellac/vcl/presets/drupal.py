@@ -1,6 +1,6 @@
 """Drupal 8 and later. It starts a session only for a user who needs one, so the session cookie decides."""
 
-from .application import SITE_SNIPPETS, Application
+from .application import STATIC_EXTENSION, Application
 
 APPLICATION = Application(
     profile="drupal",
@@ -10,5 +10,6 @@ APPLICATION = Application(
         r"/(?:admin|user|batch|cron|session/token|system/files|cart|checkout"
         r"|(?:core/)?(?:update|install|authorize|rebuild|cron)\.php)(?:/|$)"
     ),
-    snippets=SITE_SNIPPETS,
+    static_paths=STATIC_EXTENSION,
+    language_cookies=("language",),
 )

@@ -5,23 +5,15 @@ page that is not stored may be one of the guest's own, under a path that an exte
 cookies. `X-Magento-Vary` marks a customer, or another currency or store, and those are never cached.
 """
 
-from .application import DROP_COOKIES, SITE_SNIPPETS, Application
+from .application import Application
 
-_REMEMBER_SESSION = r"""sub vcl_req_cookie {
-    if (req.http.Cookie ~ "(?:^|;)\s*PHPSESSID=" && req.url !~ "^/(?:pub/)?(?:media|static)/") {
-        var.set("preset.session", req.http.Cookie);
-    }
-}
-
-# A guest's request that finds no stored page goes to Magento as it came.
-sub vcl_pass {
-    if (var.get("preset.session")) {
-        set req.http.Cookie = var.get("preset.session");
-    }
+_REMEMBER_SESSION = r"""if (req.http.Cookie ~ "(?:^|;)\s*PHPSESSID=" && req.url !~ "^/(?:pub/)?(?:media|static)/") {
+    var.set("preset.session", "true");
 }
 """
 
 _MISS = """\
+# A guest's request that finds no stored page goes to Magento as it came.
 if (var.get("preset.session")) {
     return (pass);
 }
@@ -65,10 +57,10 @@ APPLICATION = Application(
         r"/(?:admin|customer|checkout|multishipping|wishlist|sales|paypal|newsletter|rest|soap"
         r"|catalog/product_compare|health_check\.php)(?:/|$)"
     ),
-    snippets=SITE_SNIPPETS
-    | {
-        "header": _REMEMBER_SESSION + DROP_COOKIES,
-        "vclHash": SITE_SNIPPETS["vclHash"] + _HASH,
+    static_paths=r"^/(?:pub/)?(?:media|static)/",
+    snippets={
+        "vclReqCookie": _REMEMBER_SESSION,
+        "vclHash": _HASH,
         "vclMiss": _MISS,
         "vclBackendResponse": _RESPONSE,
         "vclDeliver": _DELIVER,

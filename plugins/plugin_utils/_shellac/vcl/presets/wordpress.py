@@ -1,17 +1,18 @@
 """WordPress, with WooCommerce. Paths are matched at any depth, for a site in a folder or a network of sites."""
 
-from .application import DROP_COOKIES, SITE_SNIPPETS, Application
+from .application import STATIC_EXTENSION, Application
 
-_ACTIONS = r"""# These parameters make a GET do something, or show what is not published.
-sub vcl_req_cookie {
-    if (req.url ~ "[?&](?:preview|_wpnonce|rest_route|unapproved|add-to-cart|wc-ajax|wc-api)=") {
-        return (pass);
-    }
-    # Everyone who has seen the login form keeps the test cookie, and it changes no page.
-    if (req.http.Cookie ~ "(?:^|;)\s*wordpress_(?!test_cookie=)") {
-        return (pass);
-    }
-}
+# Not a path that goes on behind a script's name, as in /index.php/a.css.
+_STATIC = rf"^(?!.*\.php/).*{STATIC_EXTENSION}"
+
+_ACTIONS = rf"""# These parameters make a GET do something, or show what is not published.
+if (req.url ~ "[?&](?:preview|_wpnonce|rest_route|unapproved|add-to-cart|wc-ajax|wc-api)=") {{
+    return (pass);
+}}
+# Everyone who has seen the login form keeps the test cookie, and it changes no page.
+if (req.http.Cookie ~ "(?:^|;)\s*wordpress_(?!test_cookie=)" && var.get("shellac.asked_path") !~ "{_STATIC}") {{
+    return (pass);
+}}
 """
 
 APPLICATION = Application(
@@ -21,7 +22,14 @@ APPLICATION = Application(
         *("wp_woocommerce_session_*", "woocommerce_items_in_cart", "PHPSESSID"),
     ),
     private_paths=(
-        r"/(?:wp-admin|wp-json|wp-(?:login|cron|signup|activate)\.php|xmlrpc\.php|cart|checkout|my-account|wc-api)(?:/|$)"
+        r"/(?:wp-admin(?!/(?:css|js|images)/[^.]+(?:\.min)?\.(?:css|js|png|gif|svg)$)|wp-json"
+        r"|wp-(?:login|cron|signup|activate)\.php|xmlrpc\.php|cart|checkout|my-account|wc-api)(?:/|$)"
     ),
-    snippets=SITE_SNIPPETS | {"header": _ACTIONS + DROP_COOKIES},
+    static_paths=_STATIC,
+    # Polylang, WPML, TranslatePress and qTranslate.
+    language_cookies=(
+        *("pll_language", "wp-wpml_current_language", "_icl_current_language", "trp_language"),
+        "qtrans_front_language",
+    ),
+    snippets={"vclReqCookie": _ACTIONS},
 )

@@ -1,0 +1,35 @@
+"""What became of visitors' requests: the counters that the VCL keeps, and the hit ratio that comes of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+FROM_CACHE = ("hit", "stale")
+FROM_ORIGIN = ("miss", "pass", "pipe")
+OUTCOMES = (*FROM_CACHE, *FROM_ORIGIN, "denied", "limited", "synth")
+
+WINDOW_SECONDS = 300  # of the hit ratio, wherever it is shown
+
+# The VCL's counters are in rows of five, and the agent reads a row at a time. Each outcome is a row.
+STATUS_CLASSES = ("other", "2xx", "3xx", "4xx", "5xx")
+LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)  # seconds
+LATENCY_ROWS = ("quick", "slow")
+LATENCY_COUNTERS = tuple(f"{row} {column}" for row in LATENCY_ROWS for column in range(1, 6))
+OTHER_ROW = "other"
+COUNTED_HITS, OVER_DRY_LIMIT = f"{OTHER_ROW} 1", f"{OTHER_ROW} 2"
+
+CACHE_NAME = "Shellac"  # in Cache-Status
+# Reason phrases, by which the VCL knows these responses.
+RATE_LIMITED, NOT_CACHED = "Rate limit exceeded", "Not in the cache"
+
+
+def hit_ratio(counts: Mapping[str, int]) -> float | None:
+    """The share of the requests that did not reach an origin."""
+    total = sum(counts.values())
+    return round(1 - sum(counts.get(outcome, 0) for outcome in FROM_ORIGIN) / total, 4) if total else None
+
+
+def from_varnish(counters: Mapping[str, int]) -> dict[str, int]:
+    """The nearest that Varnish's own counters come, for a pod whose VCL or agent does not count."""
+    names = {"hit": "cache_hit", "miss": "cache_miss", "pass": "s_pass", "pipe": "s_pipe"}
+    return {outcome: counters.get(f"MAIN.{name}", 0) for outcome, name in names.items()}

@@ -1,0 +1,100 @@
+"""One fetch from an origin, as sampling.vcl.j2 records it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ...vcl.rules import GIVEN_A_TTL
+
+_LOOKS_LIKE_A_TOKEN = re.compile(r"(?=[^/]*[0-9])[^/]*[A-Za-z0-9]{20}[^/]*|(?:[0-9a-f]{4,12}-){4}[0-9a-f]{12}|;[^/]*")
+_DEFAULT_TTL = 120
+HIDDEN = "..."
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    pod: str
+    client: str
+    forward: str  # as in Cache-Status; empty for a fetch in the background
+    cookies: tuple[str, ...]  # the names of those that the rules left in the request
+    rules: frozenset[str]  # the numbers of those that matched
+    time: float
+    seconds: float
+    status: int
+    ttl: float
+    refused: bool  # by a rule or by the VCL; the built-in VCL has its say later
+    lifetime: str  # where the TTL came from
+    key: str
+    method: str
+    host: str
+    url: str
+    directives: str
+    vary: tuple[str, ...]
+    set_cookie: str  # the name of the first
+    content_type: str
+    length: int  # -1 if unknown
+
+    @property
+    def path(self) -> str:
+        return self.url.partition("?")[0]
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        pairs = (pair.partition("=") for pair in self.url.partition("?")[2].split("&") if pair)
+        return [(name, value) if equals else (HIDDEN, name) for name, equals, value in pairs]
+
+    @property
+    def is_pass(self) -> bool:
+        return self.forward.startswith(("bypass", "method"))
+
+    @property
+    def shown_path(self) -> str:
+        return _LOOKS_LIKE_A_TOKEN.sub(HIDDEN, self.path)
+
+    @property
+    def shown_url(self) -> str:
+        """A credential can stand in any parameter's value, or in the path."""
+        query = "&".join(name if name == HIDDEN else f"{name}={HIDDEN}" for name, _ in self.parameters)
+        return self.host + self.shown_path + (f"?{query}" if query else "")
+
+
+def _ttl_had_it_been_stored(directives: str, status: int) -> float:
+    """Varnish works out no lifetime for a pass."""
+    if status not in GIVEN_A_TTL:
+        return 0
+    ages = (re.search(rf"{name}=([0-9]{{1,10}})", directives, re.IGNORECASE) for name in ("s-maxage", "max-age"))
+    return next((int(age[1]) for age in ages if age), _DEFAULT_TTL)
+
+
+def read_fetch(pod: str, record: str) -> Fetch | None:
+    """None for a record that a client has spoilt with a header of Shellac's own."""
+    try:
+        _, client, forward, cookies, rules, time, seconds, status, ttl, refused, lifetime, *rest = record.split("|")
+        key, method, host, url, directives, vary, set_cookie, content_type, length = rest
+        return Fetch(
+            pod=pod,
+            client=client,
+            forward=forward,
+            cookies=tuple(sorted({name.strip() for name in cookies.split(";")[:-1]} - {""})),
+            rules=frozenset(rules.split("/")),
+            time=float(time),
+            seconds=float(seconds),
+            status=int(status),
+            ttl=float(ttl)
+            if lifetime or not forward.startswith("bypass")
+            else _ttl_had_it_been_stored(directives, int(status)),
+            refused=refused == "true",
+            lifetime=lifetime,
+            key=key,
+            method=method,
+            host=host,
+            url=url,
+            directives=directives.lower(),
+            vary=tuple(sorted({name.strip().title() for name in vary.split(",")} - {"", "Accept-Encoding"})),
+            set_cookie=set_cookie.strip(),
+            content_type=content_type.partition(";")[0].strip(),
+            length=int(length),
+        )
+    except ValueError:
+        return None

@@ -1,0 +1,101 @@
+"""What a rule's fields need of each other."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...vcl.sessions import looks_like_a_session
+from ..schema.rules import REDIRECT_STATUSES, REQUEST_ACTIONS, RESPONSE_ACTIONS, RESPONSE_CONDITIONS
+from ..schema.types import Findings, suggestion
+
+_NOT_FOR_RULES = re.compile(
+    "shellac-.*|x-hashtwo|connection|content-(?:length|encoding|range)|transfer-encoding|upgrade", re.IGNORECASE
+)
+_OTHER_FIELDS = {
+    ("requestHeaders", "host"): "backends[].hostHeader",
+    ("varyByHeaders", "cookie"): "varyByCookies",
+}
+
+
+def check_rules(spec: dict[str, Any], findings: Findings) -> None:
+    backends = [backend["name"] for backend in spec["backends"]]
+    for index, rule in enumerate(spec["rules"]):
+        path = f"spec.rules[{index}]"
+        _check_actions(rule, path, backends, findings)
+        _check_headers(rule, path, findings)
+        _check_redirect(rule, path, findings)
+        _check_plone(rule, [rule.get("preset")], path, backends, findings)
+    _check_plone(spec, [each.get("preset") for each in (spec, *spec["rules"])], "spec", backends, findings)
+    if spec["ingress"]["enabled"] or spec["httpRoute"]["enabled"]:
+        _check_addresses_behind_proxy(spec, findings)
+
+
+def _is_given(rule: dict[str, Any], field: str) -> bool:
+    return rule.get(field, []) != []
+
+
+def _check_actions(rule: dict[str, Any], path: str, backends: list[str], findings: Findings) -> None:
+    if "backend" in rule and rule["backend"] not in backends:
+        cause = f"no backend is named {rule['backend']}{suggestion(rule['backend'], backends)}"
+        findings.refuse(f"{path}.backend", cause)
+    on_request = [action for action in REQUEST_ACTIONS if _is_given(rule, action)]
+    if condition := next((name for name in RESPONSE_CONDITIONS if _is_given(rule["match"], name)), None):
+        for action in on_request:
+            findings.refuse(f"{path}.{action}", f"acts on the request, before match.{condition} can be known")
+    if not on_request and not any(_is_given(rule, action) for action in RESPONSE_ACTIONS):
+        findings.warn(path, "has no effect: it gives nothing to do")
+    if "unless" in rule and not any(rule["unless"].values()):
+        findings.refuse(f"{path}.unless", "needs a condition, or the rule would never apply")
+    if sessions := [name for name in rule["varyByCookies"] if looks_like_a_session(name)]:
+        findings.warn(
+            f"{path}.varyByCookies", f"{sessions[0]} looks like a session's cookie, so personal pages would be stored"
+        )
+    for one, other in (("deny", "redirect"), ("ttl", "defaultTtl")):
+        if one in rule and other in rule:
+            findings.refuse(f"{path}.{other}", f"cannot be combined with {one}")
+
+
+def _check_headers(rule: dict[str, Any], path: str, findings: Findings) -> None:
+    named = [("varyByHeaders", name) for name in rule["varyByHeaders"]]
+    for field in ("requestHeaders", "responseHeaders"):
+        named += [(field, name) for names in rule.get(field, {}).values() for name in names]
+    for field, name in named:
+        if other := _OTHER_FIELDS.get((field, name.lower())):
+            findings.refuse(f"{path}.{field}", f"cannot take {name}; use {other}")
+        elif _NOT_FOR_RULES.fullmatch(name):
+            findings.refuse(f"{path}.{field}", f"cannot take {name}, which Varnish or Shellac sets itself")
+
+
+def _check_redirect(rule: dict[str, Any], path: str, findings: Findings) -> None:
+    if not (redirect := rule.get("redirect")):
+        return
+    if redirect["status"] not in REDIRECT_STATUSES:
+        findings.refuse(f"{path}.redirect.status", f"must be one of {', '.join(map(str, REDIRECT_STATUSES))}")
+    if redirect.keys() == {"status"}:
+        findings.refuse(f"{path}.redirect", "needs a scheme, a host, a path or a pathPrefix")
+    elif "pathPrefix" in redirect and "path" in redirect:
+        findings.refuse(f"{path}.redirect.pathPrefix", "cannot be combined with path")
+    elif "pathPrefix" in redirect and "pathPrefix" not in rule["match"]:
+        findings.refuse(f"{path}.redirect.pathPrefix", "needs match.pathPrefix, which is the part that it replaces")
+    elif not any(rule["match"].values()) and "unless" not in rule and "host" not in redirect:
+        findings.refuse(f"{path}.redirect", "would redirect its own target again; give the rule a match")
+
+
+def _check_plone(
+    holder: dict[str, Any], presets: list[str | None], path: str, backends: list[str], findings: Findings
+) -> None:
+    if "plone" not in holder:
+        return
+    if "plone" not in presets:
+        findings.refuse(f"{path}.plone", "needs `preset: plone`")
+    for index, name in enumerate(holder["plone"]["backends"]):
+        if name not in backends:
+            findings.refuse(f"{path}.plone.backends[{index}]", f"is none of spec.backends: {', '.join(backends)}")
+
+
+def _check_addresses_behind_proxy(spec: dict[str, Any], findings: Findings) -> None:
+    for index, rule in enumerate([] if spec["trustedProxies"] else spec["rules"]):
+        if "rateLimit" in rule or any(rule.get(part, {}).get("clientAddresses") for part in ("match", "unless")):
+            cause = "goes by the client's address, which is the ingress's for everyone until you set trustedProxies"
+            findings.warn(f"spec.rules[{index}]", cause)

@@ -1,0 +1,38 @@
+"""The request headers in which a proxy tells an origin the URL, the scheme or the method that a client used.
+
+An origin may build links from them, so a visitor who sends one could shape the page that everyone gets.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from .quoting import words
+from .rules import Rule
+
+# Ingress controllers send these, so origins rely on them. They are part of the key, beside X-Forwarded-Proto.
+KEYED = ("X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Prefix")
+
+_REMOVED = """
+Forwarded X-Forwarded-Scheme X-Forwarded-Protocol X-Forwarded-Ssl X-Forwarded-Server X-Forwarded-Uri X-Forwarded-Path
+X-Host X-Original-Host X-Original-URL X-Rewrite-URL X-Script-Name X-Scheme X-Url-Scheme Front-End-Https CF-Visitor
+CloudFront-Forwarded-Proto X-HTTP-Method-Override X-HTTP-Method X-Method-Override
+"""
+# Servers that hand headers on as variables read "_" as "-".
+_LOOKALIKES = [name.replace("-", "_") for name in ("X-Forwarded-Proto", *KEYED)]
+
+
+def removed_headers(rules: Sequence[Rule], snippets: str) -> list[tuple[str, str]]:
+    """Those that a shared fetch loses, each with the condition under which a rule keeps it, if any does."""
+    pairs = set(itertools.pairwise(word.lower() for word in words(snippets)))
+    return [
+        (name, " || ".join(rule.matched for rule in rules if name.lower() in _kept_by(rule)))
+        for name in (*_REMOVED.split(), *_LOOKALIKES)
+        if ("set", f"req.http.{name.lower()}") not in pairs
+    ]
+
+
+def _kept_by(rule: Rule) -> set[str]:
+    names = [*(rule.get("varyByHeaders") or ()), *(rule.get("requestHeaders") or {}).get("set", ())]
+    return {name.lower() for name in names}
