@@ -51,6 +51,7 @@ def module_examples(stand_ins):
     return yaml.safe_dump([{"hosts": "localhost", "gather_facts": False, "tasks": yaml.safe_load(text)}])
 
 
+@pytest.mark.timeout(600)
 def test_on_call_the_modules_examples_and_the_runbook(kube, namespace, reader, with_crds, playbook, tmp_path):
     origin, cache = Origin(kube, namespace, shutdown_delay=0), Cache(kube, namespace, "web")
     backends = [origin.backend, origin.backend | {"name": "standby", "weight": 0}]

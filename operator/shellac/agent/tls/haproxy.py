@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _CONFIG = Path(tls.CONFIG_FILE)
 _STARTING_SECONDS = 5
+_FIRST_START_SECONDS = 30
 
 # Varnish's own timeouts decide how long an origin may take, so these are only there to end what has died.
 _COMMON = f"""\
@@ -85,6 +86,8 @@ class HAProxy:
             if before and (complaint := await self.reload()):
                 replace_file(_CONFIG, before)
                 raise VCLError("spec.tls", 0, f"HAProxy refuses the certificates: {complaint}")
+            if not before:
+                await _await_start()
             log.info("HAProxy has a new configuration")
             for file in _CONFIG.parent.glob("*.pem"):
                 if file.name not in text:
@@ -102,6 +105,17 @@ class HAProxy:
                         return "" if answer.startswith("Success=1") else alerts[:500] or "see its log"
                     await asyncio.sleep(0.1)
         return ""
+
+
+async def _await_start() -> None:
+    """Varnish's first probes and fetches would fail. While the container does not run, the pod is not Ready anyway."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_FIRST_START_SECONDS):
+            while True:
+                with contextlib.suppress(OSError):
+                    _, writer = await asyncio.open_connection(ports.LOOPBACK, tls.TO_ORIGINS_PORT)
+                    return writer.close()
+                await asyncio.sleep(0.05)
 
 
 async def _ask_master(command: str) -> str:
