@@ -46,12 +46,9 @@ def advise(cache: str, spec: Mapping[str, Any], watch: Watch) -> Data:
         for cause in each.causes:
             by_cause[cause].append(each)
     total = _time_of(explained) or 1
-    ranked = sorted(by_cause, key=lambda cause: -_time_of(by_cause[cause]))
-    worth_it = [
-        cause
-        for cause in ranked
-        if len(by_cause[cause]) >= _FEWEST_FETCHES and _time_of(by_cause[cause]) / total >= _LEAST_SHARE
-    ]
+    shares = {cause: _time_of(affected) / total for cause, affected in by_cause.items()}
+    ranked = sorted(shares, key=lambda cause: -shares[cause])
+    worth_it = [cause for cause in ranked if len(by_cause[cause]) >= _FEWEST_FETCHES and shares[cause] >= _LEAST_SHARE]
     remedies = {cause: _remedy(cause, by_cause[cause], spec) for cause in worth_it[:_MOST_FINDINGS]}
     curable = {cause for cause, remedy in remedies.items() if remedy.change}
     scale, requests = max(watch.fetches / (len(explained) or 1), 1), sum(watch.requests.values()) or 1
@@ -67,7 +64,7 @@ def advise(cache: str, spec: Mapping[str, Any], watch: Watch) -> Data:
             "cause": cause.kind,
             "subject": cause.subject,
             "title": remedy.title,
-            "share": round(_time_of(by_cause[cause]) / total, 4),
+            "share": round(shares[cause], 4),
             "fetches": round(len(by_cause[cause]) * scale),
             "examples": [url["url"] for url in _costliest(by_cause[cause], total, scale)[:3]],
             "likely_gain": gain(by_cause[cause]),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...contracts.tls import DEFAULT_IMAGE
 from .rules import HOST, PRESETS, RULE, header_name, host_and_port, plone_site
 from .types import (
     Boolean,
@@ -200,7 +201,7 @@ _TLS = Object(
         "port": port("The port for HTTPS on `NAME-traffic`.", default=8443),
         "nodePort": port("The node port for that."),
         "image": Text(
-            "A stock HAProxy image, 2.8 or later. The default is `docker.io/library/haproxy:3.2`.",
+            f"A stock HAProxy image, 2.8 or later. The default is `{DEFAULT_IMAGE}`.",
             pattern=r"\S+",
             hint="an image's name",
         ),
