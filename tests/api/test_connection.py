@@ -13,6 +13,7 @@ from _shellac.contracts.errors import ClusterError
 from websocket import WebSocketBadStatusException
 
 from tests.support import fronts
+from tests.support.certificates import authority_without_key_usage
 from tests.support.python313 import run_python313
 
 SECRET = "do-not-print-this"
@@ -70,7 +71,7 @@ def with_plugin(config, script):
 def test_python_313_accepts_an_authority_without_key_usage_and_still_checks_chain_and_name(kube, tmp_path):
     with fronts.behind_authority_without_key_usage(kube, tmp_path) as kubeconfig:
         host = json.loads(kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
-        another = fronts.authority_without_key_usage(tmp_path / "another")
+        another = authority_without_key_usage(tmp_path / "another")
         cases = [{}, {"ca_cert": str(another)}, {"host": host.replace("127.0.0.1", "localhost")}]
         cases = [json.dumps(case | {"kubeconfig": str(kubeconfig)}) for case in cases]
         output = run_python313(ON_PYTHON_313, host, tmp_path / "ca.crt", *cases)
@@ -157,7 +158,7 @@ def test_a_credential_plugin_is_run_again_for_an_expired_token_and_its_failure_i
 
 
 def test_inline_keys_are_off_the_disk_before_the_first_request(kube, config, tmp_path, monkeypatch):
-    fronts.authority_without_key_usage(tmp_path)
+    authority_without_key_usage(tmp_path)
     (tmp_path / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     files = {"client-certificate-data": tmp_path / "server.crt", "client-key-data": tmp_path / "server.key"}

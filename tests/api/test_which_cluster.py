@@ -16,7 +16,7 @@ import yaml
 from providers.control_plane import kubeconfig_for
 from providers.host import link_collection
 
-from tests.support import fronts
+from tests.support.certificates import authority_without_key_usage
 from tests.support.environments import kubernetes_core
 from tests.support.manifests import APP, deploy_directly, manifest
 from tests.support.playbooks import run_playbook
@@ -209,7 +209,7 @@ def test_empty_lists_change_nothing_and_check_mode_refuses_a_bad_ban(site):
 
 
 def test_ctrl_c_leaves_no_key_behind(kube, site, tmp_path):
-    fronts.authority_without_key_usage(tmp_path)
+    authority_without_key_usage(tmp_path)
     config = yaml.safe_load(kube.kubeconfig.read_text())
     for key, file in (("client-certificate-data", "server.crt"), ("client-key-data", "server.key")):
         config["users"][0]["user"][key] = subprocess.check_output(["base64", "-w0", tmp_path / file], text=True)

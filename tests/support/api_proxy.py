@@ -11,7 +11,7 @@ import aiohttp
 from aiohttp import web
 from providers.control_plane import kubeconfig_for
 
-from .fronts import authority_without_key_usage
+from .certificates import authority_without_key_usage
 from .waiting import free_port
 
 

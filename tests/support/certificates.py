@@ -9,23 +9,35 @@ _NEW = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_cur
 _numbers = itertools.count()
 
 
+def _make(stem, *more):
+    certificate, key = (stem.with_name(f"{stem.name}.{kind}") for kind in ("crt", "key"))
+    command = [*_NEW, "-subj", f"/CN={stem.name}", "-keyout", key, "-out", certificate, *more]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
+def _issue(stem, authority, alternatives):
+    extensions = ["-addext", f"subjectAltName={','.join(alternatives)}", "-addext", "basicConstraints=CA:FALSE"]
+    return _make(stem, "-CA", authority[0], "-CAkey", authority[1], *extensions)
+
+
+def authority_without_key_usage(folder, address="127.0.0.1"):
+    """As MicroK8s makes it. Writes ca.crt, and server.crt and server.key for the address."""
+    folder.mkdir(exist_ok=True)
+    authority = _make(folder / "ca")
+    _issue(folder / "server", authority, [f"IP:{address}"])
+    return authority[0]
+
+
 class Authority:
     def __init__(self, folder):
         self.folder = folder
-        self.file, self._key = self._make("authority")
-
-    def _make(self, name, *more):
-        stem = self.folder / f"{name}-{next(_numbers)}"
-        certificate, key = (stem.with_name(f"{stem.name}.{kind}") for kind in ("crt", "key"))
-        command = [*_NEW, "-subj", f"/CN={stem.name}", "-keyout", key, "-out", certificate, *more]
-        subprocess.run(command, check=True, capture_output=True)
-        return certificate, key
+        self.file, self._key = _make(folder / f"authority-{next(_numbers)}")
 
     def issue(self, *names):
         """The files of a certificate and of its key."""
-        alternatives = ",".join(f"DNS:{name}" for name in names)
-        extensions = ["-addext", f"subjectAltName={alternatives}", "-addext", "basicConstraints=CA:FALSE"]
-        return self._make("server", "-CA", self.file, "-CAkey", self._key, *extensions)
+        stem = self.folder / f"server-{next(_numbers)}"
+        return _issue(stem, (self.file, self._key), [f"DNS:{name}" for name in names])
 
     def server_context(self, *names):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

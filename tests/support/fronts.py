@@ -6,12 +6,13 @@ import select
 import socket
 import socketserver
 import ssl
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 from providers.control_plane import kubeconfig_for
+
+from .certificates import authority_without_key_usage
 
 
 @contextlib.contextmanager
@@ -34,17 +35,6 @@ def relay(one, other):
                 if not (data := source.recv(65536)):
                     return
                 peers[source].sendall(data)
-
-
-def authority_without_key_usage(folder, address="127.0.0.1"):
-    """As MicroK8s makes it. Writes ca.crt, and server.crt and server.key for the address."""
-    folder.mkdir(exist_ok=True)
-    new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
-    signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", f"subjectAltName=IP:{address}"]
-    for name, more in (("ca", []), ("server", [*signed, "-addext", "basicConstraints=CA:FALSE"])):
-        files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"]
-        subprocess.run([*new, *files, *more], cwd=folder, check=True, capture_output=True)
-    return folder / "ca.crt"
 
 
 @contextlib.contextmanager

@@ -23,7 +23,7 @@ from .explain import explain
 from .invalidation.delivery import DeliveryReport
 from .invalidation.http import MAX_TARGET_BYTES
 from .metrics import CONTENT_TYPE
-from .status import counters, describe
+from .status import counters, describe, describe_backends
 from .switchboard import Loaded
 from .tasks import settle, spawn
 from .varnish.admin import CommandFailed, VarnishUnreachable
@@ -141,7 +141,8 @@ class Api:
             headers[header[1].title()] = header[2].strip()
         sample = _flag(request, "origin")
         report = await explain(active, agent.journal, path, headers, sample=sample)
-        empty = {each["name"]: each["problem"] for each in describe(agent)["backends"] if not each["ready"]}
+        backends, _ = describe_backends(agent)
+        empty = {each["name"]: each["problem"] for each in backends if not each["ready"]}
         return web.json_response({"pod": agent.settings.pod, "caching": agent.lease.held, "empty": empty, **report})
 
     async def _fetches(self, request: web.Request) -> web.Response:

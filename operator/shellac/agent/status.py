@@ -17,8 +17,9 @@ from .varnish.admin import VarnishUnreachable
 from .varnish.tools import values_of
 
 
-def describe(agent: Agent) -> AgentStatus:
-    active, choice = agent.switchboard.active, agent.loader.last_good
+def describe_backends(agent: Agent) -> tuple[list[BackendStatus], list[str]]:
+    """Also gives the certificates that fail verification, of backends that have other endpoints left."""
+    choice = agent.loader.last_good
     groups = agent.view.groups(choice) if choice else ()
     backends: list[BackendStatus] = []
     certificates: list[str] = []
@@ -42,6 +43,12 @@ def describe(agent: Agent) -> AgentStatus:
                 "endpoints": endpoints,
             }
         )
+    return backends, certificates
+
+
+def describe(agent: Agent) -> AgentStatus:
+    active = agent.switchboard.active
+    backends, certificates = describe_backends(agent)
     return {
         "pod": agent.settings.pod,
         "format": FORMAT,

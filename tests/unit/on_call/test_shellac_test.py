@@ -14,7 +14,6 @@ from _shellac.diagnostics.cache_tests import SCHEMA
 from providers.host import CHECKOUT
 from shellac.cli import main
 
-from tests.support.cluster import cache_manifest
 from tests.support.manifests import APP, manifest
 
 HEADER = {"apiVersion": "shellac.varnish/v1alpha1", "kind": "CacheTest"}
@@ -149,7 +148,7 @@ def test_the_guide_lists_every_field():
     assert [name for name in names(SCHEMA) if not re.search(rf"`(\w+\.)?{name}`|^{name}:", GUIDE, re.M)] == []
 
 
-def test_a_purge_and_a_failing_origin_can_be_modelled(tmp_path):
+def test_a_purge_and_a_failing_origin_can_be_modelled(run):
     page = {"body": "old", "headers": {"Cache-Control": "max-age=1", "xkey": "news"}}
     steps = [
         {"url": "/a?utm_id=1", "origin": page, "expect": {"outcome": "miss"}},
@@ -160,13 +159,5 @@ def test_a_purge_and_a_failing_origin_can_be_modelled(tmp_path):
         {"purge": {"tags": ["news"], "soft": True}, "url": "/b", "expect": {"outcome": "stale"}},
         {"purge": {"tags": ["news"]}, "url": "/b", "expect": {"status": 503}},
     ]
-    spec = {"backends": [{"name": "app", "serviceRef": {"name": "site"}}]}
-    spec["rules"] = [{"ignoreQueryParameters": ["utm_*"], "grace": "0s"}]
-    test = {
-        "apiVersion": "shellac.varnish/v1alpha1",
-        "kind": "CacheTest",
-        "tests": [{"name": "outage", "steps": steps}],
-    }
-    (tmp_path / "cache.yaml").write_text(yaml.safe_dump_all([cache_manifest("web", "default", spec), test]))
-    done = subprocess.run(["shellac", "test", tmp_path], capture_output=True, text=True, check=False)
-    assert "1 passed, 0 failed" in done.stdout, done.stdout + done.stderr
+    status, said = run({"rules": [{"ignoreQueryParameters": ["utm_*"], "grace": "0s"}]}, {"outage": steps})
+    assert status == 0 and "1 passed, 0 failed" in said, said

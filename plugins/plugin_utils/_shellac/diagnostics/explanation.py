@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from math import inf
 from typing import Any
 
@@ -18,7 +17,8 @@ from ..invalidation.keys import EVERY_OBJECT, OWN_PREFIXES
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
-from ..vcl.rules import GIVEN_A_TTL, STORED_IF_TOLD
+from ..vcl.rules import GIVEN_A_TTL, STORED_IF_TOLD, goes_by_response
+from .reading import is_any, max_age
 
 Answer = Mapping[str, Any]  # of an agent's /v1/explain
 
@@ -149,10 +149,7 @@ def _best_informed(answers: Sequence[Answer]) -> Answer:
 
 
 def _passing_rule(answer: Answer) -> Answer | None:
-    passing = (rule for rule in answer["rules"] if rule.get("pass"))
-    return next(
-        (rule for rule in passing if not (rule["match"].get("contentType") or rule["match"].get("statuses"))), None
-    )
+    return next((rule for rule in answer["rules"] if rule.get("pass") and not goes_by_response(rule)), None)
 
 
 def _rule(rule: Mapping[str, Any]) -> str:
@@ -223,7 +220,7 @@ def _forbidding(answer: Answer, origin: Answer) -> str:
         if re.search(words, headers.get(name, ""), re.IGNORECASE):
             return f"the origin sends {_LIFETIME_HEADERS[name]}: {headers[name]}"
     ignored = [wildcard for rule in rules for wildcard in rule.get("ignoreSetCookies", ())]
-    if "set-cookie" in headers and not any(fnmatchcase(headers["set-cookie"], wildcard) for wildcard in ignored):
+    if "set-cookie" in headers and not is_any(headers["set-cookie"], ignored):
         return f"the origin sends Set-Cookie ({headers['set-cookie']})"
     if "*" in headers.get("vary", ""):
         return f"the origin sends Vary: {headers['vary']}"
@@ -245,9 +242,8 @@ def _lifetime(answer: Answer, origin: Answer) -> tuple[float | None, str]:
         return forcing[-1]["ttl"], _sets_ttl(forcing[-1])
     for name, spelt in _LIFETIME_HEADERS.items() if re.fullmatch(STORED_IF_TOLD, str(status)) else ():
         value = headers.get(name, "")
-        ages = (re.search(rf'\b{word}\s*=\s*"?(\d{{1,10}})', value, re.IGNORECASE) for word in ("s-maxage", "max-age"))
-        if (age := next(filter(None, ages), None)) or (value and name == "expires"):
-            return int(age[1]) if age else None, f"the origin sends {spelt}: {value}"
+        if (seconds := max_age(value)) is not None or (value and name == "expires"):
+            return seconds, f"the origin sends {spelt}: {value}"
     if defaults := [rule for rule in rules if "defaultTtl" in rule]:
         return defaults[-1]["defaultTtl"], _sets_ttl(defaults[-1])
     if status in _STORED_BY_DEFAULT:

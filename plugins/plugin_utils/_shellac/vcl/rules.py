@@ -31,6 +31,10 @@ def identity(rule: Mapping[str, Any]) -> str:
     return digest({key: value for key, value in rule.items() if value != [] and key not in ("field", "name")})[:8]
 
 
+def goes_by_response(rule: Mapping[str, Any]) -> bool:
+    return bool(rule["match"].get("contentType") or rule["match"].get("statuses"))
+
+
 @dataclass(frozen=True)
 class Cookies:
     """Conditions and patterns over the Cookie header, for some names."""
@@ -67,7 +71,7 @@ class Rule:
         self.number, self.given, self.field, self.identity = number, given, given["field"], identity(given)
         self.condition = " && ".join(filter(None, (given.get("within"), matching.request_condition(given))))
         self.matched = marked(number) if self.condition else "true"
-        self.goes_by_response = bool(given["match"].get("contentType") or given["match"].get("statuses"))
+        self.goes_by_response = goes_by_response(given)
         self.passes = bool(given.get("pass"))
 
     def get(self, field: str) -> Any:

@@ -6,12 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from ...vcl.presets.application import TRACKING_PARAMETERS
 from ...vcl.rules import GIVEN_A_TTL
 from ...vcl.sessions import is_set_by_scripts, looks_like_a_session
+from ..reading import is_any
 from .fetches import HIDDEN, Fetch
 
 _SELECTS_CONTENT = re.compile(
@@ -136,18 +136,14 @@ def _matched(fetch: Fetch, rules: Sequence[Mapping[str, Any]]) -> Iterator[Mappi
 def _is_ignored(name: str, fetch: Fetch, circumstances: Circumstances) -> bool:
     """A passed request has its parameters back."""
     return any(
-        _is_any(name, rule.get("ignoreQueryParameters", ()))
-        or (rule.get("keepQueryParameters") and not _is_any(name, rule["keepQueryParameters"]))
+        is_any(name, rule.get("ignoreQueryParameters", ()))
+        or (rule.get("keepQueryParameters") and not is_any(name, rule["keepQueryParameters"]))
         for rule in _matched(fetch, circumstances.rules)
     )
 
 
-def _is_any(name: str, wildcards: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, wildcard) for wildcard in wildcards)
-
-
 def is_for_tracking(name: str) -> bool:
-    return _is_any(name, TRACKING_PARAMETERS)
+    return is_any(name, TRACKING_PARAMETERS)
 
 
 def _needless_parameters(fetches: Sequence[Fetch]) -> set[str]:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ...vcl.rules import GIVEN_A_TTL
+from ..reading import max_age
 
 _LOOKS_LIKE_A_TOKEN = re.compile(r"(?=[^/]*[0-9])[^/]*[A-Za-z0-9]{20}[^/]*|(?:[0-9a-f]{4,12}-){4}[0-9a-f]{12}|;[^/]*")
 _DEFAULT_TTL = 120
@@ -63,8 +64,8 @@ def _ttl_had_it_been_stored(directives: str, status: int) -> float:
     """Varnish works out no lifetime for a pass."""
     if status not in GIVEN_A_TTL:
         return 0
-    ages = (re.search(rf"{name}=([0-9]{{1,10}})", directives, re.IGNORECASE) for name in ("s-maxage", "max-age"))
-    return next((int(age[1]) for age in ages if age), _DEFAULT_TTL)
+    seconds = max_age(directives)
+    return _DEFAULT_TTL if seconds is None else seconds
 
 
 def read_fetch(pod: str, record: str) -> Fetch | None:
