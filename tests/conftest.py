@@ -14,7 +14,7 @@ from tests.support.kube import Kube
 from tests.support.playbooks import run_playbook
 
 os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin"])
-local_varnish.put_on_path()
+local_varnish.put_on_path(tcc=True)  # The cluster's pods and the benchmarks use gcc.
 # Playbooks run with Ansible's defaults, not with molecule's settings or the developer's.
 for variable in [name for name in os.environ if name.startswith("ANSIBLE_")]:
     del os.environ[variable]

@@ -17,6 +17,12 @@ _IMAGES = {"7.1": None, "7.7": images.varnish_7, "9": images.varnish}
 _PROGRAMS = ("d", "adm", "log", "ncsa", "stat")
 # varnishd takes no other option beside -V or -x.
 _VMOD_PATH = 'case $1 in -V|-x) ;; *) set -- -p vmod_path={} "$@";; esac\n'
+# Stands in for gcc, whose last two arguments are the output and the source, in a tenth of its time.
+# tcc's own linker asks for an executable stack, which glibc 2.41 refuses to load.
+_TCC = """#!/bin/sh
+shift $(($# - 2))
+tcc -w -c -o "$1.o" "$2" && ld -shared -z noexecstack -o "$1" "$1.o" /usr/lib/*/tcc/libtcc1.a && rm "$1.o"
+"""
 
 
 def chosen_version() -> str:
@@ -26,15 +32,19 @@ def chosen_version() -> str:
     return version
 
 
-def programs_folder(version: str, prefix: str = "varnish") -> Path:
-    """A folder for the front of PATH. With the prefix `vinyl`, its programs have the fork's names."""
+def programs_folder(version: str, prefix: str = "varnish", *, tcc: bool = False) -> Path:
+    """A folder for the front of PATH. With the prefix `vinyl`, its programs have the fork's names.
+
+    With `tcc`, varnishd compiles VCL with the Tiny C Compiler. Nothing else on PATH does.
+    """
     if not (build := _IMAGES[version]):
         return Path("/usr/sbin")
     if os.geteuid():
         raise SetupError(f"unpacking Varnish {version} needs root: try sudo, or set {VARIABLE}=7.1")
     with locked("varnish"):
         top = build().top
-        return _scripts_folder({prefix + program: _script(top, f"varnish{program}") for program in _PROGRAMS})
+        first = f"PATH={shlex.quote(str(_scripts_folder({'gcc': _TCC})))}:$PATH\n" if tcc else ""
+        return _scripts_folder({prefix + program: _script(top, f"varnish{program}", first) for program in _PROGRAMS})
 
 
 def haproxy_folder() -> Path:
@@ -43,8 +53,8 @@ def haproxy_folder() -> Path:
         return _scripts_folder({"haproxy": _script(images.haproxy().top, "haproxy")})
 
 
-def put_on_path() -> None:
-    os.environ["PATH"] = os.pathsep.join([str(programs_folder(chosen_version())), os.environ["PATH"]])
+def put_on_path(*, tcc: bool = False) -> None:
+    os.environ["PATH"] = os.pathsep.join([str(programs_folder(chosen_version(), tcc=tcc)), os.environ["PATH"]])
 
 
 def _scripts_folder(scripts: dict[str, str]) -> Path:
@@ -56,14 +66,15 @@ def _scripts_folder(scripts: dict[str, str]) -> Path:
     return cached_layer("programs", str(scripts), None, fill).files
 
 
-def _script(top: Layer, program: str) -> str:
+def _script(top: Layer, program: str, first: str = "") -> str:
     def find(pattern: str) -> list[str]:
         return [shlex.quote(str(path)) for layer in reversed(top.stack) for path in layer.files.glob(pattern)]
 
     loader, libraries = find("usr/lib/*-linux-gnu/ld-linux*")[0], ":".join(find("usr/lib/*-linux-gnu"))
     options = _VMOD_PATH.format(find("usr/lib/*-linux-gnu/*/vmods")[0]) if program == "varnishd" else ""
     loader += " --argv0 haproxy" if program == "haproxy" else ""  # It starts itself again by that name.
-    return f'#!/bin/sh\n{options}exec {loader} --library-path {libraries} {find(f"usr/*bin/{program}")[0]} "$@"\n'
+    path = find(f"usr/*bin/{program}")[0]
+    return f'#!/bin/sh\n{first}{options}exec {loader} --library-path {libraries} {path} "$@"\n'
 
 
 if __name__ == "__main__":
