@@ -23,6 +23,28 @@ os.environ["ANSIBLE_COLLECTIONS_PATH"] = str(link_collection())
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
+# These take minutes. They start first, so that no worker is left alone with one at the end.
+LONGEST = (
+    "unit/decisions/test_leases.py",
+    "agent/test_guarantee.py",
+    "agent/test_sharding.py",
+    "agent/test_stale.py",
+    "agent/test_own_faults.py",
+    "cluster/test_guides_with_crds.py",
+    "cluster/test_guides.py",
+    "cluster/test_rollouts.py",
+    "cluster/test_tls.py",
+    "cluster/traffic/test_upgrade.py::test_by_playbook",
+    "cluster/traffic/test_history.py::test_no_read_is_stale",
+)
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        return next((index for index, name in enumerate(LONGEST) if f"tests/{name}" in item.nodeid), len(LONGEST))
+
+    items.sort(key=rank)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _in_the_checkout():

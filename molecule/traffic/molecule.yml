@@ -13,5 +13,3 @@ verifier:
   options:
     numprocesses: "3"
     dist: loadgroup
-    # In the order of the files, so that the history test, which is the longest, starts first.
-    no-loadscope-reorder: true
