@@ -62,7 +62,9 @@ def warm_up() -> None:
         parts = path.relative_to(root).with_suffix("").parts
         # An optional library may be missing; a run that needs it will say so.
         with contextlib.suppress(ImportError):
-            importlib.import_module(".".join([_PLUGINS, *parts]).removesuffix(".__init__"))
+            module = importlib.import_module(".".join([_PLUGINS, *parts]).removesuffix(".__init__"))
+            if hasattr(module, "before_forks"):
+                module.before_forks()
     for action in pkgutil.iter_modules([str(root / "action")]):
         loader.action_loader.get(f"shellac.varnish.{action.name}", class_only=True)
         loader.module_loader.find_plugin(f"shellac.varnish.{action.name}")

@@ -116,6 +116,12 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     )
 
 
+def before_forks() -> None:
+    """The operator's fork server calls this, since compiling the templates costs more than the rest of a deploy."""
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 def _render_template(
     spec: Mapping[str, Any], files: Mapping[str, str], topology: Topology, preview: bool
 ) -> tuple[list[Line], RenderedVCL]:
