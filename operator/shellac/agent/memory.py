@@ -19,6 +19,7 @@ from _shellac.contracts.control import OBJECT_BYTES, PARTS
 from _shellac.invalidation.keys import PART
 from _shellac.spec.schema.units import mebibytes
 from _shellac.vcl import VCLError
+from _shellac.vcl.quoting import without_texts
 
 from .metrics import Metrics
 from .varnish.admin import VarnishUnreachable
@@ -31,15 +32,27 @@ _EVERY_SECONDS = 0.25
 _FREEING_SECONDS = 0.1  # Varnish frees purged objects in the background
 _EVICT_ABOVE = 0.92
 _ALLOCATOR_WASTE = 1.15
-# The pod's memory plan leaves room for compiling a VCL with this many backends. gcc 12 needs more for each further one.
-_PLANNED_BACKENDS = 20
-_COMPILER_BYTES_FOR_EACH = 210_000
+# The pod's memory plan leaves room for compiling a VCL of this size. gcc 12 needs more for each further part.
+_PLANNED_BACKENDS, _BYTES_FOR_A_BACKEND = 20, 210_000
+_PLANNED_STATEMENTS, _BYTES_FOR_A_STATEMENT = 1000, 62_000
+_STATEMENTS_OF_A_BACKEND = 8
 _HOPELESS = 1.5  # of the objects' memory; the threads and Transient seldom use all that is planned for them
 _BACKEND = re.compile(r"^\s*backend\s+[\w-]+\s*\{", re.MULTILINE)
 
 
 def index_bytes(counters: Mapping[str, int]) -> int:
     return int(counters["XKEY.g_bytes"] * _ALLOCATOR_WASTE + counters["MAIN.n_objectcore"] * OBJECT_BYTES)
+
+
+def compiler_bytes(vcl: str) -> tuple[int, int]:
+    """What the compiler needs beyond the plan, for the backends and for the other statements and blocks."""
+    code = without_texts(vcl)
+    backends = len(_BACKEND.findall(code))
+    statements = code.count(";") + code.count("{") - backends * _STATEMENTS_OF_A_BACKEND
+    return (
+        max(0, backends - _PLANNED_BACKENDS) * _BYTES_FOR_A_BACKEND,
+        max(0, statements - _PLANNED_STATEMENTS) * _BYTES_FOR_A_STATEMENT,
+    )
 
 
 class Memory:
@@ -63,9 +76,11 @@ class Memory:
 
         Raises VCLError if the compiler cannot fit. The kernel might kill varnishd along with it.
         """
-        backends = len(_BACKEND.findall(vcl)) if self._limit else 0
-        needed = max(0, backends - _PLANNED_BACKENDS) * _COMPILER_BYTES_FOR_EACH
-        if needed > self._limit * _HOPELESS:
+        for_backends, for_statements = compiler_bytes(vcl) if self._limit else (0, 0)
+        needed = for_backends + for_statements
+        # Statements differ too much in their cost to refuse a VCL by their number.
+        if for_backends > self._limit * _HOPELESS:
+            backends = len(_BACKEND.findall(vcl))
             cause = f"is too low to compile a VCL with {backends} endpoints; raise it by {mebibytes(needed)}"
             raise VCLError("spec.resources.limits.memory", 0, cause)
         reserved = min(needed, int(self._limit * 0.8))
