@@ -8,6 +8,7 @@ stores nothing while that is over the limit. Near the limit, this corrects the e
 from __future__ import annotations
 
 import asyncio
+import collections
 import contextlib
 import itertools
 import logging
@@ -32,6 +33,7 @@ _EVERY_SECONDS = 0.25
 _FREEING_SECONDS = 0.1  # Varnish frees purged objects in the background
 _EVICT_ABOVE = 0.92
 _ALLOCATOR_WASTE = 1.15
+_REMAINS_BYTES, _REMAINS_SECONDS = 450, 120
 # The pod's memory plan leaves room for compiling a VCL of this size. gcc 12 needs more for each further part.
 _PLANNED_BACKENDS, _BYTES_FOR_A_BACKEND = 20, 210_000
 _PLANNED_STATEMENTS, _BYTES_FOR_A_STATEMENT = 1000, 62_000
@@ -41,7 +43,30 @@ _BACKEND = re.compile(r"^\s*backend\s+[\w-]+\s*\{", re.MULTILINE)
 
 
 def index_bytes(counters: Mapping[str, int]) -> int:
-    return int(counters["XKEY.g_bytes"] * _ALLOCATOR_WASTE + counters["MAIN.n_objectcore"] * OBJECT_BYTES)
+    # The first also counts markers, but a thread reports it only once its connection pauses.
+    objects = max(counters["MAIN.n_objectcore"], counters["MAIN.n_object"])
+    return int(counters["XKEY.g_bytes"] * _ALLOCATOR_WASTE + objects * OBJECT_BYTES)
+
+
+class Remains:
+    """What removed objects still hold for a while: their entries in the hash, and their marks."""
+
+    def __init__(self) -> None:
+        self._removed_by = collections.deque([(0, 0)])  # varnishd's uptime, and all removals until then
+
+    def bytes(self, counters: Mapping[str, int]) -> int:
+        now, samples = counters["MAIN.uptime"], self._removed_by
+        removed = sum(counters[f"MAIN.{name}"] for name in ("n_expired", "n_lru_nuked", "n_obj_purged"))
+        if now < samples[-1][0] or removed < samples[-1][1]:  # another varnishd
+            samples = self._removed_by = collections.deque([(0, 0)])
+        if now > samples[-1][0]:
+            samples.append((now, removed))
+        if (edge := now - _REMAINS_SECONDS) <= 0:
+            return removed * _REMAINS_BYTES
+        while samples[1][0] <= edge:
+            samples.popleft()
+        (start, at_start), (end, at_end) = samples[0], samples[1]
+        return int(removed - at_start - (at_end - at_start) * (edge - start) / (end - start)) * _REMAINS_BYTES
 
 
 def compiler_bytes(vcl: str) -> tuple[int, int]:
@@ -61,7 +86,7 @@ class Memory:
         self._limit, self._tools, self._metrics, self._is_counted = capacity.object_memory, tools, metrics, is_counted
         self._control = Control()
         self._parts = itertools.cycle(range(PARTS))
-        self._reserved = 0
+        self._reserved, self._remains = 0, Remains()
         self._lock = asyncio.Lock()
 
     async def run(self) -> None:
@@ -95,7 +120,8 @@ class Memory:
                 counters = await self._tools.counters()
                 if not self._is_counted() or "XKEY.g_bytes" not in counters:
                     return
-                if not self._is_tight(await self._estimate({"shellac-index": str(index_bytes(counters))})):
+                outside_storage = index_bytes(counters) + self._remains.bytes(counters)
+                if not self._is_tight(await self._estimate({"shellac-index": str(outside_storage)})):
                     return
                 answer = await self._control.ask("apply", {"shellac-hard-0": f"{PART}{next(self._parts)}"})
                 log.debug("evicted %s objects to stay within the memory limit", answer.header("shellac-answer"))

@@ -33,6 +33,7 @@ _HARDENED = {
 }
 # jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
 _ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
+_BYTES_FOR_AN_ARENA = 512 * 2**20
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
 _API_ACCESS = [
@@ -57,8 +58,11 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     if settings.revision == released.REVISION:
         changes = released.commands(spec)
     else:
-        # The capacity has no bearing on whether a VCL compiles, so it stays out of the runtime's digest.
-        changes = {"agent": {"env": [*containers[1]["env"], capacity(spec).variable()]}}
+        # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
+        changes = {
+            "varnish": {"env": [_allocator(spec) if each == _ALLOCATOR else each for each in containers[0]["env"]]},
+            "agent": {"env": [*containers[1]["env"], capacity(spec).variable()]},
+        }
     probes = released.probes() if settings.probes_agent or settings.revision == released.REVISION else {}
     for container in (*starters, *containers):
         container |= changes.get(container["name"], {}) | probes.get(container["name"], {})
@@ -115,6 +119,13 @@ def _mount(volume: str, path: str, read_only: bool = False) -> Body:
 
 def _own_variables(**fields: str) -> list[Body]:
     return [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in fields.items()]
+
+
+def _allocator(spec: dict[str, Any]) -> Body:
+    """jemalloc has four arenas for each of the node's cores, and what one has freed is of no use to the others."""
+    if not (memory := capacity(spec).object_memory):
+        return _ALLOCATOR
+    return _ALLOCATOR | {"value": f"{_ALLOCATOR['value']},narenas:{math.ceil(memory / _BYTES_FOR_AN_ARENA)}"}
 
 
 def _varnish(spec: dict[str, Any], image: str) -> Body:
