@@ -13,6 +13,7 @@ from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..spec.checks.pod import covering_mount
 from ..spec.memory import capacity
 from ..spec.resource import Checked
+from ..spec.schema.units import MIB
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from . import released
 from .arguments import varnishd_args
@@ -33,7 +34,7 @@ _HARDENED = {
 }
 # jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
 _ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
-_BYTES_FOR_AN_ARENA = 512 * 2**20
+_BYTES_FOR_AN_ARENA = 512 * MIB
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
 _API_ACCESS = [
@@ -58,10 +59,12 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     if settings.revision == released.REVISION:
         changes = released.commands(spec)
     else:
+        room = capacity(spec)
+        allocator = _allocator(room.object_memory)
         # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
         changes = {
-            "varnish": {"env": [_allocator(spec) if each == _ALLOCATOR else each for each in containers[0]["env"]]},
-            "agent": {"env": [*containers[1]["env"], capacity(spec).variable()]},
+            "varnish": {"env": [allocator if each == _ALLOCATOR else each for each in containers[0]["env"]]},
+            "agent": {"env": [*containers[1]["env"], room.variable()]},
         }
     probes = released.probes() if settings.probes_agent or settings.revision == released.REVISION else {}
     for container in (*starters, *containers):
@@ -121,9 +124,9 @@ def _own_variables(**fields: str) -> list[Body]:
     return [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in fields.items()]
 
 
-def _allocator(spec: dict[str, Any]) -> Body:
+def _allocator(memory: int) -> Body:
     """jemalloc has four arenas for each of the node's cores, and what one has freed is of no use to the others."""
-    if not (memory := capacity(spec).object_memory):
+    if not memory:
         return _ALLOCATOR
     return _ALLOCATOR | {"value": f"{_ALLOCATOR['value']},narenas:{math.ceil(memory / _BYTES_FOR_AN_ARENA)}"}
 

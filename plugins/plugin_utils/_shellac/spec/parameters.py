@@ -3,9 +3,9 @@
 # A spec may override these.
 DEFAULT_PARAMETERS = {
     "ban_lurker_age": "2",
-    # Room for long cookies and for the tag headers of Drupal and Magento.
     # The least allowed. The hash's entry for a removed object takes memory for up to twice as long.
     "critbit_cooloff": "60",
+    # Room for long cookies and for the tag headers of Drupal and Magento.
     "http_max_hdr": "128",
     "http_req_hdr_len": "32k",
     "http_req_size": "64k",
