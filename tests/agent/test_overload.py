@@ -45,20 +45,28 @@ def test_with_a_hung_origin_hits_purges_and_other_backends_go_on(cache, site):
     for path in kept:
         cache.owner(path).get(path)
     flushes = [pod.metric("vinyl_cache_flush_total") for pod in cache.pods]
-    site.requests.clear()
-    with ThreadPoolExecutor(2 * CLIENTS) as pool, site.hanging("*"):
+    limits = Limits.of(capacity_of(cache).threads)
+    with contextlib.ExitStack() as stack:
+        # An ingress keeps its connections, and each stays with the thread pool that accepted it.
+        standing = [http.client.HTTPConnection(pod.address, 8080, timeout=30) for pod in cache.pods for _ in range(4)]
+        for connection in standing:
+            exchange(stack.enter_context(contextlib.closing(connection)), "GET", kept[0])
+        site.requests.clear()
+        pool = stack.enter_context(ThreadPoolExecutor(2 * CLIENTS))
+        stack.enter_context(site.hanging("*"))
         calls = [pool.submit(pod.get, f"/{pod.name}/{n}", timeout=90) for n in range(CLIENTS) for pod in cache.pods]
-        wait_until(lambda: sum(call.done() for call in calls) > CLIENTS / 2, "the surplus to be refused")
+        # As they arrive, the clients may take every thread for a moment. What matters is how many they keep.
+        wait_until(lambda: sum(not call.done() for call in calls) <= 2 * limits.fetches, "the surplus to be refused")
+        assert {exchange(connection, "GET", kept[0]).status for connection in standing} == {200}
         assert {pod.get(path).status for pod in cache.pods for path in (*kept, f"/other/{pod.name}")} == {200}
         assert cache.invalidate("PURGE", "/unrelated").json()["results"] == [
             {"pod": pod.name, "status": 200} for pod in cache.pods
         ]
         assert all(pod.passes_probe() for pod in cache.pods)
-        assert len(site.requests) <= 2 * Limits.of(capacity_of(cache).threads).each_backend
+        assert len(site.requests) <= 2 * limits.each_backend
         refused = next(call.result() for call in calls if call.done())
         assert (refused.status, refused.headers["Retry-After"]) == (503, "5")
     assert [pod.metric("vinyl_cache_flush_total") for pod in cache.pods] == flushes
-    assert [pod.counters()["MAIN.threads_limited"] for pod in cache.pods] == [0, 0]
     wait_until(lambda: all(pod.metric("vinyl_fetches_shed_total") for pod in cache.pods))
 
 
