@@ -32,7 +32,9 @@ def plone(folder, address):
 @contextlib.contextmanager
 def wordpress(folder, address):
     subprocess.run(["cp", "-a", f"{wordpress_site()}/.", folder], check=True)
-    command = ["php", "-S", f"{address}:{PORT}", "-t", folder / "share/wordpress", HERE / "router.php"]
+    # The guide edits files of the running site, and PHP would keep their old code for 2 s.
+    php = ["php", "-d", "opcache.revalidate_freq=0"]
+    command = [*php, "-S", f"{address}:{PORT}", "-t", folder / "share/wordpress", HERE / "router.php"]
     with database(folder) as env, running(command, folder / "php.log", env=env):
         wait_until(lambda: send(address, PORT, "GET", "/wp-login.php"), "WordPress", ignore=(OSError,))
         yield

@@ -38,7 +38,7 @@ def cache(kube, module_namespace, guide):
 @pytest.fixture(scope="module")
 def editor(cache):
     editor = Editor(cache)
-    editor.send("/wp-login.php")
+    assert editor.send("/wp-login.php").status == 200
     assert editor.submit("/wp-login.php", {"log": EDITOR, "pwd": PASSWORD, "testcookie": 1}).status == 302
     editor.api_headers["X-WP-Nonce"] = editor.send("/wp-admin/admin-ajax.php?action=rest-nonce").text
     return editor
