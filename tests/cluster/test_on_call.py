@@ -414,7 +414,10 @@ def test_varnishlog_follows_a_pod_that_the_restart_playbook_replaces(cache, shel
     variables = {"shellac_namespace": cache.namespace, "shellac_pods": ["web-1"]}
     with subprocess.Popen([*command, "--duration", "200"], stdout=subprocess.PIPE, text=True) as following:
         wait_until(lambda: "varnishlog" in exec_in(cache, "web-1", "cat /proc/[0-9]*/comm || true"))
-        before = cache.pods()[1]["metadata"]["uid"]
+        before, child = (pod := cache.pods()[1])["metadata"]["uid"], faults.varnish_child(pod)
+        # varnishlog complains of a crash and goes on, so the complaint is not why it ends with its pod.
+        faults.kill(pod, "child")
+        wait_until(lambda: faults.varnish_child(pod) != child, "a new child", ignore=(StopIteration, OSError))
         assert "Restarted web-1 of" in playbook("shellac.varnish.restart", variables=variables).output
         assert cache.pods()[1]["metadata"]["uid"] != before
         wait_until(

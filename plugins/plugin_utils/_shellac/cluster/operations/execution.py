@@ -18,6 +18,8 @@ from ..connection import path_of
 from .running import RunningCache, refusal
 
 _OUTPUT, _ERRORS, _STATUS = 1, 2, 3  # a frame's first byte
+# A tool exits with 1 when it refuses its arguments. One that is killed with its pod may have complained too.
+_REFUSED = {"reason": "ExitCode", "message": "1"}
 # Nothing ends an exec'd process when its client goes, but its input closes. The shell reaps both children, which
 # varnishd as process 1 would not.
 _UNTIL_INPUT_CLOSES = f"""\
@@ -30,7 +32,7 @@ wait $tool; status=$?; kill $watch 2>/dev/null; wait; exit $status"""
 def run_tool(
     cache: RunningCache, pod: pods.Pod, tool: str, arguments: Sequence[str], stop: threading.Event
 ) -> Iterator[str]:
-    """Its output in pieces, until it ends or `stop` is set. A tool that fails has refused its arguments."""
+    """Its output in pieces, until it ends or `stop` is set."""
     command = ["/bin/sh", "-c", _UNTIL_INPUT_CLOSES, "sh", tool, "-n", layout.INSTANCE_DIR, *arguments]
     query = [
         ("container", "varnish"),
@@ -57,7 +59,8 @@ def run_tool(
             cause = f"no permission to get and create pods/exec in {cache.namespace}, which runs {tool}"
             raise errors.ClusterError(cause, 403) from None
         raise AgentError(f"{tool} cannot run in {pod.name}: {type(error).__name__}") from None
-    if collected[_STATUS] and json.loads(collected[_STATUS])["status"] != "Success":
-        if complaint := " ".join(collected[_ERRORS].decode(errors="replace").split()):
-            raise refusal(complaint[:500], tool)
-        raise AgentError(f"{tool} has ended in {pod.name}")
+    if collected[_STATUS] and (status := json.loads(collected[_STATUS]))["status"] != "Success":
+        complaint = " ".join(collected[_ERRORS].decode(errors="replace").split())[:500]
+        if complaint and _REFUSED in status.get("details", {}).get("causes", ()):
+            raise refusal(complaint, tool)
+        raise AgentError(f"{tool} has ended in {pod.name}" + (f", after it said: {complaint}" if complaint else ""))
