@@ -6,6 +6,8 @@ RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 # Most of a test's time is waiting.
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
 AGENT_TESTS := --numprocesses 4 --dist loadfile tests/agent
+# The other tests of that folder need no cluster, so they can run while its API server is away.
+INSTALLATIONS := tests/install/test_installation.py
 
 .NOTPARALLEL:
 .PHONY: help demo test lint test-local test-varnish7 test-applications test-cluster test-install bench up down image setup setup-cluster versions
@@ -41,8 +43,10 @@ test-applications: setup ## Real Plone and real WordPress behind three pods, by 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
 	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null
 
-test-install: setup up ## Install the collection and the package outside the checkout, and run the demo with each
-	pytest --numprocesses 2 tests/install
+test-install: setup up ## Fresh installations, the Containerfile and Galaxy's checks, and an outage of the API server
+	pytest --numprocesses 3 $(INSTALLATIONS)
+	$(RUN) pytest tests/cluster/outage & \
+		pytest $(SIDE_BY_SIDE) --ignore $(INSTALLATIONS) tests/install; status=$$?; wait $$! && exit $$status
 
 bench: setup ## Run every benchmark, or those named in BENCH="hits scrape"
 	@python -m bench $(BENCH)

@@ -7,7 +7,6 @@ scenario:
     - idempotence
     - cleanup
     - verify ../../tests/cluster/traffic
-    - verify ../../tests/cluster/outage
     - destroy
 verifier:
   options:

@@ -1,4 +1,4 @@
-"""The API server itself is away, so the scenario runs nothing beside this."""
+"""The API server itself is away, so no other test may use the cluster meanwhile."""
 
 import time
 
@@ -8,7 +8,7 @@ from tests.support import faults
 from tests.support.cluster import http
 from tests.support.waiting import wait_until
 
-pytestmark = [pytest.mark.timeout(600), pytest.mark.xdist_group("alone")]
+pytestmark = pytest.mark.timeout(600)
 
 SECONDS = 60
 
