@@ -1,7 +1,7 @@
 ---
 namespace: shellac
 name: varnish
-version: 0.1.0
+version: 0.2.0
 description: Varnish on Kubernetes, run the same way by ansible-playbook and by GitOps
 readme: README.md
 authors:

@@ -6,8 +6,9 @@ import hashlib
 import json
 from typing import Any, NotRequired, TypedDict
 
-# The newest format. A config has the lowest that holds the fields that its author set, so older agents can run it.
-FORMAT = 2
+# The newest format. A config has the lowest that holds the fields that its author set. An agent leaves a later format
+# alone, so no pod of a rollout runs a config that it would misread.
+FORMAT = 3
 
 
 class Config(TypedDict):
