@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import pytest
 from _shellac.cluster.operations.invalidation import invalidate
-from _shellac.contracts.agent_status import read_status
-from _shellac.contracts.errors import InputError
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page
@@ -126,14 +124,14 @@ def test_a_request_takes_the_page_that_it_means_and_no_other(cache, site, case):
 class Reached:
     """The lab's pods in the place of a cache that was found in a cluster."""
 
-    def __init__(self, cache, **told):
-        self._cache, self._told, self.agents = cache, told, self
+    def __init__(self, cache):
+        self._cache, self.agents = cache, self
 
     def serving(self):
         return self._cache.pods
 
     def statuses(self, pods):
-        return {pod.name: read_status(pod.status() | self._told) for pod in pods}
+        return {pod.name: pod.status() for pod in pods}
 
     def unaffected_by_git(self, what):
         return what
@@ -170,14 +168,6 @@ def test_everything_can_be_purged_softly(cache, site):
     assert invalidate(Reached(cache), everything=True, soft=True).facts["removed"] >= 1
     assert cache.get("/soft", SITE).text.startswith("old")
     wait_until(lambda: cache.bodies("/soft", SITE) == {"new"})
-
-
-@pytest.mark.parametrize(
-    "options", [{"prefixes": ["/a"]}, {"urls": ["/a"], "all_queries": True}, {"everything": True, "soft": True}]
-)
-def test_an_old_agent_is_not_sent_what_it_would_ignore(cache, options):
-    with pytest.raises(InputError, match="too old"):
-        invalidate(Reached(cache, format=1), **options)
 
 
 def test_refusals_show_in_the_status_and_the_metrics_without_a_credential(cache, site):

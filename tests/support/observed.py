@@ -3,13 +3,21 @@
 from datetime import UTC, datetime
 
 from _shellac.cluster.pods import Pod
-from _shellac.contracts.agent_status import read_status
 from _shellac.objects.pod import RUNTIME_ANNOTATION, TEMPLATE_ANNOTATION
 from _shellac.spec.resource import check
 
 from .manifests import manifest
 
 NOW = 1_800_000_000
+UNTROUBLED = {
+    "apiError": None,
+    "refusals": {"count": 0, "lastCause": "", "recentCauses": []},
+    "maintenance": False,
+    "crashes": {"count": 0, "recentCause": ""},
+    "agentRestarts": 0,
+    "failedTasks": [],
+    "certificateProblems": [],
+}
 
 
 def cache(**spec):
@@ -55,4 +63,4 @@ def pod(
 
 def agent(running="good", error=None, endpoints=1, **more):
     backends = [{"name": "app", "ready": endpoints, "problem": ""}]
-    return read_status({"vcl": {"hash": running, "error": error}, "backends": backends, **more})
+    return UNTROUBLED | {"vcl": {"hash": running, "error": error}, "backends": backends, **more}

@@ -4,10 +4,10 @@ import json
 import subprocess
 
 import pytest
-from _shellac.contracts.agent_status import read_status
 from prometheus_client.parser import text_string_to_metric_families
 from shellac.agent.metrics import Metrics
 
+from tests.support.observed import UNTROUBLED
 from tests.support.waiting import free_port, wait_until
 
 VCL = """vcl 4.1;
@@ -35,7 +35,7 @@ class Varnish:
             {"name": name, "ready": 1, "endpoints": [{"address": "127.0.0.1", "port": port, "ready": True}]}
             for name, port in ports.items()
         ]
-        return read_status(
+        return UNTROUBLED | (
             {
                 "backends": [*backends, {"name": "empty", "ready": 0, "endpoints": []}],
                 "peers": [{"ready": True, "connected": False}, {"ready": False, "connected": False}],

@@ -8,6 +8,7 @@ import os
 import sys
 
 from _shellac.contracts.errors import InputError, Problem
+from _shellac.contracts.version import RELEASE_OPTION, VERSION
 
 from . import supervisor
 from .settings import READY_FILE, Settings, bracketed
@@ -17,9 +18,15 @@ _ENVIRONMENT = ("POD_NAME", "POD_NAMESPACE", "POD_IP", "KUBERNETES_SERVICE_HOST"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache", required=True, help="the name of the cache that this pod belongs to")
+    parser.add_argument(
+        RELEASE_OPTION, default=VERSION, metavar="VERSION", help="refuse to start unless this is the agent's version"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.release != VERSION:
+        cause = f"the pod needs the agent of Shellac {args.release}, and its image has {VERSION}"
+        raise InputError([Problem(RELEASE_OPTION, cause)])
     if missing := [name for name in _ENVIRONMENT if not os.environ.get(name)]:
         raise InputError([Problem(name, "is not set; the agent runs in a cache pod") for name in missing])
     if supervisor.HEARTBEAT_VARIABLE not in os.environ:

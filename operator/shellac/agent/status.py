@@ -8,6 +8,7 @@ from typing import Any
 
 from _shellac.contracts.agent_status import AgentStatus, BackendStatus, EndpointStatus, PeerStatus
 from _shellac.contracts.config import FORMAT
+from _shellac.contracts.version import VERSION
 
 from .agent import Agent
 from .invalidation.members import member_key
@@ -51,6 +52,7 @@ def describe(agent: Agent) -> AgentStatus:
     backends, certificates = describe_backends(agent)
     return {
         "pod": agent.settings.pod,
+        "version": VERSION,
         "format": FORMAT,
         "ready": agent.ready,
         "draining": agent.view.draining,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from _shellac.cluster.status import Observation, build_status, condition_of, recorded_hold, stamped
+from _shellac.contracts.agent_status import AgentStatus, read_status
 from _shellac.contracts.reasons import Hold, Reason
 
 from tests.support.observed import agent, cache, pod, stateful_set
@@ -121,3 +122,9 @@ def test_a_recent_crash_is_told_and_leaves_the_cache_ready(reason, cause, said):
     assert (status["phase"], status["message"]) == ("Ready", f"varnishd in web-1 {said}")
     assert condition_of(status, "VarnishCrashed")["status"] == "True"
     assert condition_of(build_status(cache(), WELL, None), "VarnishCrashed") == {}
+
+
+def test_an_answer_that_lacks_a_part_of_a_status_is_none():
+    whole = dict.fromkeys(AgentStatus.__required_keys__)
+    assert "version" not in whole and read_status(whole) == whole
+    assert read_status({name: None for name in whole if name != "refusals"}) is None

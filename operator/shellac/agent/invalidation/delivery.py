@@ -256,9 +256,7 @@ class Delivery:
         required = self._members.required
         all_well = sending.applied_here and not sending.refusals and not self._missing(sending)
         # Varnish cannot tell what a ban, or the user's VCL, removes.
-        uncounted = (
-            len(sending.extras.get("bans", ())) > sending.extras.get("fallbacks", 0) or "relayed" in sending.extras
-        )
+        uncounted = "bans" in sending.extras or "relayed" in sending.extras
         is_counted = not uncounted and len(sending.removed) > len({member.name for member in required} - {self._pod})
         all_well = all_well and is_counted
         if all_well and self._all_well and self._all_well[0] is required:

@@ -9,7 +9,7 @@ from functools import partial
 
 from _shellac.contracts.frames import Extras
 from _shellac.invalidation.bans import EVERYTHING
-from _shellac.invalidation.keys import EVERY_OBJECT, path_ban, path_keys, released_url_key, url_key
+from _shellac.invalidation.keys import EVERY_OBJECT, path_keys, url_key
 from _shellac.invalidation.model import Invalidation, Refusal
 from _shellac.vcl import NO_GUARANTEE
 from _shellac.vcl.context import effective_spec
@@ -105,12 +105,8 @@ class Dispatcher:
 
     def _submit(self, invalidation: Invalidation, stored: Stored | None, reply: Reply) -> None:
         extras: Extras = {}
-        # Agents of release 0.1.0 have no keys for these.
-        fallbacks = [path_ban(*path) for path in invalidation.paths]
-        if invalidation.everything and invalidation.soft:
-            fallbacks.append(EVERYTHING)
-        if invalidation.bans or fallbacks:
-            extras |= {"bans": invalidation.bans + fallbacks, "fallbacks": len(fallbacks)}
+        if invalidation.bans:
+            extras["bans"] = invalidation.bans
         if invalidation.relayed:
             extras["relayed"] = invalidation.relayed
         if self._has_purge_hook and not invalidation.soft and (urls := stored.urls if stored else invalidation.urls):
@@ -139,19 +135,14 @@ class Dispatcher:
 
 def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[str]:
     """The keys as they were asked for, and then other names of the same objects, which must not count twice."""
-    asked = list(invalidation.keys)
-    released = []
-    for url in invalidation.urls:
-        asked.append(key := url_key(*url))
-        if key != (spelt := released_url_key(*url)):
-            released.append(spelt)
+    asked = [*invalidation.keys, *(url_key(*url) for url in invalidation.urls)]
     for path in invalidation.paths:
         asked += path_keys(*path)
     if invalidation.everything and invalidation.soft:
         asked.append(EVERY_OBJECT)
-    groups = [asked, released]
+    groups = [asked]
     if stored:
         names = [key for url in stored.urls for key in (path_keys(*url) if invalidation.paths else [url_key(*url)])]
-        names += (name(*url) for url in stored.urls for name in (url_key, released_url_key))
+        names += (url_key(*url) for url in stored.urls)
         groups += [[key for key in names if key not in asked], stored.hash_keys]
     return [" ".join(dict.fromkeys(group)) for group in groups if group]

@@ -13,14 +13,14 @@ import itertools
 import logging
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from _shellac.contracts.control import KEY_GROUPS
 from _shellac.contracts.frames import GROUP_SEPARATOR, Batch
 from _shellac.invalidation.bans import EVERYTHING
-from _shellac.invalidation.keys import as_plain_bans, from_released
+from _shellac.invalidation.keys import as_plain_bans
 
 from ..metrics import Metrics
 from ..tasks import settle, spawn, woken
@@ -80,7 +80,7 @@ class Invalidator:
             self._send_parts(batch, job)
         elif bans := [EVERYTHING] if self._take_flush() else list(_plain_bans(batch)) if batch else []:
             self._await(job, self._ban_by_admin(bans, job))
-        if batch and EVERYTHING in _bans(batch):
+        if batch and EVERYTHING in batch.get("bans", ()):
             self._note_flush(Flush.REQUESTED)
         if self.has_shellac_vcl is not None and batch and "relayed" in batch:
             self._await(job, self._relay(batch["relayed"], job))
@@ -146,9 +146,7 @@ class Invalidator:
             self._send(job, f"shellac-ban: {EVERYTHING}\r\n")
         if not batch:
             return
-        hard, soft, bans = batch["keys"], batch["soft"], _bans(batch)
-        if "format" not in batch:
-            hard, soft = (" ".join(_with_todays_spellings(text)) for text in (hard, soft))
+        hard, soft, bans = batch["keys"], batch["soft"], batch.get("bans", [])
         if "relayed" in batch:
             self.history.add_unknown()
             self._send(job, "")
@@ -234,14 +232,5 @@ class Invalidator:
 
 
 def _plain_bans(batch: Batch) -> Iterator[str]:
-    keys = f"{batch.get('keys', '')} {batch.get('soft', '')}".split(" ")
-    return itertools.chain(as_plain_bans(filter(None, keys)), _bans(batch))
-
-
-def _bans(batch: Batch) -> list[str]:
-    bans = batch.get("bans", [])
-    return list(bans[: len(bans) - batch.get("fallbacks", 0)])
-
-
-def _with_todays_spellings(text: str) -> Iterable[str]:
-    return dict.fromkeys(spelling for key in text.split(" ") if key for spelling in (key, from_released(key)))
+    keys = f"{batch['keys']} {batch['soft']}".split(" ")
+    return itertools.chain(as_plain_bans(filter(None, keys)), batch.get("bans", ()))

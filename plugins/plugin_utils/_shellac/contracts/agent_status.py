@@ -1,7 +1,5 @@
 """What an agent says about its pod at /v1/status, and the one reader of that."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -91,6 +89,7 @@ class Traffic(TypedDict):
 
 class AgentStatus(TypedDict):
     pod: str
+    version: NotRequired[str]
     format: int  # the newest config format that the agent reads
     ready: bool
     draining: bool
@@ -112,12 +111,9 @@ class AgentStatus(TypedDict):
     traffic: NotRequired[Traffic]
 
 
-def read_status(answer: dict[str, Any]) -> AgentStatus:
-    """Fills in what an agent of an earlier release does not say."""
-    refusals = {"count": 0, "lastCause": "", "recentCauses": []}
-    outages = {"maintenance": False, "crashes": {"count": 0, "recentCause": ""}, "agentRestarts": 0}
-    lists: dict[str, Any] = {"failedTasks": [], "certificateProblems": []}
-    return cast(AgentStatus, {"format": 1, "apiError": None, "refusals": refusals} | lists | outages | answer)
+def read_status(answer: dict[str, Any]) -> AgentStatus | None:
+    """None for an answer that lacks a part of a status."""
+    return cast(AgentStatus, answer) if AgentStatus.__required_keys__ <= answer.keys() else None
 
 
 def recent_refusals(statuses: Iterable[AgentStatus]) -> list[str]:

@@ -21,14 +21,13 @@ class Extras(TypedDict, total=False):
     """The parts of a batch that Varnish or the user's VCL may refuse."""
 
     bans: list[str]
-    fallbacks: int  # so many of the last bans stand in for keys that release 0.1.0 lacks, and are for its agents alone
     relayed: str  # a whole request, for the user's VCL
     purged: list[tuple[str, str]]  # hosts and URLs for the user's vcl_purge
 
 
 class Batch(Extras):
     type: Literal["batch"]
-    format: NotRequired[int]  # absent from release 0.1.0, whose URL keys are as the client spelt them
+    format: Literal[2]  # of the keys
     origin: str
     seq: int
     time: int

@@ -52,34 +52,17 @@ def _site(host: str) -> str:
     return safe_url(host.removesuffix(".")).replace(",", "%2C")
 
 
-def released_url_key(host: str, url: str) -> str:
-    """The pods of release 0.1.0 index a URL as it is spelt."""
-    return safe_url(f"{URL}{host}{url}").replace(",", "%2C")
-
-
-def from_released(key: str) -> str:
-    """The present spelling of a key that an agent of release 0.1.0 sent."""
-    url = re.fullmatch(r"u:([^/]*)(/.*)", key)
-    return url_key(url[1], url[2]) if url else key
-
-
-def path_ban(host: str, path: str) -> str:
-    """What `path_keys` removes, for pods that do not index by path."""
-    pattern = one_word(f"^{re.escape(path.partition('?')[0])}(?:[?]|$)")
-    return f"obj.http.x-url ~ {pattern}{_host_condition('obj.http.x-host', host)}"
-
-
 def as_plain_bans(keys: Iterable[str]) -> Iterator[str]:
     """The nearest thing to these keys for VCL that does not index its objects."""
     for key in keys:
         if url := re.fullmatch(r"([uq]):([^/]*)(/.*)", key):
             path = re.escape(url[3]).replace("%2C", "(?:,|%2C)") + ("$" if url[1] == "u" else "[?]")
-            yield f"req.url ~ {one_word(f'^{path}')}{_host_condition('req.http.host', url[2])}"
+            yield f"req.url ~ {one_word(f'^{path}')}{_host_condition(url[2])}"
         elif key == EVERY_OBJECT:
             yield "obj.status != 0"
         else:
             yield f"obj.http.xkey ~ {one_word(f'(?:^|[ ,]){re.escape(key)}(?:[ ,]|$)')}"
 
 
-def _host_condition(subject: str, host: str) -> str:
-    return f" && {subject} ~ {one_word(f'(?i)^{re.escape(host)}(?::[0-9]+)?$')}" if host else ""
+def _host_condition(host: str) -> str:
+    return f" && req.http.host ~ {one_word(f'(?i)^{re.escape(host)}(?::[0-9]+)?$')}" if host else ""
