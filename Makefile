@@ -34,8 +34,8 @@ test-local: setup ## The tests that need no cluster
 	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/applications --ignore tests/cluster --ignore tests/install
 	pytest $(AGENT_TESTS)
 
-test-varnish7: setup ## tests/agent on Varnish 7.7. SHELLAC_TEST_VARNISH=7.1, 7.7 or 9 chooses for any test
-	SHELLAC_TEST_VARNISH=$(or $(filter 7.%,$(SHELLAC_TEST_VARNISH)),7.7) pytest $(AGENT_TESTS)
+test-varnish7: setup ## tests/vcl and tests/agent on Varnish 7.7. SHELLAC_TEST_VARNISH chooses for any test
+	SHELLAC_TEST_VARNISH=7.7 pytest $(AGENT_TESTS) tests/vcl
 
 test-applications: setup ## Real Plone and real WordPress behind three pods, by their guides
 	pytest $(SIDE_BY_SIDE) tests/applications

@@ -20,6 +20,7 @@ RULES = [
     {"match": {"pathPrefix": "/moved"}, "redirect": {"path": "/"}},
     {"name": "quiet", "match": {"pathPrefix": "/quiet"}, "ignoreCookies": ["_ga"], "defaultTtl": "1h"},
     {"match": {"pathPrefix": "/brief"}, "grace": "0s"},
+    {"match": {"pathPrefix": "/office", "clientAddresses": ["203.0.113.0/24"]}, "redirect": {"path": "/ü?x#y"}},
 ]
 
 
@@ -159,6 +160,12 @@ def test_explain_gives_the_reason_that_held_and_says_when_it_infers(cache, site,
     finally:
         site.mark("site-0")
         wait_until(lambda: cache.bodies(page := fresh()) == {page}, "the endpoint")
+
+
+def test_explain_takes_a_clients_address(cache):
+    query = "url=http://www.example.com/office?a&header=X-Forwarded-For:203.0.113.1"
+    answer = cache.pods[0].api("GET", f"/v1/explain?{query}").json()
+    assert (answer["status"], answer["location"]) == (301, "/%C3%BC?x#y")
 
 
 def test_advice_finds_the_planted_causes_and_no_secret(cache, site, spec):

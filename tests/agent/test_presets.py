@@ -1,31 +1,10 @@
-"""Each preset on two sharded pods, before an origin that marks even personal pages as public."""
-
-import itertools
-import re
+"""Each preset turns on its application's way to purge. tests/vcl has what the presets do to requests."""
 
 import pytest
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page
 
-HASH = "86a9106ae65537651a8e456835b316ab"
-LOGINS = {
-    "plone": [{"Cookie": "__ac=alice"}, {"Cookie": "auth_token=alice"}, {"Cookie": "statusmessages=alice"}],
-    "magento": [{"Cookie": "PHPSESSID=alice; X-Magento-Vary=9bf9a599"}, {"Cookie": "admin=alice"}],
-    "drupal": [{"Cookie": f"SESS{HASH}=alice"}, {"Cookie": f"SSESS{HASH}=alice"}],
-    "wordpress": [
-        {"Cookie": f"{name}_{HASH}=alice"}
-        for name in ("wordpress_logged_in", "wp-postpass", "comment_author_email", "wp_woocommerce_session")
-    ],
-    "api": [{"Cookie": "any=alice"}, {"X-API-Key": "alice"}, {"X-Auth-Token": "alice"}],
-}
-PRIVATE_PATHS = {
-    "plone": ["/login", "/folder/@@login", "/++api++/@login", "/manage_main"],
-    "magento": ["/checkout/cart/", "/de/customer/section/load/?sections=cart", "/rest/V1/carts/mine"],
-    "drupal": ["/user/login", "/pt-br/admin/content", "/system/files/a.pdf", "/update.php"],
-    "wordpress": ["/wp-login.php?x=1", "/blog/wp-admin/", "/cart/", "/?add-to-cart=7", "/?p=1&preview=true"],
-    "api": ["/items?access_token=abc"],
-}
 # A tag of the origin's, and the request with which the application's client purges it.
 PURGES = {
     "plone": ({"X-Ids-Involved": "#f00#"}, "PURGE", "/@@purgebyid/f00", {}),
@@ -34,141 +13,22 @@ PURGES = {
     "wordpress": ({}, "PURGE", "/tagged/.*", {"X-Purge-Method": "regex"}),
     "api": ({"Surrogate-Key": "/books/1"}, "PURGE", "/", {"Surrogate-Key": "/books/1"}),
 }
-SITES = [name for name in LOGINS if name != "api"]
-numbers = itertools.count()
-
-
-def careless(seen):
-    user = re.search("alice|$", str(seen.headers))[0] or "nobody"
-    return Page(user, {"Cache-Control": "public, max-age=3600"})
 
 
 @pytest.fixture(scope="module")
-def pods(kube, module_namespace, site):
+def cache(kube, module_namespace, site):
     with PodCache(kube, module_namespace, {"backends": [site.backend()], "cluster": {"enabled": True}}, 2) as running:
         yield running
 
 
-@pytest.fixture(scope="module", params=list(LOGINS))
-def preset(request, pods, site):
-    site.pages["*"] = careless
-    spec = {
-        "backends": [site.backend()],
-        "cluster": {"enabled": True},
-        "preset": request.param,
-        "rules": [{"match": {"cookie": "members_*"}, "pass": True}, {"match": {"pathPrefix": "/ruled"}, "ttl": "1h"}],
-        "vcl": {"snippets": {"vclRecv": 'if (req.http.Cookie ~ "beta=1") { return (synth(418)); }'}},
-    }
-    pods.update(spec)
-    pods.settle()
-    return request.param
-
-
-def fresh(prefix="/page"):
-    return f"{prefix}/{next(numbers)}"
-
-
-def test_a_logged_in_users_page_never_reaches_another_client(preset, pods):
-    for login in [*LOGINS[preset], {"Authorization": "Bearer alice"}, {"Cookie": "members_x=alice"}]:
-        among_others = {name: f"_ga=1; {value}; z=2" if name == "Cookie" else value for name, value in login.items()}
-        for headers in (login, among_others):
-            path = fresh()
-            seen = [pods.bodies(path, given) for given in (headers, None, {"Cookie": "_ga=2"}, headers, None)]
-            assert seen == [{"alice"}, {"nobody"}, {"nobody"}, {"alice"}, {"nobody"}], headers
-
-
-def test_nor_does_a_page_behind_a_cookie_that_the_preset_does_not_know(preset, pods):
-    path = fresh()
-    pods.bodies(path, {"Cookie": "plugin_login=alice"})
-    assert pods.bodies(path) == {"nobody"}
-
-
-def test_anonymous_pages_are_fetched_once(preset, pods, site):
-    path = fresh("/user-guide/administration")
-    assert pods.bodies(path) == pods.bodies(path) == {"nobody"}
-    if preset in SITES:
-        assert pods.bodies(f"{path}?utm_source=mail&gclid=1", {"Cookie": "_ga=1; consent=yes"}) == {"nobody"}
-    assert len([seen for seen in site.requests if seen.path.partition("?")[0] == path]) == 1
-
-
-def test_private_paths_and_responses_are_never_stored(preset, pods, site):
-    marked = {fresh(): headers for headers in ({"Set-Cookie": "session=new"}, {"Cache-Control": "private, max-age=60"})}
-    site.pages |= {path: Page("", headers) for path, headers in marked.items()}
-    for path in [*PRIVATE_PATHS[preset], *marked]:
-        before = len(site.fetches(path))
-        pods.get(path)
-        pods.get(path)
-        assert len(site.fetches(path)) == before + 2, path
-    assert pods.get(next(iter(marked))).headers["Set-Cookie"] == "session=new"
-
-
-def test_a_form_reaches_the_origin_with_every_cookie(preset, pods, site):
-    path = fresh()
-    pods.get(path, {"Cookie": "_ga=1; csrf=2"}, method="POST")
-    assert site.fetches(path)[0].headers["Cookie"] == "_ga=1; csrf=2"
-
-
-def test_a_snippet_still_sees_the_cookies(preset, pods):
-    assert pods.get(fresh(), {"Cookie": "beta=1"}).status == 418
-
-
-def test_the_applications_own_purge_works(preset, pods, site):
+@pytest.mark.parametrize("preset", PURGES)
+def test_the_applications_own_purge_works(preset, cache, site):
+    cache.update({"backends": [site.backend()], "cluster": {"enabled": True}, "preset": preset})
+    cache.settle()
     tags, method, target, headers = PURGES[preset]
-    path = fresh("/tagged")
-    site.pages[path] = Page("old", tags)
-    assert pods.bodies(path) == {"old"}
+    site.pages[path := f"/tagged/{preset}"] = Page("old", tags)
+    assert cache.bodies(path) == {"old"}
     site.pages[path] = Page("new", tags)
-    assert pods.bodies(path) == {"old"}
-    assert pods.invalidate(method, target, headers).status == 200
-    assert pods.bodies(path) == {"new"}
-
-
-def check_plone(pods, site):
-    path = fresh()
-    site.pages[path] = lambda seen: Page(seen.headers["Accept"])
-    assert [pods.bodies(path, {"Accept": kind}) for kind in ("text/html", "application/json")] == [
-        {"text/html"},
-        {"application/json"},
-    ]
-
-
-def check_magento(pods, site):
-    page, guests, block, varied = fresh(), fresh(), fresh(), fresh()
-    public = {"Cache-Control": "max-age=86400, public, s-maxage=86400", "X-Magento-Tags": "FPC"}
-    site.pages[page] = Page(f'<p><esi:include src="{block}"/></p>', public | {"Set-Cookie": "PHPSESSID=offered"})
-    site.pages[varied] = Page("euros", public | {"Set-Cookie": "X-Magento-Vary=1"})
-    response = pods.get(page)
-    assert (response.text, response.headers["Set-Cookie"]) == ("<p>nobody</p>", None)
-    assert "no-cache" in response.headers["Cache-Control"]
-    guest = {"Cookie": "PHPSESSID=alice"}
-    assert pods.get(page, guest).text == "<p>nobody</p>"
-    assert len(site.fetches(page)) == 1
-    assert [pods.bodies(guests, headers) for headers in (guest, None)] == [{"alice"}, {"nobody"}]
-    pods.bodies(varied)
-    assert len(site.fetches(varied)) == 2
-
-
-def check_drupal(pods, site):
-    path = fresh()
-    site.pages[path] = Page("", {"Vary": "Cookie"})
-    pods.bodies(path, {"Cookie": "_ga=1"})
-    pods.bodies(path, {"Cookie": "_ga=2"})
-    assert len(site.fetches(path)) == 1
-
-
-def check_wordpress(pods, site):
-    path = fresh()
-    site.pages[path] = lambda seen: Page(seen.headers["X-Forwarded-Proto"])
-    assert [pods.bodies(path, {"X-Forwarded-Proto": scheme}) for scheme in ("http", "https")] == [{"http"}, {"https"}]
-
-
-def check_api(pods, site):
-    for path, fetches in ((fresh(), 4), (fresh("/ruled"), 1)):
-        site.pages[path] = Page("", {"Cache-Control": None})
-        pods.bodies(path)
-        pods.bodies(path)
-        assert len(site.fetches(path)) == fetches
-
-
-def test_what_is_special_about_the_application(preset, pods, site):
-    globals()[f"check_{preset}"](pods, site)
+    assert cache.bodies(path) == {"old"}
+    assert cache.invalidate(method, target, headers).status == 200
+    assert cache.bodies(path) == {"new"}

@@ -1,47 +1,23 @@
-import gzip
 import itertools
 import signal
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.lab import GATEWAY
 from tests.support.pods import PodCache
 from tests.support.sites import Page, Site
 from tests.support.waiting import wait_until
-from tests.support.wire import send
 
-SNIPPETS = {
-    "vclRecv": """
-        set req.http.Trail = req.http.Trail + "recv,";
-        set req.url = regsub(req.url, "^/short/", "/long/short/");
-        if (req.url ~ "^/other/") { set req.backend_hint = other.backend(); }
-        if (req.http.Refresh) { set req.hash_always_miss = true; }
-    """,
-    "vclHash": 'if (req.url ~ "^/by-client/") { hash_data(client.ip); }',
-    "vclMiss": 'set req.http.Trail = req.http.Trail + "miss,";',
-    "vclBackendFetch": 'set bereq.http.Trail = bereq.http.Trail + "fetch"; set bereq.http.Client = client.ip;',
-    "vclBackendResponse": """
-        set beresp.http.Trail = beresp.http.Trail + "response,";
-        if (bereq.url ~ "zip") { set beresp.do_gzip = true; }
-    """,
-    "vclDeliver": 'set resp.http.Trail = resp.http.Trail + "deliver";',
-}
+SNIPPETS = {"vclRecv": 'set req.url = regsub(req.url, "^/short/", "/long/short/");'}
 
 
 @pytest.fixture(scope="module")
-def other(kube, module_namespace):
-    with Site(kube, module_namespace, "other", endpoints=2) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def cache(kube, module_namespace, site, other):
+def cache(kube, module_namespace, site):
     spec = {
-        "backends": [site.backend(), other.backend("other")],
+        "backends": [site.backend()],
         "cluster": {"enabled": True},
-        "esi": {"enabled": True},
         "vcl": {"snippets": SNIPPETS},
         "drain": {"delay": "200ms"},
     }
@@ -73,102 +49,12 @@ def test_a_hot_object_is_answered_by_the_pod_that_got_the_request(cache):
     assert pod.api("GET", "/v1/explain?url=http://www.example.com/hot").json()["object"]["storage"] == "hot"
 
 
-@pytest.mark.parametrize("choose", [owner_of, stranger_to])
-def test_neither_snippets_nor_the_origin_see_the_hop(cache, site, choose):
-    path = f"/short/{choose.__name__}"
-    response = choose(cache, path).get(path, {"X-Forwarded-For": "203.0.113.9"})
-    (seen,) = site.fetches("/long" + path)
-    assert (seen.headers["Trail"], response.headers["Trail"]) == ("recv,miss,fetch", "response,deliver")
-    assert (seen.headers["Client"], seen.headers["X-Forwarded-For"]) == (GATEWAY, f"203.0.113.9, {GATEWAY}")
-    assert len(seen.headers.get_all("X-Varnish", []) + seen.headers.get_all("X-Vinyl", [])) == 1
-    names = [name.lower() for name in response.headers]
-    assert len(names) == len(set(names))
-    assert not [name for name in [*seen.headers, *names] if name.lower().startswith(("shellac", "x-hash", "x-url"))]
-    assert response.headers["Via"].count("1.1 ") == 1
-
-
-def test_the_backend_that_a_snippet_chose_survives_the_hop(cache, other):
-    for number in range(6):
-        assert cache.bodies(f"/other/{number}") == {f"/other/{number}"}
-        assert len(other.fetches(f"/other/{number}")) == 1
-
-
-def test_a_forced_miss_reaches_the_origin_through_the_owner(cache, site):
-    pod = stranger_to(cache, "/forced")
-    pod.get("/forced")
-    site.pages["/forced"] = Page("new")
-    assert pod.get("/forced", {"Refresh": "yes"}).text == "new"
-
-
-def test_a_hash_on_the_client_is_not_shared_between_the_clients_of_one_pod(cache, site):
-    site.pages["/by-client/a"] = lambda seen: Page(seen.headers["Client"])
-    for pod in cache.pods:
-        for client in ("10.98.200.1", "10.98.200.2"):
-            assert pod.get("/by-client/a", source=client).text == client
-
-
-def test_esi_and_compression_take_effect_once(cache, site):
-    page = '<p><esi:include src="/zip/part"/></p>'
-    site.pages["/zip/page"] = Page(page, {"Surrogate-Control": 'content="ESI/1.0"'})
-    site.pages["/zip/part"] = Page('one <esi:include src="/never"/>')
-    for pod in cache.pods * 2:
-        packed = pod.get("/zip/page", {"Accept-Encoding": "gzip"})
-        assert gzip.decompress(packed.body) == pod.get("/zip/page").body == b'<p>one <esi:include src="/never"/></p>'
-    site.pages["/zip/part"] = Page("two")
-    assert cache.invalidate("PURGE", "/zip/part").status == 200
-    assert cache.bodies("/zip/page") == {"<p>two</p>"}
-    assert (len(site.fetches("/zip/page")), len(site.fetches("/never"))) == (1, 0)
-
-
 def test_a_copy_expires_with_its_original(cache, site):
     site.pages["/aged"] = Page("aged", {"Cache-Control": "max-age=1000, stale-while-revalidate=77", "Age": "900"})
     wait_until(lambda: all(pod.get("/aged").hit for pod in cache.pods))
     for pod in cache.pods:
         held = pod.api("GET", "/v1/explain?url=http://www.example.com/aged").json()["object"]
         assert 40 < held["ttl"] <= 100.1 and held["grace"] == 77 and held["age"] >= 900
-
-
-@pytest.mark.parametrize(
-    ("request_headers", "response_headers"),
-    [
-        ({"Cookie": "session=alice"}, {}),
-        ({"Authorization": "Basic YTpi"}, {"Cache-Control": "public, max-age=60"}),
-        ({}, {"Set-Cookie": "session=alice"}),
-        ({}, {"Cache-Control": "private, max-age=60"}),
-        ({}, {"Cache-Control": "private, max-age=60", "Surrogate-Control": "max-age=60"}),
-        ({}, {"Surrogate-Control": 'no-store, content="ESI/1.0"'}),
-    ],
-)
-def test_a_private_response_reaches_no_other_client(cache, site, request_headers, response_headers):
-    for pod in cache.pods:
-        path = f"/private/{len(site.requests)}"
-        site.pages[path] = Page("alice's", response_headers)
-        assert pod.get(path, request_headers).text == "alice's"
-        site.pages[path] = Page("public")
-        assert cache.bodies(path) == {"public"}
-
-
-def test_a_client_cannot_pass_for_a_peer(cache, site):
-    forged = dict.fromkeys(("shellac-hop", "shellac-cached-only", "shellac-do", "shellac-lookup"), "true")
-    forged |= {"shellac-client": "203.0.113.1", "shellac-backend": "other", "shellac-X-Forwarded-For": "203.0.113.1"}
-    for number, pod in enumerate(cache.pods * 3):
-        assert send(pod.address, 8082, "GET", "/forged", forged).status == 421
-        assert send(pod.address, 8082, "GET", "/forged").status == 421
-        assert pod.get(f"/forged/{number}", forged).status == 200
-        (seen,) = site.fetches(f"/forged/{number}")
-        assert seen.headers["Client"] == seen.headers["X-Forwarded-For"] == GATEWAY
-
-
-def test_large_headers_and_bodies_pass(cache, site):
-    large = bytes(range(256)) * 40_000
-    tags = " ".join(f"node:{number}" for number in range(3000))
-    site.pages["/large"] = Page(large, {"Policy": "p" * 16_000, "xkey": tags})
-    for pod in cache.pods:
-        response = pod.get("/large", {"Referer": "r" * 30_000})
-        assert (response.body == large, len(response.headers["Policy"])) == (True, 16_000)
-        assert pod.get("/upload", method="POST", body=large).status == 200
-    assert len(site.fetches("/large")) == 1
-    assert [seen.body == large for seen in site.fetches("/upload")] == [True] * 3
 
 
 def test_pods_that_disagree_on_the_ring_still_make_one_hop(cache, site):
@@ -237,6 +123,36 @@ def test_a_handoff_that_overwrites_the_log_loses_nothing_of_the_next(cache, site
     fetched = len(site.requests)
     assert {cache.get(path).status for path in paths} == {200}
     assert len(site.requests) - fetched < len(paths) / 50
+
+
+def echo(handler):
+    assert handler.headers["Upgrade"] == "websocket" and "Upgrade" in handler.headers["Connection"]
+    handler.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
+    for line in handler.rfile:
+        handler.wfile.write(line)
+
+
+def test_a_websocket_works_on_a_cached_url_and_through_a_drain(cache, site):
+    site.pages["/socket"] = lambda seen: Page(takes_over=echo) if seen.headers["Upgrade"] else Page("a page")
+    pod = cache.non_owner("/socket")
+    assert pod.get("/socket").text == "a page"
+    with (
+        ThreadPoolExecutor() as pool,
+        socket.create_connection((pod.address, 8080), 30) as connection,
+        connection.makefile("rb") as lines,
+    ):
+        connection.sendall(
+            b"GET /socket HTTP/1.1\r\nHost: www.example.com\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
+        )
+        assert lines.readline().startswith(b"HTTP/1.1 101")
+        while lines.readline().strip():
+            pass
+        removal = pool.submit(cache.remove_pod, pod)
+        wait_until(lambda: pod.get("/socket").headers["Connection"] == "close", "the drain")
+        connection.sendall(b"still there\n")
+        assert lines.readline() == b"still there\n"
+        assert not removal.done()
+    removal.result()
 
 
 def test_lookups_are_remembered_after_other_traffic_has_overwritten_the_log(kube, namespace):

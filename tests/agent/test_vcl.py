@@ -37,11 +37,6 @@ def served_by(cache, paths, headers=None):
     return [cache.get(path, PASS | (headers or {})).headers.get("X-Endpoint") for path in paths]
 
 
-def held(cache, path, host="www.example.com"):
-    cache.get(path, {"Host": host})
-    return cache.pods[0].api("GET", f"/v1/explain?url=http://{host}{path}").json()["object"]
-
-
 class TestDirectors:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
@@ -188,69 +183,3 @@ def test_the_proxy_protocol_gives_the_origin_the_clients_address(cache, site, co
         assert connection.makefile("rb").readline().startswith(b"HTTP/1.1 200")
     assert site.fetches("/proxied")[0].headers["X-Forwarded-For"] == "203.0.113.5"
     assert cache.pods[0].admin("param.show", "default_ttl").count("77.000")
-
-
-class TestRules:
-    @pytest.fixture(scope="class", autouse=True)
-    @classmethod
-    def rules(cls, cache, site):
-        rules = [
-            {"match": {"host": "*.shop.example"}, "ttl": "1000s", "grace": "11s"},
-            {"match": {"pathPrefix": '/a.b"{{7*7}}'}, "ttl": "2000s"},
-            {"match": {"pathRegex": r"\.css$"}, "ttl": "3000s", "ignoreCookies": ["*"]},
-            {"match": {"contentType": "image/svg+xml"}, "ttl": "4000s"},
-            {"match": {"contentType": "video/"}, "pass": True},
-            {"match": {"pathPrefix": "/admin"}, "pass": True},
-            {"match": {"pathPrefix": "/keep"}, "keepCookies": ["SESS*"]},
-            {"match": {"cookie": "preview_*"}, "pass": True, "ignoreCookies": ["preview_*"]},
-            {"ignoreCookies": ["_ga*", "consent"], "ignoreQueryParameters": ["utm_*", "gclid"]},
-        ]
-        site.pages |= {
-            "/logo": Page("", {"Content-Type": "image/svg+xml"}),
-            "/film": Page("", {"Content-Type": "video/mp4"}),
-        }
-        cache.update(BASE | {"backends": [site.backend()], "rules": rules})
-
-    @pytest.mark.parametrize(
-        ("host", "path", "ttl"),
-        [
-            ("eu.shop.example", "/", 1000),
-            ("shop.example", "/", 3600),
-            ("a.example", '/a.b"{{7*7}}/c', 2000),
-            ("a.example", '/aXb"{{7*7}}/c', 3600),
-            ("a.example", "/site.css?v=1", 3000),
-            ("a.example", "/logo", 4000),
-        ],
-    )
-    def test_ttl_and_grace(self, cache, host, path, ttl):
-        found = held(cache, path, host)
-        assert ttl - 60 < found["ttl"] <= ttl and found["grace"] == (11 if ttl == 1000 else 10)
-
-    @pytest.mark.parametrize(("path", "cookie"), [("/admin/users", ""), ("/film", ""), ("/draft", "preview_id=1")])
-    def test_pass(self, cache, site, path, cookie):
-        assert [cache.get(path, {"Cookie": cookie} if cookie else {}).hit for _ in range(2)] == [False, False]
-
-    @pytest.mark.parametrize(
-        "page",
-        [
-            Page("a", {"Set-Cookie": "a=b"}),
-            Page("b", {"Cache-Control": "private"}),
-            Page("c", status=500, headers={"Cache-Control": None}),
-        ],
-    )
-    def test_a_ttl_caches_nothing_that_is_private_or_broken(self, cache, site, page):
-        site.pages[path := f"/{page.body}.css"] = page
-        assert [cache.get(path).hit for _ in range(2)] == [False, False]
-
-    def test_ignored_cookies_and_parameters_do_not_split_the_cache(self, cache, site):
-        cache.get("/p&gclid=1?utm_source=a&id=1&gclid=2&xgclid=3", {"Cookie": "_ga=1; consent=yes;_gat"})
-        assert cache.get("/p&gclid=1?id=1&xgclid=3&utm_medium").hit
-        (seen,) = site.fetches("/p&gclid=1?id=1&xgclid=3")
-        assert "Cookie" not in seen.headers
-        cache.get("/bare?gclid=1", {"Cookie": "other=1; _ga=1"})
-        assert site.fetches("/bare?gclid=1")[0].headers["Cookie"] == "other=1; _ga=1"
-
-    def test_kept_cookies_pass_and_the_rest_are_ignored(self, cache):
-        cache.get("/keep", {"Cookie": "theme=dark; xSESS=1"})
-        assert cache.get("/keep").hit
-        assert not cache.get("/keep", {"Cookie": "theme=dark; SESSabc=1"}).hit

@@ -1,4 +1,4 @@
-"""An origin for the lab's pods: servers in this process, behind a Service and an EndpointSlice that the test writes."""
+"""Origins: servers in this process. For the lab's pods they stand behind a Service and an EndpointSlice."""
 
 import contextlib
 import http.server
@@ -109,18 +109,12 @@ class _Server(http.server.ThreadingHTTPServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
 
-class Site:
+class Origin:
     """`pages` maps a target, or "*", to a Page or to a function from a Seen to one. The rest echo their target."""
 
-    def __init__(self, kube, namespace, name="site", endpoints=1, ipv6=False, tls=None, port=PORT, **metadata):
-        self.tls, self.port = tls, port
-        self.kube, self.namespace, self.name, self.ipv6 = kube, namespace, name, ipv6
-        self.pages, self.requests, self.servers, self.listed = {}, [], {}, {}
-        spec = {"clusterIP": "None", "ports": [{"name": "http", "port": 80, "targetPort": port}]}
-        service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, **metadata}, "spec": spec}
-        kube.apply(service, namespace)
-        for _ in range(endpoints):
-            self.add()
+    def __init__(self, name="site", tls=None, port=PORT):
+        self.name, self.tls, self.port = name, tls, port
+        self.pages, self.requests, self.servers = {}, [], {}
 
     def __enter__(self):
         return self
@@ -132,28 +126,11 @@ class Site:
     def backend(self, name="app", **fields):
         return {"name": name, "serviceRef": {"name": self.name}, "port": 80, **fields}
 
-    def add(self, zone=None, **conditions):
-        """Starts a server and lists it; returns its name."""
-        name, address = f"{self.name}-{len(self.servers)}", new_address("site6" if self.ipv6 else "site")
-        if self.ipv6:
-            ip(f"address add {address}/128 dev lo nodad")
+    def serve(self, address):
+        """Starts a server, and returns its name."""
+        name = f"{self.name}-{len(self.servers)}"
         self.servers[name] = _Server(self, name, address)
-        self.listed[name] = {"addresses": [address], "targetRef": {"kind": "Pod", "name": name}}
-        self.listed[name] |= {"zone": zone} if zone else {}
-        self.mark(name, **conditions)
         return name
-
-    def mark(self, name, ready=True, **conditions):
-        self.listed[name]["conditions"] = {"ready": ready, **conditions}
-        self.publish()
-
-    def unlist(self, name):
-        del self.listed[name]
-        self.publish()
-
-    def publish(self):
-        ports = [{"name": "http", "port": self.port}]
-        self.kube.apply(endpoint_slice(self.name, list(self.listed.values()), ports, self.ipv6), self.namespace)
 
     @contextlib.contextmanager
     def down(self):
@@ -178,6 +155,42 @@ class Site:
 
     def fetches(self, path):
         return [seen for seen in self.requests if seen.path == path]
+
+
+class Site(Origin):
+    """An origin that a Service and an EndpointSlice list."""
+
+    def __init__(self, kube, namespace, name="site", endpoints=1, ipv6=False, tls=None, port=PORT, **metadata):
+        super().__init__(name, tls, port)
+        self.kube, self.namespace, self.ipv6, self.listed = kube, namespace, ipv6, {}
+        spec = {"clusterIP": "None", "ports": [{"name": "http", "port": 80, "targetPort": port}]}
+        service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, **metadata}, "spec": spec}
+        kube.apply(service, namespace)
+        for _ in range(endpoints):
+            self.add()
+
+    def add(self, zone=None, **conditions):
+        """Starts a server and lists it; returns its name."""
+        address = new_address("site6" if self.ipv6 else "site")
+        if self.ipv6:
+            ip(f"address add {address}/128 dev lo nodad")
+        name = self.serve(address)
+        self.listed[name] = {"addresses": [address], "targetRef": {"kind": "Pod", "name": name}}
+        self.listed[name] |= {"zone": zone} if zone else {}
+        self.mark(name, **conditions)
+        return name
+
+    def mark(self, name, ready=True, **conditions):
+        self.listed[name]["conditions"] = {"ready": ready, **conditions}
+        self.publish()
+
+    def unlist(self, name):
+        del self.listed[name]
+        self.publish()
+
+    def publish(self):
+        ports = [{"name": "http", "port": self.port}]
+        self.kube.apply(endpoint_slice(self.name, list(self.listed.values()), ports, self.ipv6), self.namespace)
 
 
 def endpoint_slice(service, endpoints, ports, ipv6=False):

@@ -1,4 +1,4 @@
-"""A pod that does not own a page answers as bare varnishd does, but for what docs/explanation/sharding.md lists."""
+"""A pod that does not own a page answers as bare varnishd does, but for what docs/reference/http.md lists."""
 
 import contextlib
 import gzip
@@ -6,13 +6,11 @@ import hashlib
 import http.client
 import itertools
 import random
-import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.pods import Pod, PodCache
+from tests.support.local_cache import LocalCache, LocalPod
 from tests.support.sites import PORT, Page
 from tests.support.waiting import wait_until
 from tests.support.wire import exchange
@@ -35,15 +33,15 @@ MAY_DIFFER_AT_THE_ORIGIN = {"x-varnish", "x-vinyl", "via", "surrogate-capability
 
 
 @pytest.fixture(scope="module")
-def cache(kube, module_namespace, site):
-    spec = {"backends": [site.backend()], "cluster": {"enabled": True, "hotCopies": {"size": "16Mi"}}}
-    with PodCache(kube, module_namespace, spec | {"drain": {"delay": "0s", "timeout": "60s"}}, 2) as running:
+def cache(site):
+    spec = {"cluster": {"enabled": True, "hotCopies": {"size": "16Mi"}}, "varnishParameters": {"default_ttl": "120"}}
+    with LocalCache(spec, site, pods=2) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
-def bare(cache, site):
-    with contextlib.closing(Pod(cache, "bare")) as pod:
+def bare(site):
+    with contextlib.closing(LocalPod("bare")) as pod:
         pod.start_bare(f'vcl 4.1; backend app {{ .host = "{site.servers["site-0"].address}"; .port = "{PORT}"; }}')
         yield pod
 
@@ -145,8 +143,7 @@ def test_generated_exchanges_give_what_bare_varnishd_gives(cache, bare, site):
     for seed in range(120):
         target, page, requests = generated(seed)
         site.pages[target] = page
-        # No explanation can be had for the longest URLs, so each of the two pods is the non-owner of some.
-        pod = cache.non_owner(target) if len(target) < 100 else cache.pods[seed % 2]
+        pod = cache.non_owner(target)
         expected = observed(bare, site, target, requests)
         for ours, theirs in zip(observed(pod, site, target, requests), expected, strict=True):
             assert ours == theirs, (seed, requests)
@@ -207,33 +204,3 @@ def test_a_large_stream_evicts_no_hot_copy(cache, site):
     pod.get("/hot")
     assert len(pod.get(large).body) == len(pod.get(large).body) == 30_000_000
     assert pod.get("/hot").hit
-
-
-def echo(handler):
-    assert handler.headers["Upgrade"] == "websocket" and "Upgrade" in handler.headers["Connection"]
-    handler.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
-    for line in handler.rfile:
-        handler.wfile.write(line)
-
-
-def test_a_websocket_works_on_a_cached_url_and_through_a_drain(cache, site):
-    site.pages["/socket"] = lambda seen: Page(takes_over=echo) if seen.headers["Upgrade"] else Page("a page")
-    pod = cache.non_owner("/socket")
-    assert pod.get("/socket").text == "a page"
-    with (
-        ThreadPoolExecutor() as pool,
-        socket.create_connection((pod.address, 8080), 30) as connection,
-        connection.makefile("rb") as lines,
-    ):
-        connection.sendall(
-            b"GET /socket HTTP/1.1\r\nHost: www.example.com\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
-        )
-        assert lines.readline().startswith(b"HTTP/1.1 101")
-        while lines.readline().strip():
-            pass
-        removal = pool.submit(cache.remove_pod, pod)
-        wait_until(lambda: pod.get("/socket").headers["Connection"] == "close", "the drain")
-        connection.sendall(b"still there\n")
-        assert lines.readline() == b"still there\n"
-        assert not removal.done()
-    removal.result()

@@ -5,10 +5,9 @@ import socket
 
 import pytest
 
-from tests.support.pods import PodCache
+from tests.support.local_cache import LocalCache, fresh
 from tests.support.sites import Page
 
-numbers = itertools.count()
 TEXT = 'a"b"} {{ 7*7 }} \\1 %41 ü; return (pass); #'
 RULES = [
     {"match": {"pathPrefix": "/über-uns"}, "pass": True},
@@ -18,7 +17,7 @@ RULES = [
     {"match": {"pathRegex": r"^/secret/[^/]+\.sql$"}, "deny": 404},
     {"match": {"header": {"name": "X-Bot", "regex": '^x"y|evil'}}, "deny": 403},
     {"match": {"query": {"name": "do", "regex": "^a b$"}}, "deny": 410},
-    {"match": {"pathPrefix": "/office", "clientAddresses": ["203.0.113.0/24"]}, "redirect": {"path": "/ü?x#y"}},
+    {"match": {"pathPrefix": "/office", "clientAddresses": ["203.0.113.0/24"]}, "deny": 403},
     {"match": {"header": {"name": "X-Beta"}}, "requestHeaders": {"set": {"X-Variant": "beta"}}},
     {
         "match": {"pathPrefix": "/text"},
@@ -39,15 +38,10 @@ RULES = [
 
 
 @pytest.fixture(scope="module")
-def cache(kube, module_namespace, site):
+def cache(site):
     site.pages["*"] = lambda seen: Page(f"{seen.path}\n{seen.headers}".encode("latin-1"))
-    spec = {"backends": [site.backend()], "cluster": {"enabled": True}, "rules": RULES}
-    with PodCache(kube, module_namespace, spec, 2) as running:
+    with LocalCache({"cluster": {"enabled": True}, "rules": RULES}, site, pods=2) as running:
         yield running
-
-
-def fresh(prefix="/page"):
-    return f"{prefix}/{next(numbers)}"
 
 
 def raw(pod, target, *lines):
@@ -187,12 +181,6 @@ def test_a_denial_cannot_be_got_round(cache, target, lines, status):
     assert {raw(pod, target, *lines)[9:12] for pod in cache.pods} == {str(status)}
 
 
-def test_explain_takes_a_clients_address(cache):
-    query = "url=http://www.example.com/office?a&header=X-Forwarded-For:203.0.113.1"
-    answer = cache.pods[0].api("GET", f"/v1/explain?{query}").json()
-    assert (answer["status"], answer["location"]) == (301, "/%C3%BC?x#y")
-
-
 def test_a_users_text_stays_text(cache, site):
     response = cache.get(path := fresh("/text"))
     for value in (response.headers["X-Text"], site.fetches(path)[0].headers["X-Text"]):
@@ -235,7 +223,7 @@ def test_a_page_for_each_language_and_one_purge_for_all(cache, site, host, name)
                 f"{version} {name}={language}"
             }
         assert cache.bodies(path, host) == {f"{version} None"}
-        assert cache.invalidate("PURGE", path, host).status == 200
+        cache.purge(path, host["Host"])
     assert len(site.fetches(path)) == 6
 
 
@@ -275,7 +263,6 @@ def test_a_request_that_a_snippet_restarts_as_another_gets_nothing_back(cache, s
     deliver = 'if (req.restarts == 0) { set req.url = "/second"; set req.method = "OPTIONS"; return (restart); }'
     cache.update(
         {
-            "backends": [site.backend()],
             "cluster": {"enabled": True},
             "preset": "drupal",
             "vcl": {"snippets": {"vclDeliver": deliver}},

@@ -1,0 +1,11 @@
+"""What the VCL does, with varnishd alone. See tests/support/local_cache.py."""
+
+import pytest
+
+from tests.support.local_cache import local_origin
+
+
+@pytest.fixture(scope="module")
+def site():
+    with local_origin() as running:
+        yield running
