@@ -7,6 +7,7 @@ import itertools
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -64,27 +65,27 @@ class LocalPod:
         options += [("-p", flag) for flag in (*COMMON_FLAGS, *map("=".join, OWN_PARAMETERS.items()))]
         options.append(("-p", f"vcl_path={self.folder}"))
         command = ["varnishd", "-F", "-j", "none", "-f", "", "-n", self.folder / "work", "-i", self.name]
-        command += ["-T", f"{self.address}:{ports.ADMIN}", *itertools.chain(*options), *varnishd_args(spec)]
-        self._run(command)
+        options += [("-T", f"{self.address}:{ports.ADMIN}"), ("-S", "none")]
+        self._run([*command, *itertools.chain(*options), *varnishd_args(spec)], ports.ADMIN)
 
     def start_bare(self, vcl):
         """varnishd as it comes."""
         (self.folder / "bare.vcl").write_text(vcl)
         options = ["-j", "none", "-n", self.folder / "work", "-a", f"{self.address}:{ports.TRAFFIC}"]
-        self._run(["varnishd", "-F", "-f", self.folder / "bare.vcl", *options])
-        wait_until(lambda: self.get("/"), "varnishd", ignore=(OSError,))
+        self._run(["varnishd", "-F", "-f", self.folder / "bare.vcl", *options], ports.TRAFFIC)
 
-    def _run(self, command):
+    def _run(self, command, port):
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
 
-    def admin(self, *words):
-        def is_up():
+        def listens():
             assert self.process.poll() is None, (self.folder / "log").read_text()
-            return (self.folder / "work/_.vsm_mgt/_.index").exists()
+            return socket.create_connection((self.address, port))
 
-        wait_until(is_up, "varnishd", 30, 0.01)
-        command = ["varnishadm", "-n", self.folder / "work", "-t", "60", *words]
+        wait_until(listens, "varnishd", 30, 0.01, ignore=(OSError,)).close()
+
+    def admin(self, *words):
+        command = ["varnishadm", "-T", f"{self.address}:{ports.ADMIN}", "-t", "60", *words]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
