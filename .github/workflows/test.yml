@@ -9,7 +9,7 @@ permissions:
 
 jobs:
   test:
-    # The gate. The runner has Docker, so the provider that the project is tested on has to be named.
+    # The gate.
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -17,7 +17,8 @@ jobs:
         with:
           fetch-depth: 0  # the installation tests clone the checkout
           persist-credentials: false
-      - run: sudo SHELLAC_PROVIDER=embedded .ci/run
+      - run: sudo apt-get remove -y 'mysql-*-core-*'  # the runner's MySQL conflicts with MariaDB
+      - run: sudo .ci/run
 
   kind:
     # It has never been run, so it holds up no merge and no release.
@@ -29,4 +30,5 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - run: sudo apt-get remove -y 'mysql-*-core-*'
       - run: sudo SHELLAC_PROVIDER=kind make demo test-cluster

@@ -13,7 +13,7 @@ from .kind import KindCluster, build_image, is_chosen
 
 
 def _provider(folder: Path) -> EmbeddedCluster | KindCluster:
-    """The one that made the present cluster, else the one that suits this machine."""
+    """The one that made the present cluster, else the one that SHELLAC_PROVIDER names."""
     # `down` deletes the folder, and SHELLAC_CLUSTER may name any.
     if any(folder.glob("*")) and not (folder / MARKER).exists():
         raise SetupError(f"{folder} holds files that are not a cluster's: name a new folder in SHELLAC_CLUSTER")

@@ -2,7 +2,7 @@
 
 The Shellac image has the Containerfile's layout. Its top layer is the checkout's wheel and nothing else, so a code
 change costs seconds. Debian's Varnish, HAProxy and nginx stand in for the stock images, since a registry may be out
-of reach.
+of reach. They have those images' users, stop signals, working directories and variables.
 """
 
 import hashlib
@@ -74,12 +74,19 @@ def varnish() -> Image:
         _debootstrap(layer, NEXT_DEBIAN, f"--keyring={keyring}", packages)
 
     layer = cached_layer("varnish9", f"{NEXT_DEBIAN} {packages}", None, fill)
-    return Image("varnish", layer, {"Cmd": ["varnishd", "-V"]}, _stock_names("varnish", "9", "9.0"))
+    return _stock_varnish(layer, "9", "9.0")
 
 
 def varnish_7() -> Image:
-    layer = _with_packages("varnish", "varnish-modules", "gcc")
-    return Image("varnish", layer, {"Cmd": ["varnishd", "-V"]}, _stock_names("varnish", "7", "7.7"))
+    return _stock_varnish(_with_packages("varnish", "varnish-modules", "gcc"), "7", "7.7")
+
+
+def _stock_varnish(programs: Layer, *tags: str) -> Image:
+    script = "id varnish || useradd --system varnish; mkdir -p /etc/varnish"
+    layer = cached_layer("varnish-user", script, programs, lambda layer: layer.shell(script))
+    variables = [f"PATH={PATH}", "VARNISH_SIZE=100M", "VSM_NOPID=1"]
+    settings = {"Cmd": ["varnishd", "-V"], "User": "varnish", "WorkingDir": "/etc/varnish", "Env": variables}
+    return Image("varnish", layer, settings, _stock_names("varnish", *tags))
 
 
 def vinyl() -> Image:
@@ -90,12 +97,13 @@ def vinyl() -> Image:
 
 
 def nginx() -> Image:
-    aliases = _stock_names("nginx", "stable")
-    return Image("nginx", _with_packages("nginx"), {"Cmd": ["nginx", "-g", "daemon off;"]}, aliases)
+    settings = {"Cmd": ["nginx", "-g", "daemon off;"], "StopSignal": "SIGQUIT"}
+    return Image("nginx", _with_packages("nginx"), settings, _stock_names("nginx", "stable"))
 
 
 def haproxy() -> Image:
-    return Image("haproxy", _with_packages("haproxy"), {"Cmd": ["haproxy", "-v"]}, _stock_names("haproxy", "3.2"))
+    settings = {"Cmd": ["haproxy", "-v"], "User": "haproxy", "WorkingDir": "/var/lib/haproxy", "StopSignal": "SIGUSR1"}
+    return Image("haproxy", _with_packages("haproxy"), settings, _stock_names("haproxy", "3.2"))
 
 
 def python() -> Image:

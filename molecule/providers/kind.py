@@ -23,17 +23,13 @@ CLUSTER_DNS = "10.96.0.10"
 
 
 def is_chosen() -> bool:
-    """Whether a new cluster is kind's: as SHELLAC_PROVIDER says, or else wherever kind can work."""
-    wanted = os.environ.get("SHELLAC_PROVIDER", "")
-    if wanted not in ("", "kind", "embedded"):
+    """Whether a new cluster is kind's. It is only on request, since the tests run on the embedded one."""
+    wanted = os.environ.get("SHELLAC_PROVIDER") or "embedded"
+    if wanted not in ("kind", "embedded"):
         raise SetupError(f"SHELLAC_PROVIDER: must be kind or embedded, not {wanted}")
-    if wanted == "embedded":
-        return False
-    if obstacle := _obstacle():
-        if wanted == "kind":
-            raise SetupError(f"cannot use kind: {obstacle}")
-        say(f"Using the embedded cluster, since {obstacle}")
-    return not obstacle
+    if wanted == "kind" and (obstacle := _obstacle()):
+        raise SetupError(f"cannot use kind: {obstacle}")
+    return wanted == "kind"
 
 
 def _obstacle() -> str:

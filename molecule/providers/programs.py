@@ -32,7 +32,7 @@ GROUPS = {
     "go": Group(("go-nocgo",), ("go",)),
     "node": Group(("nodejs 22.*",), ()),
     "python313": Group(("python 3.13.*",), ()),
-    "kind": Group(("kubernetes-kind 0.30.0",), ("kind",)),
+    "kind": Group(("kubernetes-kind ==0.30.0",), ("kind",)),
 }
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import http.client
+import itertools
+import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 from _shellac.contracts.capacity import Capacity
 from _shellac.vcl.outages import Limits
 from providers.local_varnish import chosen_version
+from shellac.agent.memory import compiler_bytes, index_bytes
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page, Site, endpoint_slice
@@ -152,7 +155,7 @@ def test_pages_with_many_tags_are_evicted_before_their_index_outgrows_the_limit(
                 assert exchange(connection, "GET", f"/{number}").status == 200
                 peak = max(peak, anonymous_bytes(pod))
         assert limit / 2 < peak - empty < limit * 1.1
-        assert pod.metric("vinyl_memory_evictions_total") > 0
+        wait_until(lambda: pod.metric("vinyl_memory_evictions_total") > 0, "an eviction")
         wait_until(lambda: pod.get("/9999").hit, "room for a new page")
         assert cache.invalidate("PURGE", "/", {"X-Xkey-Purge": "9999:799"}).json()["removed"] == 1
 
@@ -162,11 +165,18 @@ def test_pages_with_many_tags_are_evicted_before_their_index_outgrows_the_limit(
             body["metadata"]["labels"]["kubernetes.io/service-name"] = site.name
             kube.apply(body, namespace)
 
+        def held():
+            counters = pod.counters()
+            return index_bytes(counters) + sum(n for name, n in counters.items() if re.match(r"SMA.*\.g_bytes", name))
+
+        # How much the burst has left depends on the machine's speed, so the cache is filled to a known level.
+        room, numbers = limit - compiler_bytes("backend spare {}\n" * 300)[0], itertools.count(10_000)
+        wait_until(lambda: [pod.get(f"/{next(numbers)}") for _ in range(20)] and held() > room, "a full cache")
         # No request follows, so nothing is sent to these addresses.
-        objects, vcl = pod.counters()["MAIN.n_object"], pod.status()["vcl"]["name"]
+        vcl = pod.status()["vcl"]["name"]
         list_endpoints(300)
         pod.wait_for(lambda status: status["vcl"]["name"] != vcl, "a VCL with many endpoints")
-        assert pod.counters()["MAIN.n_object"] < objects * 0.6, "the compiler gets room"
+        assert held() < room, "the compiler gets room"
         list_endpoints(999)
         pod.wait_for(lambda status: status["vcl"]["error"], "a refusal")
         assert pod.status()["vcl"]["error"]["field"] == "spec.resources.limits.memory" and pod.passes_probe()

@@ -5,9 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import rattler
 import yaml
-from providers import kind
-from providers.host import CHECKOUT
+from providers import kind, programs
+from providers.host import CHECKOUT, SetupError
 
 
 @pytest.mark.parametrize("command", ["up", "down"])
@@ -45,20 +46,25 @@ def engine(tmp_path, monkeypatch):
     return install
 
 
-@pytest.mark.parametrize(
-    ("description", "provider", "chosen", "words"),
-    [
-        (HERE, "", True, ""),
-        (HERE, "embedded", False, ""),
-        (DESKTOP, "", False, "embedded cluster, since the Docker engine (Docker Desktop) runs in a virtual machine"),
-        (HERE | {"KernelVersion": "other"}, "", False, "or on another host"),
-        ({"ServerErrors": ["refused"]}, "", False, "no Docker engine answers"),
-    ],
-)
-def test_kind_is_chosen_only_for_an_engine_on_this_machine(engine, capsys, description, provider, chosen, words):
-    engine(description, provider)
+@pytest.mark.parametrize(("provider", "chosen"), [("", False), ("embedded", False), ("kind", True)])
+def test_kind_is_chosen_only_on_request_even_where_docker_runs(engine, provider, chosen):
+    engine(HERE, provider)
     assert kind.is_chosen() is chosen
-    assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("description", "words"),
+    [(HERE | {"KernelVersion": "other"}, "or on another host"), ({"ServerErrors": ["refused"]}, "no Docker engine")],
+)
+def test_kind_needs_an_engine_on_this_machine(engine, description, words):
+    engine(description, "kind")
+    with pytest.raises(SetupError, match=words):
+        kind.is_chosen()
+
+
+@pytest.mark.parametrize("package", [package for group in programs.GROUPS.values() for package in group.packages])
+def test_each_package_is_named_as_the_solver_demands(package):
+    assert rattler.MatchSpec(package, strict=True).name.normalized == package.split()[0]
 
 
 @pytest.mark.parametrize(
