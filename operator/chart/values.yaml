@@ -32,6 +32,7 @@ website:
 
 workers: 2
 batchSize: 20
+upgradesAtOnce: 3
 runTimeout: 120
 leaseDuration: 15
 logging:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +12,10 @@ from pathlib import Path
 
 from _shellac.spec.parameters import OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error
+from _shellac.vcl.quoting import without_comments
+
+# Debian 12 and Ubuntu 24.04 have Varnish 7.1, whose backends cannot wait for a connection.
+_QUEUE_ATTRIBUTE = re.compile(r"(?<![\w-])\.wait_(?:limit|timeout)\s*=[^;]*;")
 
 
 def find_program(name: str) -> str:
@@ -21,11 +27,25 @@ def find_program(name: str) -> str:
     raise FileNotFoundError(f"{name} is not installed")
 
 
+def for_local_varnishd(text: str) -> str:
+    """The VCL without the attributes that this machine's varnishd lacks. Each line keeps its number."""
+    if _queues_connections(find_program("varnishd")):
+        return text
+    for match in reversed(list(_QUEUE_ATTRIBUTE.finditer(without_comments(text)))):
+        text = text[: match.start()] + "\n" * match[0].count("\n") + text[match.end() :]
+    return text
+
+
+@functools.cache
+def _queues_connections(varnishd: str) -> bool:
+    return b"backend_wait_timeout" in subprocess.run([varnishd, "-x", "parameter"], capture_output=True).stdout
+
+
 def compile_check(rendered: RenderedVCL) -> VCLError | None:
     varnishd = find_program("varnishd")
     with tempfile.TemporaryDirectory() as directory:
         source = Path(directory, "check.vcl")
-        source.write_text(rendered.text)
+        source.write_text(for_local_varnishd(rendered.text))
         command = [varnishd, "-C", "-j", "none", "-n", f"{directory}/work", "-f", str(source)]
         for name, value in OWN_PARAMETERS.items():
             command += ["-p", f"{name}={value}"]

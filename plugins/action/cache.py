@@ -158,11 +158,15 @@ def _wait_seconds(arguments: Arguments) -> float | None:
 
 
 def _images(arguments: Arguments) -> Images:
-    # A patch changes what it names and nothing else, whatever the shell that runs it has set.
-    settings: Mapping[str, str] = {} if arguments["state"] == "patched" else os.environ
+    # A patch changes what it names and nothing else, whatever the shell that runs it has set. Only an agent of another
+    # version cannot stay.
+    is_patch = arguments["state"] == "patched"
+    settings: Mapping[str, str] = {} if is_patch else os.environ
+    chosen, own = (os.environ.get(name, "") for name in ("SHELLAC_AGENT_IMAGE", "SHELLAC_IMAGE"))
     return Images(
-        agent=arguments["agent_image"] or settings.get("SHELLAC_AGENT_IMAGE", ""),
-        default_agent=settings.get("SHELLAC_IMAGE", ""),
+        agent=arguments["agent_image"] or ("" if is_patch else chosen),
+        default_agent=chosen or own if is_patch else own,
+        keeps_agent=is_patch,
         varnish=arguments["varnish_image"] or settings.get("SHELLAC_VARNISH_IMAGE", ""),
         default_varnish=settings.get("SHELLAC_DEFAULT_VARNISH_IMAGE") or Images.default_varnish,
     )

@@ -67,8 +67,8 @@ options:
   agent_image:
     description:
       - Shellac's image, for specs with no C(agent.image). Defaults to E(SHELLAC_AGENT_IMAGE).
-      - With neither, pods keep the image that they have. A new cache gets E(SHELLAC_IMAGE), and so does one whose pods
-        are replaced for another reason.
+      - With neither, a cache gets E(SHELLAC_IMAGE) whenever that changes, and otherwise keeps the image that it has.
+      - An image of another version of Shellac is refused.
     type: str
   varnish_image:
     description:

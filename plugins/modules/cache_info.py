@@ -78,7 +78,7 @@ caches:
     spec:
       description:
         - The spec that it runs, after any rollback or C(kubectl scale). Under the operator, that of the resource.
-        - V(null) until a cache that release 0.1.0 deployed by playbook is deployed again.
+        - V(null) if the cache has no recorded spec.
       type: dict
     replicas:
       description: How many pods there should be.

@@ -55,7 +55,7 @@ options:
 EXAMPLES = r"""
 - name: Run three replicas for two namespaces
   shellac.varnish.operator:
-    image: registry.example.com/shellac:0.1.0
+    image: registry.example.com/shellac:0.2.0
     chart_values:
       replicas: 3
       watchNamespaces: [shop, blog]

@@ -94,18 +94,26 @@ def test_varnishd_stops_without_waiting_for_idle_threads(cache):
     assert pod.processes["varnish"].wait(30) == 0
 
 
-def test_the_released_agent_runs_beside_todays_varnish_command(cache, site):
-    pod = cache.pods[1]
-    pod.kill("agent")
-    pod.kill("varnish")
-    pod.start("varnish")
+def test_a_pod_of_the_last_release_shares_purges_and_leaves_a_newer_config_alone(cache, site):
+    new, old = cache.pods
+    old.kill("agent")
+    old.kill("varnish")
+    old.start("varnish")
     program = [sys.executable, "-c", "import sys, shellac.cli; sys.exit(shellac.cli.main())"]
-    pod.start("agent", ["env", f"PYTHONPATH={released_python_path()}", *program, "agent", "--cache", cache.name])
+    old.start("agent", ["env", f"PYTHONPATH={released_python_path()}", *program, "agent", "--cache", cache.name])
+    before = cache.update(BASE | {"backends": [site.backend()]})
     cache.settle()
 
-    site.pages["/mixed"] = Page("old")
-    wait_until(lambda: all([each.get("/mixed").hit for each in cache.pods]))  # noqa: C419
-    site.pages["/mixed"] = Page("new")
-    assert pod.invalidate("PURGE", "/mixed").status == 200
-    assert cache.bodies("/mixed") == {"new"}
-    assert pod.counters()["MAIN.cache_hit"]
+    newer = cache.config(BASE | {"backends": [site.backend()], "varnishParameters": {"default_ttl": 77}})
+    assert newer["format"] == 3
+    for key in ("candidate.json", "active.json"):
+        cache.publish(key, newer)
+        new.wait_for(lambda status: status["vcl"]["hash"] == newer["hash"], "the newer config")
+        for pod in cache.pods:
+            site.pages[path := f"/mixed/{key}/{pod.name}"] = Page("old")
+            wait_until(lambda path=path: all([each.get(path).hit for each in cache.pods]))  # noqa: C419
+            site.pages[path] = Page("new")
+            assert pod.invalidate("PURGE", path).status == 200
+            assert cache.bodies(path) == {"new"}
+        assert "a published config is ignored" in old.log("agent")
+        assert (old.api("GET", "/v1/status").json()["vcl"]["hash"], old.passes_probe()) == (before["hash"], True)

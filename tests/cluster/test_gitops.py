@@ -38,7 +38,7 @@ def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace
 
     change_cache(cache, spec)
     (pod,) = cache.pods()
-    environment = {"SHELLAC_AGENT_ACCESS": "direct", "SHELLAC_IMAGE": "localhost/a-later:version"}
+    environment = {"SHELLAC_AGENT_ACCESS": "direct", "SHELLAC_IMAGE": pod["spec"]["containers"][1]["image"]}
     with installation(kube, namespace) as operator:
         operator.start(env=environment | {"SHELLAC_VARNISH_IMAGE": pod["spec"]["containers"][0]["image"]})
         kube.apply(manifest(**spec), namespace)

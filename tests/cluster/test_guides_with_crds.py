@@ -107,7 +107,7 @@ def test_the_operator_and_its_websites(kube, namespace, reader, bare_cluster, tm
     (tmp_path / "cache.yaml").write_text(yaml.safe_dump(manifest(backends=[origin.backend], drain={"delay": "0s"})))
     for folder in ("operator", "examples"):
         (tmp_path / folder).symlink_to(CHECKOUT / folder)
-    stand_ins = {"registry.example.com/shellac:0.1.0": os.environ["SHELLAC_IMAGE"]}
+    stand_ins = {"registry.example.com/shellac:0.2.0": os.environ["SHELLAC_IMAGE"]}
     with Guide("docs/how-to/operator.md", **reader, stand_ins=stand_ins) as guide:
         guide.run("helm install", "kubectl apply")
         cache.wait_for_pods(2)

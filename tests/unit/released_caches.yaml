@@ -1,4 +1,4 @@
-# Specs that release 0.1.0 accepts, and that between them reach every part of its pod.
+# Specs that the first release accepted, and that between them reach every part of a pod.
 ---
 apiVersion: vinyl.bluedynamics.eu/v1alpha1
 kind: VinylCache
@@ -35,7 +35,7 @@ kind: VinylCache
 metadata: {name: everything}
 spec:
   backends: [{name: app, serviceRef: {name: app}}]
-  image: varnish:7.5
+  image: varnish:7.6
   imagePullPolicy: Never
   agent: {image: own, resources: {limits: {memory: 99Mi}}}
   proxyProtocol: {enabled: true, port: 8443}

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -219,13 +218,9 @@ def test_the_ports_can_move_for_the_hosts_network():
     assert {port["port"]: listening[port["targetPort"]] for port in service} == {443: 10260, 8080: 18080}
 
 
-def test_values_that_are_reused_from_the_first_release_render_the_same(tmp_path):
-    """`helm upgrade --reuse-values` puts the old chart's defaults in place of the new chart's."""
-    chart = shutil.copytree(CHART, tmp_path / "chart")
-    released = subprocess.check_output(["git", "show", "5d8e41c:operator/chart/values.yaml"], cwd=CHECKOUT)
-    (chart / "values.yaml").write_bytes(released)
-    old, new = (helm("template", "shellac", each, values={"image": "localhost/s:1"}).stdout for each in (chart, CHART))
-    assert old == new
+def test_the_chart_says_how_many_caches_are_upgraded_at_once():
+    assert "--upgrades-at-once=3" in container_of(render())["args"]
+    assert "--upgrades-at-once=10" in container_of(render(upgradesAtOnce=10))["args"]
 
 
 @pytest.mark.parametrize("like", ["vinylcache", "varnishcluster"])

@@ -1,4 +1,4 @@
-"""Whatever was written against release 0.1.0 still finds the names that it uses."""
+"""Whatever was written against the last release still finds the names that it uses."""
 
 import functools
 import shutil
@@ -19,7 +19,7 @@ EDITS = [
     (surface.fields, CRD, "- round_robin", "- robin", "spec.director.type no longer takes round_robin"),
     (surface.fields, CRD, "- entrypoint", "- branch", "spec.vcl.configMap.branch has become required"),
     (surface.options, CACHE, "  wait_timeout:", "  timeout:", "modules/cache wait_timeout is gone"),
-    (surface.options, CACHE, "[present, absent]", "[present]", "modules/cache state no longer takes absent"),
+    (surface.options, CACHE, "patched, absent]", "patched]", "modules/cache state no longer takes absent"),
     (surface.options, CACHE, "  wait:\n", "  wait:\n    required: true\n", "cache wait has become required"),
     (surface.options, CACHE, "  wait:\n", "  new: {required: true}\n  wait:\n", "cache new has become required"),
     (surface.options, CACHE, "  wait:\n", "  new: {type: str}\n  wait:\n", None),

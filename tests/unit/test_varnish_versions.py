@@ -1,15 +1,17 @@
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
+import yaml
 from _shellac.contracts.topology import sample_topology
 from _shellac.spec.checks.versions import PARAMETERS_SINCE, REMOVED_FROM_VCL
 from _shellac.spec.config import build_config
 from _shellac.spec.parameters import LOCKED_PARAMETERS, OWN_PARAMETERS
 from _shellac.spec.resource import check
 from _shellac.spec.schema.vinylcache import SPEC
-from _shellac.spec.varnish_versions import DEFAULT_VARNISH_IMAGE, image_warning, major_version
+from _shellac.spec.varnish_versions import DEFAULT_VARNISH_IMAGE, image_refusal, image_version, image_warning
 from _shellac.vcl import render_vcl
 from _shellac.vcl.quoting import words
 from providers.local_varnish import programs_folder
@@ -30,10 +32,10 @@ DIGEST = "@sha256:" + "7" * 64
         ("registry.example:5000/mirror/vinyl-cache:9.0.1", 9, ""),
         ("varnish:8", 8, "is Varnish 8.0, which is past its end of life"),
         ("varnish:7", 7, "is Varnish 7.7, which is past its end of life"),
-        ("varnish:7.1", 7, "is Varnish 7.1, which is past its end of life"),
+        ("varnish:7.1", 7, "is Varnish 7.1, which is not supported"),
         ("docker.io/library/varnish:7.7.3-alpine", 7, "is Varnish 7.7, which is past its end of life"),
         (f"registry.example:5000/varnish:7.6{DIGEST}", 7, "is Varnish 7.6, which is past its end of life"),
-        ("varnish:7.0", 7, "is Varnish 7.0, which is not supported"),
+        ("varnish:7.5.0", 7, "is Varnish 7.5, which is not supported"),
         ("varnish:6.0.16", 6, "is Varnish 6.0, which is not supported"),
         ("varnish:stable", 6, "is Varnish 6.0, which is not supported"),
         (f"varnish:stable-alpine{DIGEST}", 6, "is Varnish 6.0, which is not supported"),
@@ -51,9 +53,13 @@ DIGEST = "@sha256:" + "7" * 64
     ],
 )
 def test_what_an_images_name_tells(image, major, warning):
-    assert major_version(image) == major
-    assert warning in image_warning(image)
-    assert bool(image_warning(image)) == bool(warning)
+    assert (image_version(image) or [None])[0] == major
+    said = image_refusal(image) or image_warning(image)
+    assert warning in said
+    assert bool(said) == bool(warning)
+    assert [each.field for each in check(manifest(image=image or None)).problems] == ["spec.image"] * (
+        "not supported" in warning
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,7 @@ def test_what_an_images_name_tells(image, major, warning):
     [
         ({}, ""),
         ({"varnishParameters": {"thread_pool_min": 10}}, "thread_pool_min: is raised to 20"),
-        ({"image": "varnish:stable"}, "spec.image: varnish:stable is Varnish 6.0"),
+        ({"image": "varnish:7.6"}, "spec.image: varnish:7.6 is Varnish 7.6"),
         ({"varnishParameters": {"uncacheable_ttl": 5}}, ""),
         ({"image": "varnish:7.7", "varnishArgs": ["-p", "uncacheable_ttl=5"]}, "uncacheable_ttl: needs Varnish 8.0"),
         ({"vcl": {"snippets": {"vclSynth": 'synthetic("a");'}}}, ""),
@@ -77,7 +83,7 @@ def test_a_spec_is_checked_against_its_images_version(spec, warning):
     assert bool(checked.warnings) == bool(warning)
 
 
-@pytest.mark.parametrize("version", ["7.1", "7.7", "9"])
+@pytest.mark.parametrize("version", ["7.7", "9"])
 def test_the_check_knows_each_versions_parameters(version):
     listing = subprocess.check_output([programs_folder(version) / "varnishd", "-x", "parameter"], text=True)
     real = set(re.findall(r"^[a-z][a-z0-9_]+$", listing, re.MULTILINE)) - {*LOCKED_PARAMETERS, *OWN_PARAMETERS}
@@ -100,4 +106,15 @@ def test_local_commands_find_the_forks_programs(command, said, monkeypatch, caps
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     assert [find_program(name) for name in ("varnishd", "varnishadm")] == [f"{folder}/vinyld", f"{folder}/vinyladm"]
     assert main([command, "examples/03-rules-and-snippets"]) == 0
+    assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("command", "said"), [("validate", "its VCL compiles"), ("test", "passed")])
+def test_local_commands_leave_out_what_the_machines_varnish_lacks(command, said, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", f"/usr/sbin:/usr/bin:{os.environ['PATH']}")
+    example = shutil.copytree("examples/03-rules-and-snippets", tmp_path / "example")
+    cache = yaml.safe_load((example / "cache.yaml").read_text())
+    cache["spec"]["backends"][0]["connectionParameters"] = {"maxConnections": 9}
+    (example / "cache.yaml").write_text(yaml.safe_dump(cache))
+    assert main([command, str(example)]) == 0
     assert said in capsys.readouterr().out

@@ -22,11 +22,10 @@ spec:
   source:
     repoURL: registry.example.com/charts
     chart: shellac
-    targetRevision: 0.1.0
+    targetRevision: 0.2.0
     helm:
       valuesObject:
-        image: registry.example.com/shellac:0.1.0
-        agentImage: registry.example.com/shellac:0.1.0
+        image: registry.example.com/shellac:0.2.0
   syncPolicy:
     automated: {prune: true, selfHeal: true}
     syncOptions: [ServerSideApply=true]

@@ -22,11 +22,10 @@ spec:
   chart:
     spec:
       chart: shellac
-      version: 0.1.0
+      version: 0.2.0
       sourceRef: {kind: HelmRepository, name: shellac}
   values:
-    image: registry.example.com/shellac:0.1.0
-    agentImage: registry.example.com/shellac:0.1.0
+    image: registry.example.com/shellac:0.2.0
     replicas: 2
 ---
 # `wait` follows each cache's Ready condition and observedGeneration. It retries until the CRD exists.

@@ -16,8 +16,7 @@ metadata:
     argocd.argoproj.io/sync-wave: "1"
 spec:
   chart: oci://registry.example.com/charts/shellac
-  version: 0.1.0
+  version: 0.2.0
   targetNamespace: shellac-system
   valuesContent: |
-    image: registry.example.com/shellac:0.1.0
-    agentImage: registry.example.com/shellac:0.1.0
+    image: registry.example.com/shellac:0.2.0

@@ -7,7 +7,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "shellac.labels" -}}
 {{- $root := index . 0 -}}
 {{- $own := set (include "shellac.selector" $root | fromYaml) "app.kubernetes.io/version" $root.Chart.AppVersion -}}
-{{ merge $own (index . 1 | default dict) ($root.Values.commonLabels | default dict) | toYaml }}
+{{ merge $own (index . 1 | default dict) $root.Values.commonLabels | toYaml }}
 {{- end }}
 
 {{/* (list $ suffix), and optionally more labels. */}}
@@ -60,7 +60,7 @@ labels:
 {{- $image = print $image "@" . }}
 {{- end }}
 {{- end }}
-{{- include "shellac.inRegistry" (list (.Values.global).imageRegistry $image) }}
+{{- include "shellac.inRegistry" (list .Values.global.imageRegistry $image) }}
 {{- end }}
 
 {{/* (list $ registration), with the fields that `like` supplies, as JSON. */}}

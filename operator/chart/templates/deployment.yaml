@@ -1,8 +1,7 @@
 {{- $certificate := include "shellac.certificate" . }}
-{{- /* `helm upgrade --reuse-values` does not bring a newer chart's defaults, so any value since 0.1.0 may be absent. */}}
-{{- $metricsPort := .Values.metricsPort | default 8080 | int }}
-{{- $webhookPort := .Values.webhooks.port | default 9443 | int }}
-{{- $tasks := (.Values.deployTasks).configMap }}
+{{- $metricsPort := .Values.metricsPort | int }}
+{{- $webhookPort := .Values.webhooks.port | int }}
+{{- $tasks := .Values.deployTasks.configMap }}
 {{- if and $certificate (eq $metricsPort $webhookPort) }}
 {{- fail "webhooks.port: must differ from metricsPort" }}
 {{- end }}
@@ -81,6 +80,9 @@ spec:
             {{- end }}
             - --workers={{ .Values.workers }}
             - --batch-size={{ .Values.batchSize }}
+            {{- with .Values.upgradesAtOnce }}
+            - --upgrades-at-once={{ . }}
+            {{- end }}
             - --run-timeout={{ .Values.runTimeout }}
             - --lease-duration={{ .Values.leaseDuration }}
             {{- if ne $metricsPort 8080 }}
@@ -98,7 +100,7 @@ spec:
           env:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.namespace}}}
             - {name: POD_UID, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.uid}}}
-            {{- $registry := (.Values.global).imageRegistry }}
+            {{- $registry := .Values.global.imageRegistry }}
             {{- $images := dict "AGENT_IMAGE" .Values.agentImage "VARNISH_IMAGE" .Values.varnishImage "NGINX_IMAGE" .Values.website.nginxImage }}
             {{- if $registry }}
             {{- $_ := merge $images (dict "DEFAULT_VARNISH_IMAGE" "docker.io/library/varnish:9.0" "NGINX_IMAGE" "docker.io/library/nginx:stable") }}

@@ -80,7 +80,7 @@ rules:
 {{- end }}
 {{- end }}
 {{- end }}
-{{- if (.Values.rbac).aggregateRoles }}
+{{- if .Values.rbac.aggregateRoles }}
 {{- range $role, $verbs := dict "view" (list "get" "list" "watch") "edit" (list "create" "update" "patch" "delete" "deletecollection") }}
 ---
 # Kubernetes passes the rights of view on to edit, and those of edit on to admin.

@@ -32,6 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--watch-namespace", action="append", default=[], metavar="NAME", help="may be repeated (default: all)")
     add("--workers", type=_between(1, 64), default=2, help="playbooks that run at once (default: %(default)s)")
     add("--batch-size", type=_between(1, 1000), default=20, help="most resources in one run (default: %(default)s)")
+    add(
+        "--upgrades-at-once",
+        type=_between(1, 1000),
+        default=3,
+        help="caches that get new pods at one time after an upgrade (default: %(default)s)",
+    )
     seconds = _between(2, 86400)
     add("--run-timeout", type=seconds, default=120, help="seconds until a run is ended (default: %(default)s)")
     add("--lease-duration", type=seconds, default=15, help="seconds until a replica is given up (default: %(default)s)")

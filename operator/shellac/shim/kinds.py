@@ -27,12 +27,6 @@ _FIELDS: dict[str, type] = {
     "like": str,
 }
 _TYPE_FIELDS: dict[str, type] = {"apiVersion": str, "kind": str, "plural": str, "clusterScoped": bool, "ignore": list}
-# Registrations that were copied from release 0.1.0 name its packages.
-_MOVED = {
-    "_shellac_core.": "_shellac.spec.",
-    "_shellac_cluster.": "_shellac.cluster.",
-    "_shellac_website.": "_shellac.website.",
-}
 _WORDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
 
 
@@ -135,19 +129,13 @@ def load_kind(name_or_path: str) -> Kind:
     return Kind(
         type=reader.object_type(document["resource"], "resource"),
         playbook=document["playbook"],
-        observer=_function(document.get("observer", "")),
-        admission=_function(document.get("admission", "")),
+        observer=document.get("observer", ""),
+        admission=document.get("admission", ""),
         run_while_deleting=document.get("runWhileDeleting", False),
         owns=types("owns"),
         depends_on=types("dependsOn"),
         observes=types("observes"),
     )
-
-
-def _function(name: str) -> str:
-    for released, present in _MOVED.items():
-        name = name.replace(released, present)
-    return name
 
 
 def _read(name_or_path: str) -> tuple[_Reader, dict[str, Any]]:

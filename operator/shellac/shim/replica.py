@@ -66,6 +66,7 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], own_tasks: Deplo
 
         await membership.join()
         workers.labels = {SHARD_LABEL: membership.shard}
+        workers.settings = {"namespace": options.namespace, "upgrades_at_once": options.upgrades_at_once}
         sharding = Sharding(client, membership, [kind.type for kind in kinds], options.watch_namespace)
         batches = Batches(workers, options.workers, options.batch_size, lambda: membership.holds_lease)
         controller = Controller(client, kinds, membership, sharding, batches, _logic(own_tasks))

@@ -50,6 +50,7 @@ class Workers:
         self.folder, self.trusted_until, self.timeout = folder, trusted_until, timeout
         self.client = [*_CLIENT, str(folder / "socket")]
         self.labels: dict[str, str] = {}
+        self.settings: dict[str, str | int] = {}  # what else every run is told
         self.variables: dict[str, str] = {}
         self.threads = ThreadPoolExecutor(threads, "run")
 
@@ -117,7 +118,7 @@ class BatchRun:
             (self._manifests / f"{number:04}.json").write_text(json.dumps(resource))
         self._context = self._folder / "run.json"
         context = {"labels": workers.labels, "results": str(self._results), "fence": str(workers.trusted_until)}
-        self._context.write_text(json.dumps(context))
+        self._context.write_text(json.dumps(context | workers.settings))
         work = self._observe if entrypoint.is_observer else self._play
         # The run's own failure, or "".
         self.outcome: asyncio.Future[str] = asyncio.get_running_loop().run_in_executor(workers.threads, work)

@@ -27,7 +27,7 @@ from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
 from _shellac.vcl.pools import has_rate_limits
 
-from ..varnishd import find_program
+from ..varnishd import find_program, for_local_varnishd
 from .log import Trace, trace
 from .origins import Origins, header_values
 from .vcl import local_vcl
@@ -67,7 +67,7 @@ class LocalCache(contextlib.ExitStack):
             numbers = sorted(each.getsockname()[1] for each in sockets)
             self._ports = SimpleNamespace(LOOPBACK=LOOPBACK, **dict(zip(_PORT_NAMES, numbers, strict=True)))
             rendered = local_vcl(self._config, self._values, self._environment, self._ports, self._origins.port_of)
-        (folder / "cache.vcl").write_text(rendered.text, encoding="utf-8")
+        (folder / "cache.vcl").write_text(for_local_varnishd(rendered.text), encoding="utf-8")
         command = [varnishd, "-F", "-j", "none", "-n", self._instance, "-f", str(folder / "cache.vcl")]
         # The machine's own PATH finds the C compiler.
         environment = {**self._environment, "PATH": os.environ.get("PATH", os.defpath)}

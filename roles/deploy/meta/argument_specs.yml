@@ -35,7 +35,7 @@ argument_specs:
         description: The spec that goes with O(shellac_name).
         type: dict
       shellac_agent_image:
-        description: The image of Shellac's agent. Without it pods keep theirs, and new pods get E(SHELLAC_IMAGE).
+        description: The image of Shellac's agent. Without it caches follow E(SHELLAC_IMAGE).
         type: str
       shellac_varnish_image:
         description: The Varnish image for specs that name none.

@@ -5,6 +5,7 @@ import json
 import pytest
 from _shellac.cluster.connection import Cluster
 from _shellac.cluster.deploy.images import Images
+from _shellac.contracts.version import VERSION
 
 from tests.support.kube import ApiError, Kube
 from tests.support.manifests import APP, claim, deploy_directly, manifest, remove_directly
@@ -219,7 +220,7 @@ def test_only_a_change_that_needs_new_pods_changes_the_template(deploy, get):
     assert template(storage=[{"name": "a", "type": "malloc", "size": "9Mi"}]) != first
 
 
-def test_a_newer_shellac_leaves_the_images_until_the_pods_are_replaced_anyway(kube, namespace, deploy, get):
+def test_a_newer_shellac_brings_its_agent_and_leaves_varnish(kube, namespace, deploy, get):
     def images(spec=None, **given):
         deploy({"images": Images(**given)}, **spec or {})
         return [each["image"] for each in get("StatefulSet")["spec"]["template"]["spec"]["containers"]]
@@ -232,14 +233,33 @@ def test_a_newer_shellac_leaves_the_images_until_the_pods_are_replaced_anyway(ku
         {"default_agent": "s:2", "default_varnish": "v:2"},
     )
     assert "spec.agent.image: is not set" in deploy({"images": Images(), "may_fail": True}).failure
-    assert images(**older) == images({"replicas": 2}, **newer) == ["v:1", "s:1"]
+    assert images(**older) == images() == images(**newer, keeps_agent=True) == ["v:1", "s:1"]
+    assert images(**newer) == ["v:1", "s:2"]
     for kind, name in (("StatefulSet", "web"), ("ConfigMap", "web-state")):
         kube.delete(kind, name, namespace)
-        assert images(**newer) == ["v:1", "s:1"]
-    assert images(labelled("1"), **newer) == ["v:1", "s:2"]
+        assert images(**newer) == ["v:1", "s:2"]
     assert images(agent="s:3", varnish="v:3", **newer) == images(labelled("2"), **newer) == ["v:3", "s:3"]
     assert images({"image": "v:4", "agent": {"image": "s:4"}}, **newer) == ["v:4", "s:4"]
     assert images(**newer) == ["v:3", "s:3"]
+    assert images(default_agent="s:5") == ["v:3", "s:5"]
+
+
+@pytest.mark.parametrize(
+    ("images", "spec", "cause"),
+    [
+        ({"default_agent": "r.example/shellac:0.1.0"}, {}, "spec.agent.image: the agent image r.example/shellac:0.1.0"),
+        ({"default_agent": "s:1", "agent": "shellac:v0.1.0@sha256:77"}, {}, f"is not Shellac {VERSION}"),
+        ({"default_agent": "s:1"}, {"agent": {"image": "shellac:0.1.9"}}, f"is not Shellac {VERSION}"),
+        (
+            {"default_agent": "s:1", "varnish": "varnish:7.5"},
+            {},
+            "spec.image: varnish:7.5 is Varnish 7.5, which is not",
+        ),
+    ],
+)
+def test_an_image_of_the_wrong_version_is_refused_before_anything_is_written(deploy, images, spec, cause):
+    refused = deploy({"images": Images(**images), "may_fail": True}, **spec)
+    assert (cause in refused.failure, refused.done) == (True, []), refused.failure
 
 
 def test_the_autoscaler_is_not_fought(kube, namespace, deploy, get):

@@ -1,11 +1,14 @@
-"""From release 0.1.0 to the checkout, under load: the collection or the operator, then the agent, then Varnish."""
+"""From the last release to the checkout by one deploy, under load and purges."""
 
 import contextlib
+import functools
 import json
 import os
 from urllib.parse import urlsplit
 
 import pytest
+from _shellac.cluster.status import condition_of
+from _shellac.contracts.version import VERSION
 
 from tests.support.cluster import Cache, Origin, cache_manifest, deploy_cache, http
 from tests.support.history import History
@@ -16,7 +19,7 @@ from tests.support.released import released_collections, released_image, release
 from tests.support.waiting import wait_until
 
 VARNISH_7, VARNISH_9 = "varnish:7.7", "docker.io/library/varnish:9.0"
-ON_WRITE = {"invalidation": {"onWrite": True}}
+NEWER_FIELD = {"rules": [{"match": {"pathPrefix": "/"}, "ignoreIdentityHeaders": ["X-Api-Key"]}]}
 pytestmark = pytest.mark.timeout(900)
 
 
@@ -26,11 +29,6 @@ def spec_for(origin, edition, **more):
     # The load never runs out of new pages to hand on, so each pod would take all the time that it is given.
     common |= {"drain": {"timeout": "16s"}, "warmup": {"timeout": "8s"}}
     return common | {"vcl": {"snippets": {"vclDeliver": deliver}}, **more}
-
-
-def lives(cache):
-    statuses = {pod["metadata"]["uid"]: pod["status"]["containerStatuses"] for pod in cache.pods()}
-    return {uid: [each["containerID"] for each in containers] for uid, containers in statuses.items()}
 
 
 def images(cache):
@@ -60,76 +58,86 @@ def under_load(cache, origin):
     assert history.reads["hit"] > 100, "a cache that keeps nothing would pass too"
 
 
+def by_playbook(kube, namespace, origin):
+    """The deploys of the last release and of the checkout."""
+
+    def deploy(edition, env=None, check=True, **more):
+        env = {"SHELLAC_VARNISH_IMAGE": ""} | (env or {})
+        return deploy_cache(kube, namespace, spec_for(origin, edition, **more), env=env, check=check)
+
+    released = {"ANSIBLE_COLLECTIONS_PATH": str(released_collections()), "SHELLAC_IMAGE": released_image()}
+    return functools.partial(deploy, env=released | {"SHELLAC_VARNISH_IMAGE": VARNISH_7}), deploy
+
+
 @pytest.mark.xdist_group("upgrade by playbook")
 def test_by_playbook(kube, namespace, playbook):
     old_agent, new_agent, origin = released_image(), os.environ["SHELLAC_IMAGE"], Origin(kube, namespace)
-    today = {"SHELLAC_VARNISH_IMAGE": ""}
-    released = today | {"ANSIBLE_COLLECTIONS_PATH": str(released_collections()), "SHELLAC_IMAGE": old_agent}
-
-    def deploy(edition, env=today, check=True, **more):
-        return deploy_cache(kube, namespace, spec_for(origin, edition, **more), env=env, check=check)
-
-    cache = deploy("first", released)
+    deploy_released, deploy = by_playbook(kube, namespace, origin)
+    cache = deploy_released("first")
     (first,) = hashes(cache)
-    deploy("second", released)
-    before, second = lives(cache), hashes(cache)
+    deploy_released("second")
     assert images(cache) == {(VARNISH_7, old_agent)}
 
     with under_load(cache, origin):
-        assert "past its end of life" in " ".join(deploy("second").run.output.split())
-        assert (lives(cache), hashes(cache)) == (before, second)
-        deploy("third")
-        assert (lives(cache), editions(cache)) == (before, {"third"})
-        for path, newer in (("image", {"image": VARNISH_9}), ("invalidation.onWrite", ON_WRITE)):
-            refused = deploy("third", check=False, agent={"image": old_agent}, **newer).run
-            assert refused.returncode
-            assert f"spec.{path}: the agent {old_agent} is too old for this; name a newer one" in refused.output
+        before = kube.get("StatefulSet", "web", namespace)["spec"]
+        refused = deploy("second", {"SHELLAC_IMAGE": old_agent}, check=False).run
+        assert refused.returncode
+        assert f"spec.agent.image: the agent image {old_agent} is not Shellac {VERSION}" in refused.output
+        assert kube.get("StatefulSet", "web", namespace)["spec"] == before
 
-        deploy("third", agent={"image": new_agent}, **ON_WRITE)
-        assert images(cache) == {(VARNISH_7, new_agent)}
-        deploy("third", agent={"image": new_agent}, image=VARNISH_9)
-        assert images(cache) == {(VARNISH_9, new_agent)}
+        deploy("second")
+        assert (images(cache), len(cache.pods()), editions(cache)) == ({(VARNISH_7, new_agent)}, 3, {"second"})
 
         playbook("shellac.varnish.rollback", variables={"shellac_namespace": namespace, "shellac_to": first})
         assert editions(cache) == {"first"}
 
 
+@pytest.mark.xdist_group("upgrade of one pod")
+def test_one_pod_with_a_canary_and_a_field_that_the_old_agent_lacks(kube, namespace):
+    old_agent, new_agent, origin = released_image(), os.environ["SHELLAC_IMAGE"], Origin(kube, namespace)
+    deploy_released, deploy = by_playbook(kube, namespace, origin)
+    cache = deploy_released("first", replicas=1)
+    vcl = spec_for(origin, "second")["vcl"] | {"canary": {"enabled": True, "duration": "5s"}}
+    changes = {"replicas": 1, "vcl": vcl, **NEWER_FIELD}
+
+    with under_load(cache, origin):
+        assert "the new VCL runs on web-1 alone" in deploy("second", **changes).run.output
+        assert (images(cache), len(cache.pods()), editions(cache)) == ({(VARNISH_7, new_agent)}, 1, {"second"})
+
+        # No pod runs this image now, so only a new one can tell its version.
+        refused = deploy("second", check=False, agent={"image": old_agent}, **changes).run
+        assert refused.returncode
+        assert f"web-1: the agent image {old_agent} is not Shellac {VERSION}" in refused.output
+        assert images(cache) == {(VARNISH_7, new_agent)}
+
+
 @pytest.mark.xdist_group("upgrade by operator")
 def test_by_operator(kube, namespace):
     old_agent, new_agent, origin = released_image(), os.environ["SHELLAC_IMAGE"], Origin(kube, namespace)
-    cache = Cache(kube, namespace, "web")
+    caches = [Cache(kube, namespace, name) for name in ("web", "small")]
+    waited = set()
 
     def install(chart, **values):
         options = ("--install", "--take-ownership", "--wait", f"--namespace={namespace}")
         values |= {"watchNamespaces": [namespace], "resources": {"requests": {"cpu": "10m"}}}
         helm("upgrade", namespace, chart, *options, values=values)
 
-    def status():
-        return kube.get("VinylCache", "web", namespace).get("status", {})
-
-    def apply(edition):
-        manifest = json.dumps(cache_manifest("web", namespace, spec_for(origin, edition)))
-        generation = json.loads(kube.kubectl("apply", "-f-", "-ojson", input=manifest).stdout)["metadata"]["generation"]
-        wait_until(
-            lambda: (status().get("observedGeneration"), status().get("phase")) == (generation, "Ready"),
-            timeout=180,
-            interval=0.5,
-        )
+    def are_ready_with(agent):
+        statuses = {each["metadata"]["name"]: each.get("status", {}) for each in kube.list("VinylCache", namespace)}
+        waited.update((name, each["phase"]) for name, each in statuses.items() if condition_of(each, "UpgradePending"))
+        ready = all(each.get("phase") == "Ready" for each in statuses.values())
+        return ready and all(images(cache) == {(VARNISH_9, agent)} for cache in caches)
 
     try:
         install(released_tree() / "operator/chart", image=old_agent)
-        apply("first")
-        before, first = lives(cache), hashes(cache)
-        assert "readyPeers" not in status()
-        with under_load(cache, origin):
+        for cache, replicas in zip(caches, (3, 1), strict=True):
+            manifest = cache_manifest(cache.name, namespace, spec_for(origin, "first", replicas=replicas))
+            kube.kubectl("apply", "-f-", input=json.dumps(manifest))
+        wait_until(lambda: are_ready_with(old_agent), "the caches", 180, 0.5)
+        with under_load(caches[0], origin):
             install(CHART, image=new_agent)
-            wait_until(lambda: status().get("readyPeers") == 3, "the new operator's status", 120, 0.5)
-            assert (lives(cache), hashes(cache), status()["phase"]) == (before, first, "Ready")
-            apply("second")
-            assert (lives(cache), editions(cache)) == (before, {"second"})
-
-            install(CHART, image=new_agent, agentImage=new_agent, varnishImage=VARNISH_9)
-            wait_until(lambda: images(cache) == {(VARNISH_9, new_agent)} and len(cache.pods()) == 3, "new pods", 300, 1)
-            wait_until(lambda: status()["phase"] == "Ready", "the end of the rollout", 60, 0.5)
+            wait_until(lambda: are_ready_with(new_agent), "the end of the upgrade", 400, 0.5)
+        assert [len(cache.pods()) for cache in caches] == [3, 1]
+        assert waited in ({("web", "Ready")}, {("small", "Ready")})
     finally:
         helm("uninstall", namespace, f"--namespace={namespace}", "--ignore-not-found")

@@ -14,7 +14,7 @@ from _shellac.spec.resource import check, is_cache
 from providers.host import CHECKOUT
 
 from tests.support.manifests import APP, manifest
-from tests.support.released import run_released
+from tests.support.released import BY_FORMAT, run_released
 
 RELEASED = """
 import json, sys
@@ -62,7 +62,7 @@ def holds(today, released):
 
 
 def test_spec_and_hash_are_those_of_the_release():
-    released = json.loads(run_released(RELEASED, input=json.dumps(DOCUMENTS)))
+    released = json.loads(run_released(RELEASED, input=json.dumps(DOCUMENTS), commit=BY_FORMAT[1]))
     assert all(released)
     for document, (spec, config_hash) in zip(DOCUMENTS, released, strict=True):
         checked = check(document)

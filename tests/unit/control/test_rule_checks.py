@@ -59,7 +59,6 @@ def test_a_mistake_is_refused(text, field, words):
         ("{ingress: {enabled: true}, rules: [{rateLimit: {requests: 1, per: 1s}}]}", "rules[0]"),
         ("rules: [{varyByCookies: [PHPSESSID]}]", "rules[0].varyByCookies"),
         ("tls: {image: a}", "tls"),
-        ("{image: 'varnish:7.1', cluster: {enabled: true}}", "cluster.enabled"),
     ],
 )
 def test_a_likely_mistake_gets_a_warning(text, field):

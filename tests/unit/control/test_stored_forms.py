@@ -46,7 +46,7 @@ def test_a_stored_spec_and_a_stored_config_read_back_whole(resource):
         ("spec.debounce.duration", "soon", "debounce.duration: is no duration"),
         ("spec.vcl.values", [{}], r"values\[0\].name: is missing"),
         ("files", {"a": 1}, "config.files.a: is no text"),
-        ("format", 99, "upgrade spec.agent.image"),
+        ("format", 99, "reads formats up to"),
         ("hash", "a b", "config.hash"),
     ],
 )
@@ -69,3 +69,23 @@ def test_a_newer_field_changes_no_config_until_its_author_sets_it(monkeypatch):
     for seconds in (9, 10):
         config = build_config(check(manifest(drain={"linger": seconds})))
         assert (config["format"], read_config(stored(config))["spec"]["drain"]["linger"]) == (2, seconds)
+
+
+@pytest.mark.parametrize(
+    ("spec", "seconds"),
+    [
+        ({}, None),
+        ({"varnishParameters": {"default_ttl": "default"}}, None),
+        ({"varnishParameters": {"default_ttl": 0}}, 0),
+        ({"varnishParameters": {"default_ttl": "1y"}}, 365 * 86400),
+        ({"varnishArgs": ["-t", "1.5m"]}, 90),
+    ],
+)
+def test_a_config_has_the_users_own_default_ttl(spec, seconds):
+    config = read_config(stored(build_config(check(manifest(**spec)))))
+    assert (config["spec"].get("defaultTtl"), config["format"]) == (seconds, 1 if seconds is None else 3)
+
+
+def test_a_default_ttl_that_varnishd_cannot_read_is_refused():
+    (problem,) = check(manifest(varnishParameters={"default_ttl": "1h30m"})).problems
+    assert str(problem).startswith("spec.varnishParameters.default_ttl: '1h30m' is not a duration")

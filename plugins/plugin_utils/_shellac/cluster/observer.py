@@ -22,11 +22,13 @@ from .deploy import rollout
 from .deploy.publishing import is_proven
 from .pod_events import pod_warnings
 from .state import own_key
+from .turns import Turns
 
 if TYPE_CHECKING:
     from .operator_run import OperatorRun
 
 _WHILE_CONVERGING, _WHILE_STUCK, _AT_REST = 2.0, 15.0, 60.0
+_UPGRADE_PENDING = "UpgradePending"
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,15 @@ class ObservedStatus:
         progressing = status.condition_of(self.status, "Progressing")
         if progressing["status"] == "True":
             return _WHILE_STUCK if progressing["reason"] in POD_TROUBLE else _WHILE_CONVERGING
+        if status.condition_of(self.status, _UPGRADE_PENDING):
+            return _WHILE_STUCK
         return _AT_REST if self.seen.pods else None
 
 
-def observe_status(reader: Applier, cache: resource.Checked, hold: Hold | None) -> ObservedStatus:
+def observe_status(
+    reader: Applier, cache: resource.Checked, hold: Hold | None, waiting: Hold | None = None
+) -> ObservedStatus:
+    """`waiting` says why the operator does not upgrade the pods yet."""
     live = reader.read(own_key(cache, "StatefulSet"))
     published = publication.Publication.read(reader.read(own_key(cache, "ConfigMap", "-vcl")))
     pods = list_pods(reader.api, cache.namespace, cache.name) if live else []
@@ -69,11 +76,18 @@ def observe_status(reader: Applier, cache: resource.Checked, hold: Hold | None) 
         rolling = step.again_after is not None or not is_taken
         if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
-        if any(pod.probes_varnish and answers[pod.name]["format"] == 1 for pod in pods if pod.name in answers):
-            run_after = _WHILE_CONVERGING  # A deploy gives such a pod the probe that its old agent answers.
     warnings = pod_warnings(reader.api, live, pods) if live else {}
     seen = status.Observation(live, pods, answers, published.wanted_hash, rolling, bool(published.candidate), warnings)
     current = status.build_status(cache, seen, hold)
+    if waiting:
+        pending = {
+            "type": _UPGRADE_PENDING,
+            "status": "True",
+            "reason": str(waiting.reason),
+            "message": waiting.message,
+        }
+        current["conditions"].append(pending)
+        current["message"] = current["message"] or waiting.message
     if cache.kind == "VarnishCluster":
         current |= _ibm_status(reader, cache, seen)
     return ObservedStatus(seen, current, run_after)
@@ -134,6 +148,9 @@ def _events(before: Body, after: Body, warnings: list[str]) -> list[tuple[str, s
                 events.append(("Warning", new["reason"], new["message"]))
         elif new["reason"] in ("Serving", "Canary", Reason.PAUSED) and old.get("reason") != new["reason"]:
             events.append(("Normal", new["reason"], new["message"]))
+    old, new = (status.condition_of(each, _UPGRADE_PENDING) for each in (before, after))
+    if new.get("reason") == Reason.UPGRADE_STOPPED and old.get("message") != new["message"]:
+        events.append(("Warning", new["reason"], new["message"]))
     crashed = status.condition_of(after, "VarnishCrashed")
     if crashed and crashed["message"] != status.condition_of(before, "VarnishCrashed").get("message"):
         events.append(("Warning", "VarnishCrashed", crashed["message"]))
@@ -179,9 +196,15 @@ def observe(custom: Mapping[str, Any], run: OperatorRun) -> None:
             if not live or recorded.get("observedGeneration") != live["metadata"]["generation"]:
                 return run.report(custom, run_after=0 if live else None)
             cache, applier = resource.check(live), Applier(api, live, before_write=run.check_fence)
-            observed = observe_status(applier, cache, status.recorded_hold(recorded))
+            waiting, has_turn = None, False
+            if pending := status.condition_of(recorded, _UPGRADE_PENDING):
+                waiting = Turns(api, run).take(cache, applier.read(own_key(cache, "StatefulSet")))
+                # Only the playbook takes the condition away, so that a restart in between loses no turn.
+                waiting, has_turn = waiting or Hold(Reason(pending["reason"]), pending["message"]), not waiting
+            observed = observe_status(applier, cache, status.recorded_hold(recorded), waiting)
             write_status(applier, live, observed.status, [])
     except errors.ClusterError as error:
         return run.report(custom, error=str(error), observe_after=_WHILE_STUCK)
     observes = observed_slices(cache) if observed.seen.pods else []
-    return run.report(custom, observes=observes, run_after=observed.run_after, observe_after=observed.observe_after)
+    run_after = 0 if has_turn else observed.run_after
+    return run.report(custom, observes=observes, run_after=run_after, observe_after=observed.observe_after)

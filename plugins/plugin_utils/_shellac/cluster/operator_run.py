@@ -33,6 +33,8 @@ class OperatorRun:
     labels: dict[str, str]
     results: str
     fence: str
+    namespace: str = ""  # the operator's own
+    upgrades_at_once: int = 1
 
     @classmethod
     def load(cls, path: str) -> OperatorRun:

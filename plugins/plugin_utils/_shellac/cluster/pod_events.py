@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from ..contracts.errors import ClusterError
 from .connection import Body, Cluster, path_of
 from .pods import Pod
 
@@ -27,12 +26,7 @@ def pod_warnings(api: Cluster, stateful_set: Body, pods: Sequence[Pod]) -> dict[
 def _latest(api: Cluster, about: Body, since: str) -> dict[str, str]:
     metadata = about["metadata"]
     path = path_of("v1", "Event", metadata["namespace"])
-    try:
-        found = api.request("GET", path, fieldSelector=f"type=Warning,involvedObject.uid={metadata['uid']}")
-    except ClusterError as error:
-        if error.status != 403:  # a role that was written for an earlier release does not list Events
-            raise
-        return {}
+    found = api.request("GET", path, fieldSelector=f"type=Warning,involvedObject.uid={metadata['uid']}")
     recent = [each for each in found["items"] or [] if (each.get("lastTimestamp") or "") >= since]
     # kubelet alone says why a pod with a node does not start.
     recent = [each for each in recent if each["reason"] != "FailedScheduling"]

@@ -7,9 +7,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from ..contracts.version import RELEASE_OPTION, VERSION
 from ..objects.pod import RUNTIME_ANNOTATION, TEMPLATE_ANNOTATION
 
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+_WRONG_USAGE = 2  # the exit status of a program that refuses its command line
+
+
+def other_version(agent_image: str) -> str:
+    return (
+        f"the agent image {agent_image} is not Shellac {VERSION}; name this version's in SHELLAC_IMAGE, and likewise "
+        "in spec.agent.image, shellac_agent_image and the chart's agentImage where they are set"
+    )
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,6 @@ class Pod:
         return running and "podIP" in self.body["status"]
 
     @property
-    def probes_varnish(self) -> bool:
-        return any(each["name"] == "varnish" and "readinessProbe" in each for each in self.body["spec"]["containers"])
-
-    @property
     def was_killed_for_memory(self) -> bool:
         ended = (each["lastState"] for each in self._container_statuses() if each["name"] == "varnish")
         return any(state.get("terminated", {}).get("reason") == "OOMKilled" for state in ended)
@@ -68,10 +73,9 @@ class Pod:
         for container in self._container_statuses():
             state = container["state"]
             reason = state.get("waiting", {}).get("reason", "")
-            ended = state.get("terminated") or (
-                reason == "CrashLoopBackOff" and container["lastState"].get("terminated")
-            )
-            if ended and ended["exitCode"]:
+            if _is_other_version(container):
+                return other_version(self.image_of("agent"))
+            if ended := _failure(container):
                 last_words = " ".join(ended.get("message", "").split())[-300:] or ended.get("reason", "")
                 return f"container {container['name']} ended with {ended['exitCode']}: {last_words}"
             if reason in _NO_IMAGE:
@@ -81,6 +85,14 @@ class Pod:
             if reason not in ("", "ContainerCreating", "PodInitializing"):
                 return f"container {container['name']}: {state['waiting'].get('message', reason)}"
         return ""
+
+    @property
+    def refuses_to_start(self) -> bool:
+        """Its images do not go with its template, and no restart changes that."""
+        return any(
+            _is_other_version(each) or (each["name"] == "varnish" and _failure(each).get("exitCode") == _WRONG_USAGE)
+            for each in self._container_statuses()
+        )
 
     @property
     def lacks_image(self) -> bool:
@@ -93,8 +105,11 @@ class Pod:
         )
         return self._held_for("PodScheduled", now) if waits else -1
 
+    def container(self, name: str) -> Mapping[str, Any]:
+        return next((each for each in self.body["spec"]["containers"] if each["name"] == name), {})
+
     def image_of(self, container: str) -> str:
-        return next((str(each["image"]) for each in self.body["spec"]["containers"] if each["name"] == container), "")
+        return str(self.container(container).get("image", ""))
 
     def _container_statuses(self) -> list[Mapping[str, Any]]:
         status = self.body["status"]
@@ -110,6 +125,17 @@ class Pod:
     def _held_for(self, condition: str, now: float) -> float:
         since = self._condition(condition).get("lastTransitionTime")
         return max(0.0, now - datetime.fromisoformat(since).timestamp()) if since else 0.0
+
+
+def _failure(container: Mapping[str, Any]) -> Mapping[str, Any]:
+    """How a container that does not run has ended, if that was a failure."""
+    backs_off = container["state"].get("waiting", {}).get("reason") == "CrashLoopBackOff"
+    ended = container["lastState" if backs_off else "state"].get("terminated", {})
+    return ended if ended.get("exitCode") else {}
+
+
+def _is_other_version(container: Mapping[str, Any]) -> bool:
+    return container["name"] == "agent" and RELEASE_OPTION in _failure(container).get("message", "")
 
 
 def cache_pods(name: str, bodies: Iterable[Mapping[str, Any]]) -> list[Pod]:

@@ -25,7 +25,7 @@ class State:
     agent_image: str = ""
     varnish_image: str = ""
     default_agent_image: str = ""
-    pod_template: str = ""
+    agent_version: str = ""
     canary: dict[str, Any] = field(default_factory=dict)  # the one under way, or the last that failed
 
     @classmethod

@@ -20,7 +20,7 @@ class Capacity:
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> Capacity:
-        if VARIABLE not in environment:  # a pod of release 0.1.0
+        if VARIABLE not in environment:
             return cls()
         given = json.loads(environment[VARIABLE])
         return cls(given["threads"], given["object_memory"], tuple(given["stores"]))

@@ -21,6 +21,9 @@ class Reason(StrEnum):
     ROLLING_OUT = "RollingOut"
     WAITING_FOR_PODS = "WaitingForPods"
     LOADING = "Loading"
+    # Those of the condition UpgradePending, with which a cache is Ready all the same.
+    WAITING_FOR_TURN = "WaitingForTurn"
+    UPGRADE_STOPPED = "UpgradeStopped"
 
 
 # A deploy ended with one of these.

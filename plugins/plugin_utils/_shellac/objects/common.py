@@ -11,9 +11,6 @@ from ..spec.resource import Checked
 
 Body = dict[str, Any]
 
-# Counts the releases that changed Shellac's own parts of the pod. released.py has the earlier ones.
-POD_REVISION = 2
-
 API_VERSIONS = {
     "StatefulSet": "apps/v1",
     "HorizontalPodAutoscaler": "autoscaling/v2",
@@ -31,8 +28,6 @@ class PodSettings:
 
     agent_image: str = ""
     varnish_image: str = ""
-    revision: int = POD_REVISION
-    probes_agent: bool = False  # the VCL of an agent of release 0.1.0 does not answer the readiness probe
 
 
 def selector(cache: Checked) -> dict[str, str]:

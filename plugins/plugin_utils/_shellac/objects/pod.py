@@ -10,12 +10,12 @@ from ..contracts import layout, ports, tls
 from ..contracts.config import digest
 from ..contracts.control import READY_PATH
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
+from ..contracts.version import RELEASE_OPTION, VERSION
 from ..spec.checks.pod import covering_mount
 from ..spec.memory import capacity
 from ..spec.resource import Checked
 from ..spec.schema.units import MIB
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
-from . import released
 from .arguments import varnishd_args
 from .command import AWAIT_DRAIN, HAPROXY, PRE_STOP, access_log_command, varnish_command
 from .common import Body, PodSettings, present, selector
@@ -56,19 +56,12 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
     runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
-    if settings.revision == released.REVISION:
-        changes = released.commands(spec)
-    else:
-        room = capacity(spec)
-        allocator = _allocator(room.object_memory)
-        # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
-        changes = {
-            "varnish": {"env": [allocator if each == _ALLOCATOR else each for each in containers[0]["env"]]},
-            "agent": {"env": [*containers[1]["env"], room.variable()]},
-        }
-    probes = released.probes() if settings.probes_agent or settings.revision == released.REVISION else {}
+    room = capacity(spec)
+    allocator = _allocator(room.object_memory)
+    # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
+    containers[0]["env"] = [allocator if each == _ALLOCATOR else each for each in containers[0]["env"]]
+    containers[1]["env"] = [*containers[1]["env"], room.variable()]
     for container in (*starters, *containers):
-        container |= changes.get(container["name"], {}) | probes.get(container["name"], {})
         container["command"] = [word.replace("$(", "$$(") for word in container["command"]]  # kubelet expands $(NAME)
     pod_spec = present(
         serviceAccountName=cache.name,
@@ -92,7 +85,7 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     claims = [claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"]]
     storages = [storage["name"] for storage in spec["storage"]], bool(spec["cluster"]["hotCopies"]["size"])
     annotations = {"kubectl.kubernetes.io/default-container": "varnish", **pod["annotations"]}
-    annotations[RUNTIME_ANNOTATION] = digest([runtime, pod_spec["volumes"], storages])
+    annotations[RUNTIME_ANNOTATION] = digest([VERSION, runtime, pod_spec["volumes"], storages])
     annotations[TEMPLATE_ANNOTATION] = digest([pod_spec, labels, annotations, claims])
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod_spec}
 
@@ -178,7 +171,7 @@ def _agent(cache: Checked, image: str) -> Body:
         spec,
         "agent",
         image,
-        ["shellac", "agent", "--cache", cache.name],
+        ["shellac", "agent", "--cache", cache.name, RELEASE_OPTION, VERSION],
         ports=_ports(
             agent=ports.API,
             invalidation=ports.INVALIDATION,

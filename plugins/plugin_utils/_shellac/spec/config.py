@@ -13,6 +13,7 @@ from ..templating import find_file
 from .config_format import CONFIG_SPEC, hash_of
 from .documents import tidy_all
 from .resource import MAX_SPEC_BYTES, Checked
+from .schema.units import varnish_seconds
 
 
 def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] | None = None) -> Config:
@@ -28,7 +29,10 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
     if secret := spec.pop("tls", {}).get("secretName"):
         spec["tls"] = {"secretName": secret}
     config: dict[str, Any] = {"name": checked.name, "namespace": checked.namespace, "spec": spec, "files": {}}
-    config["format"] = max(checked.newer_fields.values(), default=1)
+    config["format"] = checked.format
+    if (ttl := checked.spec["varnishParameters"].get("default_ttl", "default")) != "default":
+        spec["defaultTtl"] = varnish_seconds(ttl)
+        config["format"] = max(checked.format, CONFIG_SPEC.fields["defaultTtl"].since)
     if (source := spec["vcl"].get("configMap")) and source["name"] in config_maps:
         files = config["files"] = tidy_all(config_maps[source["name"]])
         if not find_file(files, source["entrypoint"]):

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from ..contracts.config import FORMAT, Config, digest
 from ..contracts.errors import InputError, Problem
-from .schema.types import Field, Findings, List, Map, Object, Text
+from .schema.types import Duration, Field, Findings, List, Map, Object, Text
 from .schema.vinylcache import SPEC
 
 _FIELDS = """
@@ -33,6 +33,7 @@ CONFIG_SPEC = Object(
     | {"vcl": Object(fields={name: kind for name, kind in _parts("vcl").items() if name != "canary"})}
     | {"tls": Object(fields={"secretName": _parts("tls")["secretName"]}, optional=True, since=2)}
     | {"monitoring": Object(fields={"port": _parts("monitoring")["port"]})}
+    | {"defaultTtl": Duration(since=3)}  # the parameter default_ttl, if the user has set it
 )
 _FILES = Map(value=Text())
 _CONFIG = Object(
@@ -60,7 +61,7 @@ def read_config(data: Any) -> Config:
     if not isinstance(data, dict):
         raise _refusal("config", "expected a JSON object with a spec")
     if data.get("format") not in range(1, FORMAT + 1):
-        raise _refusal("config.format", f"this agent reads formats up to {FORMAT}; upgrade spec.agent.image")
+        raise _refusal("config.format", f"this agent reads formats up to {FORMAT}")
     config = {"name": "", "namespace": "", "files": {}} | _completed(_CONFIG, data, "config")
     if not (config["hash"].isascii() and config["hash"].isalnum()):
         raise _refusal("config.hash", "expected letters and digits")

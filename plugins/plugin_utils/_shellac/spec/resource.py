@@ -46,7 +46,7 @@ class Checked:
     spec: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    newer_fields: dict[str, int] = field(default_factory=dict)  # the config format that each of these needs, by path
+    format: int = 1  # the lowest config format that holds the fields that were given
 
     def in_own_terms(self, problem: Problem) -> Problem:
         """Turn a problem with a VinylCache's field into one with the field that the user wrote."""
@@ -139,7 +139,7 @@ def check(document: Any, namespace: str = "default") -> Checked:
             checked.spec = normalised(spec, checked.namespace, options)
     checked.problems += map(checked.in_own_terms, findings.problems)
     checked.warnings += map(checked.in_own_terms, findings.warnings)
-    checked.newer_fields = findings.newer_fields
+    checked.format = findings.format
     return checked
 
 
@@ -166,7 +166,7 @@ def with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def _written_out(schema: Any, value: Any, fill: bool) -> Any:
     if isinstance(schema, Object) and isinstance(value, Mapping):
-        # A newer field would count as the author's, and be refused while the agents are older.
+        # A newer field would count as the author's, and so change the config's format and hash.
         filled = {key: kind for key, kind in schema.fields.items() if fill and kind.since == 1}
         defaults = {key: kind.default for key, kind in filled.items() if kind.default is not None}
         given = {key: item for key, item in value.items() if item is not None}

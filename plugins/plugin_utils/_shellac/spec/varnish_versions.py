@@ -8,7 +8,7 @@ DEFAULT_VARNISH_IMAGE = "docker.io/library/varnish:9.0"
 
 Version = tuple[int, int]
 
-_OLDEST: Version = (7, 1)
+_OLDEST: Version = (7, 6)
 _OLDEST_MAINTAINED: Version = (9, 0)
 _NEWEST_MAJOR = 9
 # Only these repositories are known to be tagged with Varnish's version. Others may count their own releases.
@@ -19,10 +19,15 @@ _LONG_TERM_TAGS = ("stable", "lts")
 _LONG_TERM: Version = (6, 0)
 
 
-def major_version(image: str) -> int | None:
-    """None if the name does not tell, as with `latest`, a digest alone, or an image of the user's own."""
+def image_refusal(image: str) -> str:
+    """Empty unless the name shows a version that Shellac does not run. Otherwise the pod finds out as it starts."""
     version = image_version(image)
-    return version[0] if version else None
+    if not version or version >= _OLDEST:
+        return ""
+    needed = f"Shellac needs {_OLDEST[0]}.{_OLDEST[1]} or later"
+    return (
+        f"{image} is Varnish {version[0]}.{version[1]}, which is not supported: {needed}; use {DEFAULT_VARNISH_IMAGE}"
+    )
 
 
 def image_warning(image: str) -> str:
@@ -31,8 +36,6 @@ def image_warning(image: str) -> str:
         return ""
     holds = f"{image} is Varnish {version[0]}.{version[1]}"
     advice = f"use {DEFAULT_VARNISH_IMAGE}"
-    if version < _OLDEST:
-        return f"{holds}, which is not supported: Shellac needs 7.1 or later, with varnish-modules; {advice}"
     if version < _OLDEST_MAINTAINED:
         return f"{holds}, which is past its end of life and gets no security fixes; {advice}"
     if version[0] > _NEWEST_MAJOR:
@@ -41,6 +44,7 @@ def image_warning(image: str) -> str:
 
 
 def image_version(image: str) -> Version | None:
+    """None if the name does not tell, as with `latest`, a digest alone, or an image of the user's own."""
     # A registry's port comes before the last slash, and a digest after the tag.
     repository, _, tag = image.partition("@")[0].rpartition("/")[2].partition(":")
     if repository not in _REPOSITORIES:

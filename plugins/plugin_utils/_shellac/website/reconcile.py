@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..cluster.applier import Applier, controller_of, key_of, retrying_conflicts, title
@@ -63,7 +62,7 @@ def _reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) 
     cache_applier = Applier(api, website, before_write=run.check_fence)
     wanted = [
         (cache_applier if body["kind"] == "VinylCache" else applier, body)
-        for body in wanted_objects(applier, website, theme, hosting)
+        for body in website_objects(website, theme, hosting)
     ]
     for each, body in wanted:
         if (live := each.read(key_of(body))) and not _is_owned(live, website):
@@ -73,16 +72,6 @@ def _reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) 
         applier.delete(cache)
     changed = bool(applier.changes or cache_applier.changes)
     return {"changed": changed, "objects": objects, "depends_on": read, "observe_after": _follow(api, website, run)}
-
-
-def wanted_objects(reader: Applier, website: Body, theme: Body, hosting: Hosting) -> list[Body]:
-    # Release 0.1.0 gave the default image its short name. Spelling it out would replace running pods for nothing.
-    live = reader.read(("apps/v1", "Deployment", website["metadata"]["namespace"], website["metadata"]["name"]))
-    if live and live.get("status", {}).get("availableReplicas"):
-        image = live["spec"]["template"]["spec"]["containers"][0]["image"]
-        if hosting.nginx_image == f"docker.io/library/{image}":
-            hosting = replace(hosting, nginx_image=image)
-    return website_objects(website, theme, hosting)
 
 
 def _follow(api: Cluster, website: Body, run: OperatorRun) -> float | None:

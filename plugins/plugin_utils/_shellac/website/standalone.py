@@ -11,8 +11,7 @@ from ..cluster.applier import Applier, Change, annotation, controller_of, key_of
 from ..cluster.connection import Body, Cluster
 from ..contracts.errors import ClusterError, InputError, Problem
 from .manifests import API_VERSION, WebsiteManifests
-from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache
-from .reconcile import wanted_objects
+from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
 from .serving import purge, rollout_of, waiting_for_nginx
 
 _SERVED_ANNOTATION = "webhosting.timebertt.dev/served"
@@ -57,7 +56,7 @@ class StandaloneWebsites:
 
     def _objects(self, website: Body, theme: Body) -> list[Body]:
         reader, (name, namespace) = Applier(self.api), (website["metadata"][key] for key in ("name", "namespace"))
-        objects = wanted_objects(reader, website, theme, self.hosting)
+        objects = website_objects(website, theme, self.hosting)
         caches = [objects.pop()] if has_cache(website) else []
         for live in filter(None, (reader.read(key_of(body)) for body in objects)):
             if owner := controller_of(live):

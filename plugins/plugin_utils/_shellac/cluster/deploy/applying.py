@@ -29,10 +29,10 @@ def apply(deployment: Deployment) -> None:
         state.accepted = input_digest(deployment)
     if hold:
         deployment.keep += [key for key in deployment.recorded if key[1] not in ("Role", "RoleBinding")]
+    if hold and not deployment.rolls_out:
         bodies += [body for body in deployment.objects if deployment.applier.owner and _only_repairs(deployment, body)]
     else:
-        live = deployment.read_own("StatefulSet")
-        images.remember(cache, deployment.images, deployment.settings, state, deployment.stateful_set, live)
+        images.remember(cache, deployment.images, deployment.settings, state)
         state.spec, state.config_hash = deployment.target.written, deployment.config["hash"]
         deployment.keep += map(key_of, deployment.objects)
         bodies += (_for_rollout(deployment, body) for body in deployment.objects)

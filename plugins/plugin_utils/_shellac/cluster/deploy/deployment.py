@@ -16,6 +16,7 @@ from ..applier import Applier, Key, key_of
 from ..connection import Body
 from ..pods import Pod
 from ..state import State, own_key
+from ..turns import Turns
 from .config_maps import ConfigMaps
 from .images import Images
 from .publishing import Trial
@@ -29,9 +30,12 @@ class Deployment:
     images: Images
     only_try: bool = False  # stop once a pod has compiled the VCL
     only_continue: bool = False  # refuse a spec that no earlier pass has accepted
+    turns: Turns | None = None  # the operator's
     depends_on: dict[Key, Body | None] = field(default_factory=dict)  # what was read but is not owned
     owned: list[Key] = field(default_factory=list)
     hold: Hold | None = None
+    rolls_out: bool = False  # the hold is on the config alone
+    waiting: Hold | None = None  # why the pods are not upgraded yet
     trial: Trial | None = None
 
     # read
@@ -63,10 +67,6 @@ class Deployment:
     def wanted_image(self, container: str) -> str:
         containers = self.stateful_set["spec"]["template"]["spec"]["containers"]
         return next(str(each["image"]) for each in containers if each["name"] == container)
-
-    @property
-    def pods_with_wanted_agent(self) -> list[Pod]:
-        return [pod for pod in self.pods if pod.image_of("agent") == self.wanted_image("agent")]
 
     @property
     def has_agents(self) -> bool:

@@ -61,7 +61,7 @@ class Play:
                 time.sleep(_POLL_SECONDS)
 
     def _pass(self, target: Target, **options: bool) -> None:
-        run_pass(target, self.images, lambda: Applier(self.api, check_mode=self.check_mode), **options)
+        run_pass(target, self.images, lambda: Applier(self.api, check_mode=self.check_mode), turns=None, **options)
         if target.trial and target.trial.refuses and target.trial.failure:
             target.failure = str(target.locate(target.trial.failure))
         elif target.hold and target.hold.reason in FAILURES:
@@ -83,25 +83,31 @@ class Play:
             target.failure = str(target.locate(failure))
         elif time_is_up:
             target.failure = f"not ready after {seconds:g} s: {observed.message}"
+        elif cause := self._stuck_on(target, observed):
+            target.failure = cause
         elif observed.run_after is not None:
             self._pass(target)
-        elif self._is_stuck(target, observed):
-            target.failure = observed.message
 
-    def _is_stuck(self, target: Target, observed: ObservedStatus) -> bool:
+    def _stuck_on(self, target: Target, observed: ObservedStatus) -> str:
         stateful_set = observed.seen.stateful_set or {}
         # A pod with an earlier template may be about to be replaced by one that works.
-        lacks_image = any(pod.lacks_image and pod.has_template_of(stateful_set) for pod in observed.seen.staying)
+        current = [pod for pod in observed.seen.staying if pod.has_template_of(stateful_set)]
+        if refusing := next((pod for pod in current if pod.refuses_to_start), None):
+            return f"{refusing.name}: {refusing.trouble()}"
+        if observed.run_after is not None:
+            return ""
+        lacks_image = any(pod.lacks_image for pod in current)
         not_created = observed.reason == Reason.FAILED_CREATE
         if not (lacks_image or not_created):
             self._stuck_since.pop(str(target), None)
-            return False
+            return ""
         if not_created and str(target) not in self._stuck_since:
             # The cause may be gone while the controller backs off. Any change makes it try again at once.
             with contextlib.suppress(ClusterError):
                 self.api.patch(stateful_set, {"metadata": {"annotations": {_RETRY_ANNOTATION: f"{time.time():.0f}"}}})
         since = self._stuck_since.setdefault(str(target), time.monotonic())
-        return time.monotonic() - since > (_CREATE_PATIENCE if not_created else _PULL_PATIENCE)
+        patience = _CREATE_PATIENCE if not_created else _PULL_PATIENCE
+        return observed.message if time.monotonic() - since > patience else ""
 
 
 def _is_unfinished(target: Target) -> bool:

@@ -5,18 +5,12 @@ from __future__ import annotations
 from ...contracts.config import digest
 from ...contracts.errors import ClusterError
 from ...objects.monitoring import PROMETHEUS_API
-from ...spec.varnish_versions import major_version
 from ..applier import key_of, title
 from ..connection import Body
 from ..state import check_may_change, own_key
 from .deployment import Deployment
 
 _PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
-_NEWEST_VARNISH_OF_FORMAT_1 = 7
-_HOW_TO_UPGRADE = (
-    "name a newer one in spec.agent.image, in shellac_agent_image or in the chart's agentImage, "
-    "with this change or before it"
-)
 
 
 def input_digest(deployment: Deployment) -> str:
@@ -61,16 +55,3 @@ def _is_accepted(deployment: Deployment, body: Body) -> bool:
             raise deployment.invalid("spec", f"the API server refuses {title(body)}: {error}") from None
         raise
     return True
-
-
-def check_agents(deployment: Deployment) -> None:
-    """An agent would ignore a field that is newer than it is. Pods that are about to get another agent do not count."""
-    pods, agent, varnish = deployment.pods_with_wanted_agent, *map(deployment.wanted_image, ("agent", "varnish"))
-    needs = {} if deployment.published.active == deployment.config else dict(deployment.cache.newer_fields)
-    changes_varnish = any(pod.image_of("varnish") != varnish for pod in pods)
-    if changes_varnish and (major_version(varnish) or 0) > _NEWEST_VARNISH_OF_FORMAT_1:
-        needs["spec.image"] = 2
-    formats = [answer["format"] for answer in deployment.agents.statuses(pods).values()] if needs and pods else []
-    for path, needed in needs.items():
-        if formats and needed > min(formats):
-            raise deployment.invalid(path, f"the agent {agent} is too old for this; {_HOW_TO_UPGRADE}")

@@ -11,6 +11,7 @@ from ..applier import Applier, key_of
 from ..connection import Body, Cluster
 from ..observer import observe_status, observed_slices, write_status
 from ..operator_run import OperatorRun
+from ..turns import Turns
 from .images import Images
 from .steps import run_pass
 from .targets import Target
@@ -49,9 +50,9 @@ class Reconciliation:
         return Applier(self.api, custom, self.run.labels, self.run.check_fence)
 
     def _reconcile(self, target: Target) -> Body:
-        deployment = run_pass(target, self.images, lambda: self._new_applier(target))
+        deployment = run_pass(target, self.images, lambda: self._new_applier(target), turns=Turns(self.api, self.run))
         cache, applier, reason = target.cache, deployment.applier, target.hold.reason if target.hold else None
-        target.observed = observed = observe_status(applier, cache, target.hold)
+        target.observed = observed = observe_status(applier, cache, target.hold, deployment.waiting)
         write_status(applier, target.document.data, observed.status, target.warnings)
         if target.hold and reason in FAILURES:
             target.failure = target.hold.message

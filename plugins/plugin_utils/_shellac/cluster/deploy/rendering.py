@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ... import objects
 from ...contracts import names
 from ...contracts.config import Config
 from ...contracts.errors import ClusterError
 from ...objects.publication import Publication
 from ...spec.config import build_config
-from ...spec.varnish_versions import image_warning
+from ...spec.varnish_versions import image_refusal, image_warning
 from ..agents import list_pods
 from ..connection import Body
 from ..state import State, own_key
 from .config_maps import ConfigMaps
 from .deployment import Deployment
 from .images import choose_settings
+
+_WHERE_ELSE = "in shellac_varnish_image or in the chart's varnishImage"
 
 
 def read(deployment: Deployment) -> None:
@@ -40,20 +40,11 @@ def render(deployment: Deployment) -> None:
     live = deployment.read_own("StatefulSet")
     deployment.settings = choose_settings(cache, deployment.images, deployment.state, live)
     deployment.objects = objects.fixed_objects(cache, deployment.settings)
-    if not deployment.settings.probes_agent and _keeps_an_old_agent(deployment):
-        deployment.settings = replace(deployment.settings, probes_agent=True)
-        deployment.objects = objects.fixed_objects(cache, deployment.settings)
-    # Validation has warned of an image that the spec names.
-    if "image" not in cache.spec and (warning := image_warning(deployment.settings.varnish_image)):
-        deployment.target.warn(warning)
-
-
-def _keeps_an_old_agent(deployment: Deployment) -> bool:
-    """Only an agent can say how old it is. One whose pod is Ready with the wanted template need not be asked."""
-    pods, wanted = deployment.pods_with_wanted_agent, deployment.stateful_set
-    if not pods or any(pod.ready and pod.has_template_of(wanted) for pod in pods):
-        return False
-    return any(answer["format"] == 1 for answer in deployment.agents.statuses(pods).values())
+    if "image" not in cache.spec:  # Validation has judged an image that the spec names.
+        if cause := image_refusal(deployment.settings.varnish_image):
+            raise deployment.invalid("spec.image", f"{cause}: name it here, {_WHERE_ELSE}")
+        if warning := image_warning(deployment.settings.varnish_image):
+            deployment.target.warn(warning)
 
 
 def _consenting_services(deployment: Deployment, configs: list[Config]) -> list[Body]:

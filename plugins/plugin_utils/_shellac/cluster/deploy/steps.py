@@ -13,7 +13,8 @@ from collections.abc import Callable
 from ...contracts.errors import ClusterError, InputError
 from ...contracts.reasons import Hold, Reason
 from ..applier import Applier, retrying_conflicts
-from . import applying, preflight, rendering, vcl_trial
+from ..turns import Turns
+from . import applying, preflight, rendering, upgrading, vcl_trial
 from .deployment import Deployment
 from .images import Images
 from .targets import Target
@@ -26,7 +27,8 @@ TRYING: list[Step] = [
     preflight.check_continuation,
     preflight.check_ownership,
     preflight.check_with_api_server,
-    preflight.check_agents,
+    upgrading.check_agent_image,
+    upgrading.wait_for_turn,
     vcl_trial.grant_access,
     vcl_trial.try_vcl,
 ]
@@ -44,14 +46,15 @@ def run_pass(
     *,
     only_try: bool = False,
     only_continue: bool = False,
+    turns: Turns | None = None,
 ) -> Deployment:
     """Runs the steps, again from fresh reads if an object changes under them, and notes the outcome in `target`."""
-    passes = [Deployment(target, new_applier(), images, only_try, only_continue)]
+    passes = [Deployment(target, new_applier(), images, only_try, only_continue, turns)]
     attempts = itertools.count()
 
     def attempt() -> Hold | None:
         if next(attempts):
-            passes.append(Deployment(target, new_applier(), images, only_try, only_continue))
+            passes.append(Deployment(target, new_applier(), images, only_try, only_continue, turns))
         return _run_steps(passes[-1])
 
     try:

@@ -89,6 +89,12 @@ def _start_canary(deployment: Deployment) -> None:
     # As a candidate the config would reach every pod at once, so an agent has to answer.
     trial = _compile(deployment, f"hold={seconds:.0f}", needs_answer=True)
     serves = any(pod.name == trial.pod and pod.ready for pod in deployment.pods)
+    needs_new_pod = not trial.conclusive if trial.failure else not serves
+    if needs_new_pod and any(pod.ready for pod in deployment.pods) and not deployment.applier.check_mode:
+        # Once published, it would go to each new pod with no canary. So those pods start with the present config.
+        deployment.hold = Hold(Reason.CANARY, "the new VCL waits for a new pod to be its canary")
+        deployment.rolls_out = True
+        return None
     if trial.failure or not serves or deployment.applier.check_mode:
         return _conclude(deployment, trial)
     canary = Canary(deployment.config["hash"], trial.pod, time.time(), before)

@@ -38,12 +38,8 @@ def watch_and_advise(cache: RunningCache, seconds: float, progress: Progress) ->
     if not 1 <= seconds <= _LONGEST_SECONDS:
         raise refusal("must be between 1s and 1h", "duration")
     serving = cache.serving()
-    if not (known := cache.agents.statuses(serving)):
+    if not cache.agents.statuses(serving):
         raise errors.ClusterError(f"no agent of {cache} answers; `shellac status` says why")
-    if old := sorted(name for name, status in known.items() if status["format"] < 2):
-        raise refusal(
-            f"the agent of {', '.join(old)} is too old to record fetches: set spec.agent.image to this release's"
-        )
 
     def records(pod: Pod, span: float) -> list[str]:
         return list(cache.ask(pod, "GET", f"/v1/fetches?seconds={span:.3f}")["records"])

@@ -44,8 +44,6 @@ def set_maintenance(cache: RunningCache, *, on: bool, check_mode: bool = False) 
 def _check(cache: RunningCache) -> None:
     if not supports_invalidation(cache.spec()):
         raise refusal('maintenance mode needs `include "shellac.vcl";` in spec.vcl.fullOverride')
-    if old := [name for name, answer in cache.agents.statuses(cache.pods()).items() if answer["format"] < 2]:
-        raise refusal(f"the agent of {', '.join(old)} is too old for maintenance mode; deploy with a newer agent image")
 
 
 def _pods_behind(cache: RunningCache, on: bool) -> str:

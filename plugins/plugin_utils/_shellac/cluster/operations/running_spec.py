@@ -18,11 +18,11 @@ from ..state import State
 from .running import RunningCache
 
 # A rollback leaves the pods as they are, and these fields shape them.
-_NOT_ROLLED_BACK = ("storage", "cluster", "proxyProtocol", "drain", "logging", "monitoring")
+_NOT_ROLLED_BACK = ("storage", "cluster", "proxyProtocol", "drain", "logging", "monitoring", "defaultTtl")
 
 
 def running_spec(cache: RunningCache) -> Body | None:
-    """None for a cache that release 0.1.0 deployed by playbook, which recorded no spec."""
+    """None if NAME-state has no spec, as in its first format."""
     if cache.owner:
         return (cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name) or {}).get("spec")
     state = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state"))
@@ -41,7 +41,7 @@ def patched_resource(cache: RunningCache, patch: Body) -> Body:
         edit = f"kubectl edit {cache.kind.lower()} {cache.name} -n {cache.namespace}"
         raise ClusterError(f"the operator runs {cache}: change the {cache.kind} {cache} in Git, or with `{edit}`")
     if (spec := running_spec(cache)) is None:
-        raise ClusterError(f"{cache} has no recorded spec; deploy its manifest once, which restarts no pod")
+        raise ClusterError(f"{cache} has no recorded spec; deploy its manifest once")
     return _resource(cache, merged(spec, patch))
 
 

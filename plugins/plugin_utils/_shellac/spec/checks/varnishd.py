@@ -110,6 +110,12 @@ def _parameters(given: list[tuple[str, str, str]], findings: Findings) -> dict[s
     for path, name, value in given:
         if value.lower() in BOOLEANS:
             value = "on" if BOOLEANS[value.lower()] else "off"
+        if name == "default_ttl" and value != "default":  # The generated VCL needs it as a number.
+            try:
+                units.varnish_seconds(value)
+            except ValueError as error:
+                findings.refuse(path, str(error))
+                continue
         if name.lower() in _UNSAFE_PARAMETERS:
             findings.refuse(path, f"{name} is not allowed: it lets VCL or its compiler run code or read any file")
         elif name in OWN_PARAMETERS:

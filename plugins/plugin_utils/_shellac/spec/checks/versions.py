@@ -7,20 +7,10 @@ from typing import Any
 
 from ...vcl.quoting import words
 from ..schema.types import Findings
-from ..varnish_versions import DEFAULT_VARNISH_IMAGE, Version, image_version, image_warning
+from ..varnish_versions import DEFAULT_VARNISH_IMAGE, Version, image_refusal, image_version, image_warning
 
-# The first version that has each. Those for HTTP/2 came with security fixes of that version.
+# The first version that has each, if that is later than the oldest that Shellac runs.
 PARAMETERS_SINCE: dict[str, Version] = {
-    "transit_buffer": (7, 3),
-    "h2_rapid_reset": (7, 3),
-    "h2_rapid_reset_limit": (7, 3),
-    "h2_rapid_reset_period": (7, 3),
-    "h2_window_timeout": (7, 3),
-    "startup_timeout": (7, 4),
-    "pipe_task_deadline": (7, 5),
-    "backend_wait_limit": (7, 6),
-    "backend_wait_timeout": (7, 6),
-    "panic_buffer": (7, 6),
     "http_req_overflow_status": (7, 7),
     "ban_any_variant": (7, 7),
     "uncacheable_ttl": (8, 0),
@@ -38,18 +28,13 @@ REMOVED_FROM_VCL: dict[str, tuple[Version, str]] = {
 
 
 def check_versions(spec: dict[str, Any], findings: Findings) -> None:
-    """Only warnings, since a tag is no proof of what an image holds."""
     image = spec.get("image") or DEFAULT_VARNISH_IMAGE
+    if cause := image_refusal(image):
+        return findings.refuse("spec.image", cause)
     if warning := image_warning(image):
         findings.warn("spec.image", warning)
     if not (version := image_version(image)):
         return
-    if version < PARAMETERS_SINCE["transit_buffer"] and spec["cluster"]["enabled"]:
-        cause = (
-            f"{image} holds a response from another pod in the Transient storage until its client has read it. "
-            "A large file that is read slowly can fill that, which cuts responses short; use Varnish 7.3 or later"
-        )
-        findings.warn("spec.cluster.enabled", cause)
     for name in spec["varnishParameters"]:
         if version < (since := PARAMETERS_SINCE.get(name, version)):
             cause = f"needs Varnish {since[0]}.{since[1]} or later, so varnishd does not start in {image}"

@@ -30,7 +30,7 @@ _UNSTORABLE_CHARACTER = re.compile("[\x00\ud800-\udfff]")
 class Findings:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    newer_fields: dict[str, int] = field(default_factory=dict)  # those given that have a `since`, by path
+    format: int = 1  # the highest `since` of the fields that were given
 
     def refuse(self, path: str, cause: str) -> None:
         self.problems.append(Problem(path, cause))
@@ -65,7 +65,7 @@ class Field:
     default: Any = None  # as a user would write it
     required: bool = False
     inert: str = ""  # why the field has no effect, for fields that are accepted for a peer's sake
-    since: int = 1  # the config format that brought it: an agent that reads only earlier ones cannot carry it out
+    since: int = 1  # the config format that brought it
 
     label: ClassVar[str]
     json_types: ClassVar[tuple[str, ...]]
@@ -81,7 +81,7 @@ class Field:
         elif self.inert and value not in ({}, [], {"enabled": False}):
             findings.warn(path, f"has no effect: {self.inert}")
         elif self.since > 1:
-            findings.newer_fields[path] = self.since
+            findings.format = max(findings.format, self.since)
         try:
             return self.convert(value, path, findings)
         except ValueError as error:

@@ -26,6 +26,13 @@ def seconds(text: str) -> float:
     return round(sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text)), 9)
 
 
+def varnish_seconds(text: str) -> float:
+    """Read a parameter's duration as varnishd does: one number, and at most one unit."""
+    if not (match := re.fullmatch(rf"({_NUMBER}) *(ms|[smhdwy]?)", text.strip())):
+        raise ValueError(f"{text!r} is not a duration for varnishd; write it like 120, 5m or 1d")
+    return float(match[1]) * (_SECONDS | {"": 1, "y": 365 * 86400})[match[2]]
+
+
 def quantity(text: str) -> Decimal:
     if not (match := _QUANTITY.fullmatch(text)):
         raise ValueError(f"{text!r} is not a Kubernetes quantity; write it like 512Mi, 1500M or 80Gi")
