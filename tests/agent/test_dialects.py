@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 from _shellac.cluster.operations.invalidation import invalidate
 
-from tests.support.pods import PodCache
+from tests.support.pods import PodCache, Reached
 from tests.support.sites import Page
 from tests.support.waiting import wait_until
 
@@ -49,6 +49,7 @@ CASES = [
     Case("beside Plone", ("PURGE", "/", PROXY | {"Varnish-Ban-TYPO3-Pid": "4"}), "/page", "/", {"TYPO3-Pid": "4"}),
     Case("beside Plone", ("BAN", "/", PROXY | {"xkey-purge": "news_5"}), "/news", "/", {"xkey": "news_5"}),
     Case("beside Plone", ("PURGE", "/", PROXY | {"xkey-purge": "news_6"}), "/news6", "/", {"xkey": "news_6"}),
+    Case("beside Plone", ("BAN", "/", PROXY | {"X-Cache-Tags": "a b"}), "/listed", "/", {"X-Cache-Tags": "b c"}),
     Case("beside Plone", ("BAN", "/", PROXY | {"X-Url": r"^/\%E6\%97\%A5"}), "/%e6%97%a5/a", "/%e6%97%a6/a"),
     Case(
         "plone",
@@ -67,11 +68,21 @@ CASES = [
     Case("drupal", ("BAN", "/blog/.+$", SITE), "/blog/a", "/blogs/a"),
     Case("drupal", ("BAN", "/*", SITE), "/any", "other.test/any"),
     Case("drupal", ("PURGE", "/", PROXY | {"Purge-Cache-Tags": "node:4"}), "/node", "/", {"Cache-Tags": "node:4"}),
+    Case("drupal", ("BAN", "/", PROXY | {"X-Cache-Tags": "a node:5"}), "/guide", "/", {"X-Cache-Tags": "b node:5"}),
+    Case("drupal", ("BAN", "/", PROXY | {"Cache-Tags": "a list[b]"}), "/odd-tag", "/", {"Cache-Tags": "list[b]"}),
+    Case("drupal", ("PURGE", "/x/../dots*", SITE), "/dots*", "/other"),
     Case("magento", ("PURGE", "/", PROXY | {"X-Pool": "blue"}), "/pooled", "/", {"X-Pool": "blue"}),
     Case("wordpress", ("PURGE", "/.*", SITE), "/any-page", "other.test/any-page"),
     Case("wordpress", ("PURGE", "/%E6%97%A5/.*", SITE | {"X-Purge-Method": "regex"}), "/%e6%97%a5/2/", "/other/"),
+    Case("wordpress", ("PURGE", "/a_(b).*", SITE), "/a_(b).*", "/a_(c)"),
+    Case("wordpress", ("PURGE", "/a_(.*", SITE), "/a_(.*", "/a_("),
     Case("one host", ("BAN", "/news/*", SITE), "/news/b", "/events/b"),
     Case("plain", ("PURGE", "/a/*", SITE | {"X-Purge-Method": "exact"}), "/a/*", "/a/b"),
+    Case(
+        "plain", ("PURGE", "/index.php/Sagittarius_A*", SITE), "/index.php/Sagittarius_A*", "/index.php/Sagittarius_AB"
+    ),
+    Case("plain", ("PURGE", "/wiki/.*", SITE), "/wiki/.*", "/wiki/a"),
+    Case("plain", ("PURGE", "/", SITE | {"X-Xkey-Purge": "a star*"}), "/starred", "/", {"xkey": "star*"}),
 ]
 
 
@@ -121,23 +132,13 @@ def test_a_request_takes_the_page_that_it_means_and_no_other(cache, site, case):
     assert renewed() == [case.meant]
 
 
-class Reached:
-    """The lab's pods in the place of a cache that was found in a cluster."""
-
-    def __init__(self, cache):
-        self._cache, self.agents = cache, self
-
-    def serving(self):
-        return self._cache.pods
-
-    def statuses(self, pods):
-        return {pod.name: pod.status() for pod in pods}
-
-    def unaffected_by_git(self, what):
-        return what
-
-    def ask_any(self, pods, method, target, body):
-        return pods[0].api(method, target, body).json()
+def test_what_looks_like_a_pattern_and_names_nothing_is_refused(cache, site):
+    cache.update(sharded(site, "plain"))
+    renewed = stored(cache, site, {"/news/a": {"xkey": "news-a"}, "/tagged": {"xkey": "plain"}})
+    for target, headers in (("/news/*", {}), ("/", {"X-Xkey-Purge": "plain news-*"})):
+        reply = cache.invalidate("PURGE", target, SITE | headers)
+        assert reply.status == 400 and reply.json()["error"] == cache.pods[0].status()["refusals"]["lastCause"]
+    assert renewed() == ["/tagged"]
 
 
 def test_a_prefix_takes_each_spelling_of_it_on_its_host(cache, site):

@@ -4,14 +4,17 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from _shellac.cluster.operations.invalidation import invalidate
 from _shellac.invalidation.keys import normal_url
 
-from tests.support.pods import PodCache
+from tests.support.pods import PodCache, Reached
 from tests.support.sites import Page
 from tests.support.waiting import wait_until
 
 SITE = {"Host": "site.test"}
+VIA_TRAFFIC = {"enabled": True, "allowedSources": ["10.0.0.0/8"]}
 SNIPPETS = {
+    "vclPurge": "std.log(req.method);",
     "vclHash": """
         if (req.url ~ "^/shared/") { hash_data(req.url); hash_data(req.http.Device); return (lookup); }
         if (req.url ~ "(?i)^/any-case/") { hash_data(std.tolower(req.url) + req.http.Host); return (lookup); }""",
@@ -35,7 +38,7 @@ sub vcl_deliver {
 @pytest.fixture(scope="module")
 def cache(kube, module_namespace, site):
     spec = {"backends": [site.backend()], "cluster": {"enabled": True}, "preset": "drupal"}
-    spec |= {"invalidation": {"profiles": ["typo3"]}, "vcl": {"snippets": SNIPPETS}}
+    spec |= {"invalidation": {"profiles": ["typo3"], "viaTraffic": VIA_TRAFFIC}, "vcl": {"snippets": SNIPPETS}}
     with PodCache(kube, module_namespace, spec, pods=3) as running:
         yield running
 
@@ -109,6 +112,40 @@ def test_the_vcl_and_the_agent_spell_generated_urls_alike(cache, site):
     stored = [url for url in sorted(urls) if cache.get(url, SITE).status == 200 and cache.get(url, SITE).hit]
     assert sum(url != normal_url(url) for url in stored) > 100
     assert [url for url in stored if not purge(cache, url, SITE | {"X-Purge-Method": "exact"})] == []
+
+
+WAYS_IN = {
+    "port": lambda cache, url: cache.invalidate("PURGE", url, SITE).status == 200,
+    "via_traffic": lambda cache, url: cache.get(url, SITE, method="PURGE").status == 200,
+    "wildcard": lambda cache, url: cache.invalidate("BAN", url.replace("wildcard", "*"), SITE).status == 200,
+    "urls": lambda cache, url: not invalidate(Reached(cache), urls=[url]).failed,
+    "all_queries": lambda cache, url: not invalidate(Reached(cache), urls=[url], all_queries=True).failed,
+    "prefix": lambda cache, url: not invalidate(Reached(cache), prefixes=[url]).failed,
+}
+
+
+@pytest.mark.parametrize("way", WAYS_IN)
+def test_a_long_url_is_purged_by_every_way_in(cache, site, way):
+    for url in (f"/{way}/" + "a" * 9000, f"/{way}/q?" + "b=%C3%A9&" * 3300):
+        fill(cache, site, url)
+        assert WAYS_IN[way](cache, url)
+        assert cache.bodies(url, SITE) == {"new"}
+
+
+def test_a_long_url_is_purged_in_a_spelling_that_varnish_would_refuse(cache, site):
+    fill(cache, site, url := "/spelt/" + "a" * 29_000)
+    assert (purge(cache, "/spelt/" + "%61" * 29_000), cache.bodies(url, SITE)) == (3, {"new"})
+
+
+def test_a_long_tag_or_host_is_purged_and_other_pages_stay(cache, site):
+    fill(cache, site, "/stays")
+    for header in ("xkey", "Cache-Tags"):
+        fill(cache, site, f"/long-tag/{header}", **{header: f"a {(tag := header + 't' * 40_000)}"})
+        assert cache.invalidate("PURGE", "/", {"X-Xkey-Purge": tag}).status == 200
+        assert cache.bodies(f"/long-tag/{header}", SITE) == {"new"}
+    fill(cache, site, "/long-host", host := {"Host": "h." * 5000 + "test"})
+    assert cache.invalidate("PURGE", "/long-host", host).status == 200
+    assert (cache.bodies("/long-host", host), cache.bodies("/stays", SITE)) == ({"new"}, {"old"})
 
 
 def test_a_host_with_a_final_dot_is_the_same_host(cache, site):

@@ -222,7 +222,8 @@ def test_a_malformed_ban_gets_the_reason(cache, expression, reason):
     [
         (b"PURGE / HTTP/1.1\r\nBig: " + b"x" * 70_000, b"431"),
         (b"POST /ban HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n", b"413"),
-        (b"PURGE /" + b"x" * 9000 + b" HTTP/1.1\r\n\r\n", b"414"),
+        (b"PURGE /" + b"x" * 300_000 + b" HTTP/1.1\r\n\r\n", b"414"),
+        (b"PURGE " + b"/a" * 50_000 + b"/.." * 50_000 + b" HTTP/1.1\r\n\r\n", b"200"),
         (b"POST /purge/xkey HTTP/1.1\r\nContent-Length: 2\r\n\r\n[]", b"400"),
         (b"\x16\x03\x01\x02\x00\r\n\r\n", b"400"),
         (b"GET / HTTP/1.1\r\n\r\n", b"400"),

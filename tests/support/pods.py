@@ -40,6 +40,7 @@ class Pod:
         self.cache, self.name, self.zone, self.address = cache, name, zone, new_address("pod")
         self.folder = Path(tempfile.mkdtemp(prefix="pod-"))
         self.processes = {}
+        self.token = None  # for a pod that cannot learn the cache's new one
         self.conditions = {"ready": True, "serving": False, "terminating": False}
         self._write_mounts()
         mounts = {"run": "/run", "varnish": "/var/lib/varnish", "hosts": "/etc/hosts"}
@@ -161,7 +162,8 @@ class Pod:
         return send(self.address, 8090, method, target, headers, body, **options)
 
     def api(self, method, target, body=None):
-        return send(self.address, 9090, method, target, {"Authorization": f"Bearer {self.cache.token}"}, body)
+        token = self.token or self.cache.token
+        return send(self.address, 9090, method, target, {"Authorization": f"Bearer {token}"}, body)
 
     def status(self):
         return self.api("GET", "/v1/status").json()
@@ -214,7 +216,7 @@ class PodCache:
 
     def __init__(self, kube, namespace, spec, pods=1, name="web", config_maps=None, zones=(), mounted=None):
         self.kube, self.namespace, self.name, self.mounted = kube, namespace, name, mounted or {}
-        self.pods = []
+        self.pods, self.is_listed = [], True
         self.set_token(secrets.token_hex(16))
         self.update(spec, config_maps)
         try:
@@ -265,7 +267,7 @@ class PodCache:
         text = None if document is None else json.dumps(document)
         self.kube.patch("ConfigMap", f"{self.name}-vcl", self.namespace, {"data": {key: text}})
 
-    def add_pods(self, *names, zones=()):
+    def add_pods(self, *names, zones=(), settle=True):
         new = [Pod(self, name, zones[index] if zones else None) for index, name in enumerate(names)]
         self.pods += new
         self.publish_pods()
@@ -281,7 +283,8 @@ class PodCache:
                     lambda pod=pod: socket.create_connection((pod.address, 8443)), "HAProxy", ignore=(OSError,)
                 ).close()
             pod.mark(serving=True)
-        self.settle()
+        if settle:
+            self.settle()
         return new
 
     def settle(self):
@@ -322,7 +325,7 @@ class PodCache:
         endpoints = [
             {"addresses": [pod.address], "targetRef": {"kind": "Pod", "name": pod.name}, "conditions": pod.conditions}
             | ({"zone": pod.zone} if pod.zone else {})
-            for pod in self.pods
+            for pod in (self.pods if self.is_listed else ())
         ]
         self.kube.apply(endpoint_slice(self.name, endpoints, [{"name": "http", "port": 8080}]), self.namespace)
 
@@ -335,3 +338,22 @@ class PodCache:
     def bodies(self, target, headers=None):
         """What the pods answer, as a set."""
         return {pod.get(target, headers).text for pod in self.pods}
+
+
+class Reached:
+    """The lab's pods in the place of a cache that was found in a cluster."""
+
+    def __init__(self, cache):
+        self._cache, self.agents = cache, self
+
+    def serving(self):
+        return self._cache.pods
+
+    def statuses(self, pods):
+        return {pod.name: pod.status() for pod in pods}
+
+    def unaffected_by_git(self, what):
+        return what
+
+    def ask_any(self, pods, method, target, body):
+        return pods[0].api(method, target, body).json()

@@ -10,6 +10,7 @@ import json
 import random
 from types import SimpleNamespace
 
+from _shellac.contracts.frames import encode
 from shellac.agent.invalidation import delivery, fence, journal, lease, members, mesh
 from shellac.agent.kube.discovery import cache_pods
 from shellac.agent.settings import Settings
@@ -18,8 +19,9 @@ from shellac.kube.client import ApiError
 CLOCKED = (delivery, fence, journal, lease, members, mesh)
 EPOCH = 1_800_000_000
 _BREAKS_AFTER = 4  # TCP_USER_TIMEOUT
+_READY_WITHOUT_A_LEASE = 6
 _dialling = contextvars.ContextVar("agent")
-_ANYTHING = SimpleNamespace(broadcast=lambda *_: None, keys=lambda _: ("key",), setsockopt=lambda *_: None)
+_ANYTHING = SimpleNamespace(broadcast=lambda *_: None, setsockopt=lambda *_: None)
 
 
 class Loop(asyncio.BaseEventLoop):
@@ -91,10 +93,15 @@ class End:
 class Pod:
     """With its varnishd, which outlives an agent."""
 
-    def __init__(self, world, name, address):
-        self.world, self.name, self.address, self.agent = world, name, address, None
+    def __init__(self, world, name, address, namespace="shop"):
+        self.world, self.name, self.address, self.namespace, self.agent = world, name, address, namespace, None
+        self.tokens = world.tokens
         self.slices, self.frames = [], []
         self.applied, self.emptied, self.until, self.state, self.serving = set(), world.loop.now, 0, "", False
+
+    @property
+    def has_api(self):
+        return self in self.world.pods and self not in self.world.without_api
 
     def append(self, frame):
         """It also stands in for the file of the agent's journal."""
@@ -105,19 +112,19 @@ class Pod:
 
 
 class Agent:
-    """It also stands in for its own invalidator and API client."""
+    """It also stands in for its own invalidator, tokens and API client."""
 
     has_shellac_vcl, stamps, stable_stamps, owes_flush = True, 0, 0, False
 
     def __init__(self, pod):
         self.pod, self.world, self.alive, self.ends, pod.agent = pod, pod.world, True, [], self
         self.settings, origin = (
-            Settings("web", "shop", pod.name, pod.address, ""),
+            Settings("web", pod.namespace, pod.name, pod.address, ""),
             f"{pod.name}.{next(self.world.numbers)}",
         )
         self.members = members.Members(members.member_key(pod.name, pod.address), lambda: None)
         log, record = journal.Journal(self, pod), fence.Fence(self, self.settings, origin)
-        self.mesh = mesh.Mesh(origin, self.members, log, self, _ANYTHING)
+        self.mesh = mesh.Mesh(origin, pod.namespace, self.members, log, self, self)
         self.lease = lease.Lease(self.members, self.mesh, log, self, record)
         self.delivery = delivery.Delivery(origin, self.members, self.mesh, log, record, _ANYTHING)
         self.context = contextvars.Context()
@@ -129,10 +136,13 @@ class Agent:
 
     def hear_of_pods(self, slices):
         """With no API server, an agent has the list that the one before it wrote down."""
-        if self.pod not in self.world.without_api:
-            self.pod.slices = slices
+        if self.pod.has_api:
+            self.pod.slices, self.pod.tokens = slices, self.world.tokens
         if self.alive:
             self.members.set_listed(cache_pods(self.pod.slices, self.settings))
+
+    def keys(self, _):
+        return self.pod.tokens
 
     def kill(self):
         self.alive, self.members.known = False, {}
@@ -166,7 +176,7 @@ class Agent:
 
     async def _reach_api(self):
         await asyncio.sleep(self.world.draw.uniform(0, 0.05))
-        if not self.alive or self.pod in self.world.without_api or self.world.fence is None:
+        if not self.alive or not self.pod.has_api or self.world.fence is None:
             raise ApiError(0, "no answer")
 
     async def items(self, *_):
@@ -189,6 +199,7 @@ class World:
         self.loop, self.draw, self.numbers, loop.world = loop, random.Random(seed), itertools.count(1), self
         self.pods, self.slices, self.cuts, self.without_api, self.stuck = [], [], set(), set(), []
         self.promised, self.stale, self.story, self.fence_leases = {}, [], [], 0
+        self.tokens, self.has_service = ("token",), True
         self.write_fence({})
 
     def write_fence(self, data, uid=None):
@@ -215,7 +226,7 @@ class World:
         """Each agent hears of it after a delay of its own."""
         endpoints = [
             {"addresses": [pod.address], "targetRef": {"name": pod.name}, "conditions": {"serving": pod.serving}}
-            for pod in self.pods
+            for pod in (self.pods if self.has_service else ())
         ]
         self.slices = [{"metadata": {"labels": {"kubernetes.io/service-name": "web"}}, "endpoints": endpoints}]
         for pod in self.pods:
@@ -226,11 +237,17 @@ class World:
         self.pods.append(pod := Pod(self, f"web-{number}", f"10.0.0.{number}"))
         self.publish()
         Agent(pod)
+        self.loop.call_later(_READY_WITHOUT_A_LEASE, self.become_ready, pod)
 
-    def leased(self, pod):
+    def become_ready(self, pod):
         if not pod.serving:
             pod.serving = True
             self.publish()
+
+    def leased(self, pod):
+        if pod not in self.pods:
+            return
+        self.become_ready(pod)
         self.fence_leases += all(not self.reaches(pod, other) for other in self.pods if other is not pod)
         self.check([pod], self.promised)
 
@@ -252,6 +269,9 @@ class World:
             missed = [key for key, sent in promised.items() if key not in pod.applied and pod.emptied < sent]
             self.stale += (f"{self.loop.now:.2f}: {pod.name} serves {key}" for key in missed)
 
+    def wait(self, _):
+        pass
+
     def cut_off(self, pod):
         self.cuts |= {frozenset((pod, other)) for other in self.pods if other is not pod}
 
@@ -260,6 +280,9 @@ class World:
 
     def lose_api(self, pod):
         self.without_api.add(pod)
+
+    def lose_api_everywhere(self, _):
+        self.without_api.update(self.pods)
 
     def cut_off_from_everything(self, pod):
         self.cut_off(pod)
@@ -284,6 +307,46 @@ class World:
         self.pods.remove(pod)
         self.add_pod()
 
+    def drain_pod(self, pod):
+        pod.until = 0
+        pod.agent.mesh.broadcast(encode({"type": "bye"}))
+        self.loop.call_soon(self.loop.call_soon, self.replace_pod, pod)
+
+    def drain_the_others(self, pod):
+        """Or as many as are not locked out, if any is."""
+        for other in [each for each in self.pods if each not in (self.without_api or {pod})]:
+            self.drain_pod(other)
+
+    def lose_the_others(self, pod):
+        """They say goodbye to the pod that has no API server, and their successors never reach it."""
+        self.drain_the_others(lost := next(iter(self.without_api), pod))
+        self.loop.call_later(0.01, self.cut_off, lost)
+
+    def scale_up(self, _):
+        self.add_pod()
+        self.add_pod()
+
+    def delete_service(self, _):
+        self.has_service = False
+        self.publish()
+
+    def restore_service(self, _):
+        self.has_service = True
+        self.publish()
+
+    def lock_out(self, pod):
+        """The API server refuses the pod, and the cache gets a token that the pod cannot read."""
+        self.lose_api(pod)
+        self.tokens = (f"token{next(self.numbers)}", *self.tokens)
+        self.publish()
+
+    def restore_a_copy(self, _):
+        """Its pod has the token, and a list that holds the original's pods. It purges as soon as it can."""
+        copy = Pod(self, "web-0", f"10.1.0.{next(self.numbers)}", "restored")
+        own = {"addresses": [copy.address], "targetRef": {"name": copy.name}}
+        copy.slices = [piece | {"endpoints": [*piece["endpoints"], own]} for piece in self.slices]
+        self.loop.call_later(0.2, Agent(copy).delivery.submit, ["foreign"], False, {}, False, lambda _: None)
+
     def replace_fence(self, _):
         self.write_fence({})
         self.regain_api(_)
@@ -292,8 +355,8 @@ class World:
         self.write_fence({}, self.fence["metadata"]["uid"])
         self.regain_api(_)
 
-    async def run(self, faults):
-        for _ in range(self.draw.choice((2, 3, 3))):
+    async def run(self, faults, sizes):
+        for _ in range(self.draw.choice(sizes)):
             self.add_pod()
         await asyncio.sleep(1.6)
         for fault in faults(self.draw):
@@ -306,7 +369,7 @@ class World:
         await asyncio.sleep(2)
 
 
-def simulate(seed, faults, monkeypatch):
+def simulate(seed, faults, monkeypatch, sizes=(2, 3, 3)):
     """`faults` draws the names of World's faults from a random generator. Returns the world as it ended."""
     loop = Loop()
     clock = SimpleNamespace(time=lambda: EPOCH + loop.now, monotonic=loop.time)
@@ -314,5 +377,5 @@ def simulate(seed, faults, monkeypatch):
         monkeypatch.setattr(module, "time", clock)
     world = World(loop, seed)
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.run(world.run(faults))
+        runner.run(world.run(faults, sizes))
     return world

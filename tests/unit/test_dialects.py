@@ -27,23 +27,35 @@ def interpret(profiles, method, target, headers):
     return Dialects(settings, "web", "shop").interpret(Request(method, target, {"host": "site.test"} | headers))
 
 
+def on_an_empty_cache(*request):
+    if (invalidation := interpret(*request)).unless_found:
+        raise invalidation.unless_found
+    return invalidation
+
+
+@pytest.mark.parametrize("target", [target for target, _ in MARKED if "*" in target] + ["/a(.*", "/c.+"])
+def test_a_url_that_looks_like_a_pattern_is_purged_whatever_the_profiles(target):
+    for profiles in PROFILE_SETS:
+        assert [url for _, url in interpret(profiles, "PURGE", target, {}).urls] == [target]
+
+
 @pytest.mark.parametrize(("target", "headers"), MARKED, ids=str)
 def test_a_marked_request_is_understood_or_refused_with_advice_that_works(target, headers):
     for profiles, method in itertools.product(PROFILE_SETS, ("PURGE", "BAN", "PURGEKEYS", "GET")):
         try:
-            invalidation = interpret(profiles, method, target, headers)
+            invalidation = on_an_empty_cache(profiles, method, target, headers)
         except Refusal as refusal:
             reason = refusal.reason
             assert refusal.status == 400
         else:
-            assert not invalidation.urls
+            assert invalidation.bans or not invalidation.urls
             assert not invalidation.everything or "varnish-ban-all" in headers or target == "/.*"
             continue
         assert "spec.invalidation" in reason or reason == "the pattern is empty"
         if advised := re.search(r"needs the profile ([\w-]+)", reason):
             assert advised[1] not in profiles
             if headers.get("x-purge-method") != "tags":
-                interpret([*profiles, advised[1]], method, target, headers)
+                on_an_empty_cache([*profiles, advised[1]], method, target, headers)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +85,7 @@ def test_a_plain_purge_stays_one(target, headers):
 )
 def test_what_no_profile_reads_in_full_is_refused(method, headers, reason):
     with pytest.raises(Refusal, match=reason):
-        interpret(list(TAG_HEADERS), method, "/", headers)
+        on_an_empty_cache(list(TAG_HEADERS), method, "/", headers)
 
 
 def test_a_fos_ban_says_which_headers_it_ignored():

@@ -6,7 +6,7 @@ import h11
 import pytest
 from _shellac.invalidation.bans import matching
 from _shellac.invalidation.dialects import Dialects
-from _shellac.invalidation.keys import url_key
+from _shellac.invalidation.keys import DOT_SEGMENT, normal_url, url_key
 from _shellac.invalidation.model import Refusal, tag_keys, wire_text
 from _shellac.invalidation.profiles import TAG_HEADERS
 from _shellac.invalidation.request import Request
@@ -119,7 +119,7 @@ def test_no_request_puts_a_line_break_into_an_instruction():
         with contextlib.suppress(Refusal):
             invalidation = Dialects(SETTINGS, "web", "default").interpret(request)
             reached.append(request)
-            keys = [*invalidation.keys, *(url_key(*url) for url in invalidation.urls)]
+            keys = [*invalidation.keys, *invalidation.lookalikes, *(url_key(*url) for url in invalidation.urls)]
             assert not re.search(r"[\x00-\x20,]", "".join(keys)) and not re.search(
                 r"[\r\n\x00]", "".join(invalidation.bans)
             )
@@ -169,6 +169,14 @@ def test_a_pattern_is_only_taken_for_tags_that_it_matches():
 def test_a_pattern_stays_one_word_and_keeps_its_meaning(text):
     assert re.fullmatch(pattern(re.escape(text))[1:-1], text)
     assert len(matching("x-url", re.escape(text)).split()) == 3
+
+
+@given(st.lists(st.sampled_from(["/", "/", "/.", "/..", "a", "?"]), max_size=12))
+def test_dot_segments_go_as_they_do_in_the_vcl(parts):
+    url = expected = "/a" * 12 + "".join(parts)
+    while expected != (expected := re.sub(DOT_SEGMENT, r"\1", expected)):
+        pass
+    assert normal_url(url) == expected
 
 
 @given(st.lists(st.text()))

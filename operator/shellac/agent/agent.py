@@ -58,6 +58,7 @@ from .warming import Warming
 log = logging.getLogger(__name__)
 
 _FIRST_LEASE_SECONDS = 6.0  # without one the pod still serves, by passing
+_FIRST_VCL_SECONDS = 60.0  # invalidations wait so long for a new agent to load its VCL
 _INDEX_FILE = AGENT_DIR / "index"  # has Lease.index for the next agent
 _NO_INDEX = "none"
 
@@ -108,7 +109,7 @@ class Agent:
         )
         self.checker = Checker(self.invalidator, Control())
         self.journal = Journal(self.invalidator, LineLog(AGENT_DIR / "journal"))
-        self.mesh = Mesh(origin, self.members, self.journal, self.invalidator, self.tokens)
+        self.mesh = Mesh(origin, settings.namespace, self.members, self.journal, self.invalidator, self.tokens)
         self.mesh.is_stalled = lambda: self.is_stalled
         fence = Fence(self.client, settings, origin)
         self.lease = Lease(self.members, self.mesh, self.journal, self.invalidator, fence)
@@ -137,6 +138,7 @@ class Agent:
         await asyncio.gather(
             self.loader.run(),
             self._follow(),
+            self._open_intake(),
             self._become_ready(),
             self.lease.run(),
             self.invalidator.wake_lurker(),
@@ -237,6 +239,11 @@ class Agent:
         self.dispatcher.configure(active)
         self.intake.configure(active)
         self.lease.renew_soon()
+
+    async def _open_intake(self) -> None:
+        await until(lambda: self.intake.dialects, _FIRST_VCL_SECONDS)
+        await until(lambda: self.mesh.resumed and not self.members.doubt, timing.SILENT)
+        self.intake.open()
 
     async def _become_ready(self) -> None:
         await until(lambda: self.switchboard.active, float("inf"))

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import ipaddress
 import os
+import resource
+import socket
 import sys
 
+from _shellac.contracts import ports
 from _shellac.contracts.errors import InputError, Problem
 from _shellac.contracts.version import RELEASE_OPTION, VERSION
 
@@ -29,11 +33,41 @@ def run(args: argparse.Namespace) -> int:
         raise InputError([Problem(RELEASE_OPTION, cause)])
     if missing := [name for name in _ENVIRONMENT if not os.environ.get(name)]:
         raise InputError([Problem(name, "is not set; the agent runs in a cache pod") for name in missing])
-    if supervisor.HEARTBEAT_VARIABLE not in os.environ:
-        own = [sys.executable, *sys.orig_argv[1:]]
-        os.execv(sys.executable, [sys.executable, "-I", "-S", supervisor.__file__, str(READY_FILE), *own])
+    if supervisor.LINE_VARIABLE not in os.environ:
+        _become_supervisor()
     from .server import serve  # The supervisor has no use for what this imports.
 
     pod, namespace, address, host, port = (os.environ[name] for name in _ENVIRONMENT)
     serve(Settings(args.cache, namespace, pod, str(ipaddress.ip_address(address)), f"https://{bracketed(host)}:{port}"))
     return 0
+
+
+def _become_supervisor() -> None:
+    """It holds the ports that take invalidations, so that they stay open between two agents."""
+    try:
+        listeners = {
+            supervisor.INVALIDATION_VARIABLE: _listen(ports.INVALIDATION) + _listen(ports.VIA_TRAFFIC, ports.LOOPBACK),
+            supervisor.API_VARIABLE: _listen(ports.API),
+        }
+    except OSError as error:
+        raise InputError([Problem("agent", f"cannot start: {error}")]) from None
+    for variable, sockets in listeners.items():
+        os.environ[variable] = " ".join(str(each.fileno()) for each in sockets)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(max(soft, 2 * supervisor.MOST_HELD), hard), hard))
+    own = [sys.executable, *sys.orig_argv[1:]]
+    os.execv(sys.executable, [sys.executable, "-I", "-S", supervisor.__file__, str(READY_FILE), *own])
+
+
+def _listen(port: int, host: str | None = None) -> list[socket.socket]:
+    listeners = []
+    for family, *_, address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE):
+        try:
+            listeners.append(listener := socket.create_server(address, family=family, backlog=supervisor.MOST_HELD))
+        except OSError as error:
+            if error.errno != errno.EAFNOSUPPORT:  # A node may have no IPv6.
+                raise
+        else:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            listener.set_inheritable(True)
+    return listeners

@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import os
 import signal
+import socket
 import sys
-from functools import partial
 
 import uvloop
 from _shellac.contracts import ports
@@ -42,10 +41,12 @@ async def _serve(settings: Settings) -> None:
         loop.add_signal_handler(number, told_to_stop.set)
     agent = Agent(settings)
     api = Api(agent)
-    await _listen(api.application(), ports.API)
+    (line,) = supervisor.inherited(supervisor.LINE_VARIABLE)
+    line.setblocking(False)
+    runner = await _runner(api.application())
+    for listener in supervisor.inherited(supervisor.API_VARIABLE):
+        await web.SockSite(runner, listener, backlog=supervisor.MOST_HELD).start()
     await loop.create_server(agent.mesh.accept, port=ports.MESH)
-    await loop.create_server(agent.proxy.accept, port=ports.INVALIDATION, backlog=1024)
-    await loop.create_server(partial(agent.proxy.accept, via_traffic=True), ports.LOOPBACK, ports.VIA_TRAFFIC)
     await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
     await asyncio.start_server(
         Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096
@@ -55,19 +56,18 @@ async def _serve(settings: Settings) -> None:
         await told_to_stop.wait()
         await agent.stop()
 
-    parts = list(map(asyncio.create_task, (agent.run(), _serve_metrics(agent, api), _beat(), until_stopped())))
+    work = (agent.run(), agent.proxy.serve(line), _serve_metrics(agent, api), _beat(line), until_stopped())
+    parts = list(map(asyncio.create_task, work))
     finished, _ = await asyncio.wait(parts, return_when=asyncio.FIRST_COMPLETED)
     for part in finished:
         part.result()
 
 
-async def _beat() -> None:
+async def _beat(line: socket.socket) -> None:
     """Fails once the supervisor is gone, which ends the agent too."""
-    descriptor = int(os.environ[supervisor.HEARTBEAT_VARIABLE])
-    os.set_blocking(descriptor, False)
     while True:
         with contextlib.suppress(BlockingIOError):
-            os.write(descriptor, b".")
+            line.send(b".")
         await asyncio.sleep(supervisor.TICK_SECONDS)
 
 
@@ -87,7 +87,12 @@ async def _serve_metrics(agent: Agent, api: Api) -> None:
 
 
 async def _listen(application: web.Application, port: int) -> web.AppRunner:
+    runner = await _runner(application)
+    await web.TCPSite(runner, port=port).start()
+    return runner
+
+
+async def _runner(application: web.Application) -> web.AppRunner:
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
     await runner.setup()
-    await web.TCPSite(runner, port=port).start()
     return runner

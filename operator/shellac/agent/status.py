@@ -50,7 +50,7 @@ def describe_backends(agent: Agent) -> tuple[list[BackendStatus], list[str]]:
 def describe(agent: Agent) -> AgentStatus:
     active = agent.switchboard.active
     backends, certificates = describe_backends(agent)
-    return {
+    status: AgentStatus = {
         "pod": agent.settings.pod,
         "version": VERSION,
         "format": FORMAT,
@@ -75,6 +75,10 @@ def describe(agent: Agent) -> AgentStatus:
         "failedTasks": recent_failures(),
         "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
     }
+    # A pod is listed a moment after it starts, and may leave the list before it ends.
+    if agent.warmed and not agent.view.draining and (doubt := agent.members.doubt):
+        status["membersInDoubt"] = doubt
+    return status
 
 
 async def counters(agent: Agent) -> dict[str, Any]:

@@ -48,8 +48,15 @@ CASES = {
         "app: no",
     ),
     "an agent is locked out": (second(pod(1), agent(apiError={"message": "401"})), "Degraded", "Serving", "web-1: 401"),
+    "a pod is in doubt": (second(pod(1), agent(membersInDoubt="why")), "Degraded", "Serving", "web-1: no lease: why"),
     "an agent's task failed": (second(pod(1), agent(failedTasks=["lease"])), "Degraded", "Serving", "failed: lease"),
 }
+
+
+def test_invalidation_is_not_guaranteed_while_a_pod_is_in_doubt():
+    status = build_status(cache(replicas=2), second(pod(1), agent(membersInDoubt="why")), None)
+    condition = condition_of(status, "InvalidationGuaranteed")
+    assert (condition["status"], condition["reason"], condition["message"]) == ("False", "MembersInDoubt", "web-1: why")
 
 
 def test_refusals_show_in_the_message_and_their_number_changes_nothing():

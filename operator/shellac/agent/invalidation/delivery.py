@@ -40,6 +40,7 @@ class DeliveryReport:
     caveat: str = ""  # why there is no guarantee although every pod answered
     removed: int | None = None  # objects on all pods together, where Varnish can tell
     notes: tuple[str, ...] = ()
+    found: bool = False  # whether any pod that answered had such an object
 
     @cached_property
     def reply(self) -> dict[str, Any]:
@@ -236,11 +237,10 @@ class Delivery:
             self._loop.call_later(0.005, self._announce_commit)
         counts = [each for each in sending.removed.values() if any(each)]
         for reply, soft, groups in sending.replies:
-            if counts and outcome.removed is not None:
+            if counts:
                 first = sending.hard_groups if soft else 0
-                reply(
-                    replace(outcome, removed=sum(max((each[first + n] for n in groups), default=0) for each in counts))
-                )
+                removed = sum(max((each[first + n] for n in groups), default=0) for each in counts)
+                reply(replace(outcome, removed=None if outcome.removed is None else removed, found=removed > 0))
             else:
                 reply(outcome)
         for result in outcome.results:
@@ -258,7 +258,8 @@ class Delivery:
         # Varnish cannot tell what a ban, or the user's VCL, removes.
         uncounted = "bans" in sending.extras or "relayed" in sending.extras
         is_counted = not uncounted and len(sending.removed) > len({member.name for member in required} - {self._pod})
-        all_well = all_well and is_counted
+        doubt = self._members.doubt
+        all_well = all_well and is_counted and not doubt
         if all_well and self._all_well and self._all_well[0] is required:
             return self._all_well[1]
         applied = {self._pod: bool(sending.applied_here)}
@@ -272,7 +273,7 @@ class Delivery:
                 results.append(
                     {"pod": pod, "status": 200} if done else {"pod": pod, "status": 202, "note": _WAITED_OUT}
                 )
-        outcome = DeliveryReport(tuple(results), removed=0 if is_counted else None)
+        outcome = DeliveryReport(tuple(results), doubt, removed=0 if is_counted else None)
         if all_well:
             self._all_well = (required, outcome)
         return outcome

@@ -9,7 +9,7 @@ from functools import partial
 
 from _shellac.contracts.frames import Extras
 from _shellac.invalidation.bans import EVERYTHING
-from _shellac.invalidation.keys import EVERY_OBJECT, path_keys, url_key
+from _shellac.invalidation.keys import EVERY_OBJECT, KEY_BYTES, long_key_bans, path_keys, url_key
 from _shellac.invalidation.model import Invalidation, Refusal
 from _shellac.vcl import NO_GUARANTEE
 from _shellac.vcl.context import effective_spec
@@ -105,19 +105,35 @@ class Dispatcher:
 
     def _submit(self, invalidation: Invalidation, stored: Stored | None, reply: Reply) -> None:
         extras: Extras = {}
-        if invalidation.bans:
-            extras["bans"] = invalidation.bans
+        groups = _key_groups(invalidation, stored)
+        too_long = {key for group in (*groups, invalidation.lookalikes) for key in group if len(key) > KEY_BYTES}
+        if bans := invalidation.bans + [ban for key in too_long for ban in long_key_bans(key)]:
+            extras["bans"] = bans
         if invalidation.relayed:
             extras["relayed"] = invalidation.relayed
         if self._has_purge_hook and not invalidation.soft and (urls := stored.urls if stored else invalidation.urls):
             extras["purged"] = [(host or self._settings.cache, url) for host, url in urls]
-        answered = partial(self._answered, invalidation, time.monotonic(), reply)
-        groups = _key_groups(invalidation, stored)
-        self._delivery.submit(groups, invalidation.soft, extras, invalidation.kind == "ban", answered)
+        # These go first and are counted apart, since what the other keys find says nothing about them.
+        tried: list[DeliveryReport] = []
+        if lookalikes := _as_text([invalidation.lookalikes]):
+            self._delivery.submit(lookalikes, invalidation.soft, {}, False, tried.append)
+        answered = partial(self._answered, invalidation, time.monotonic(), tried, reply)
+        self._delivery.submit(_as_text(groups), invalidation.soft, extras, invalidation.kind == "ban", answered)
 
-    def _answered(self, invalidation: Invalidation, started: float, reply: Reply, outcome: DeliveryReport) -> None:
+    def _answered(
+        self,
+        invalidation: Invalidation,
+        started: float,
+        tried: list[DeliveryReport],
+        reply: Reply,
+        outcome: DeliveryReport,
+    ) -> None:
+        if tried and outcome.removed is not None:
+            outcome = replace(outcome, removed=outcome.removed + (tried[0].removed or 0))
         if self._invalidator.has_shellac_vcl is False and not invalidation.relayed:
             outcome = DeliveryReport(outcome.results, f"spec.vcl.fullOverride {NO_GUARANTEE}")
+        if invalidation.unless_found and outcome.status == 200 and not (tried[0] if tried else outcome).found:
+            return reply(invalidation.unless_found)
         if invalidation.notes:
             outcome = replace(outcome, notes=tuple(invalidation.notes))
         self._metrics.invalidation(invalidation.kind, outcome.reply["status"], time.monotonic() - started)
@@ -133,7 +149,7 @@ class Dispatcher:
         then()
 
 
-def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[str]:
+def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[list[str]]:
     """The keys as they were asked for, and then other names of the same objects, which must not count twice."""
     asked = [*invalidation.keys, *(url_key(*url) for url in invalidation.urls)]
     for path in invalidation.paths:
@@ -145,4 +161,9 @@ def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[str]:
         names = [key for url in stored.urls for key in (path_keys(*url) if invalidation.paths else [url_key(*url)])]
         names += (url_key(*url) for url in stored.urls)
         groups += [[key for key in names if key not in asked], stored.hash_keys]
-    return [" ".join(dict.fromkeys(group)) for group in groups if group]
+    return groups
+
+
+def _as_text(groups: list[list[str]]) -> list[str]:
+    texts = (" ".join(key for key in dict.fromkeys(group) if len(key) <= KEY_BYTES) for group in groups)
+    return list(filter(None, texts))

@@ -14,7 +14,7 @@ from _shellac.contracts.frames import SEQ, Vector
 
 from ...kube.client import MERGE_PATCH, ApiError, Body, Client
 from ..kube.discovery import cache_pods
-from ..kube.endpoints import SERVICE_LABEL
+from ..kube.endpoints import SERVICE_LABEL, Listed
 from ..kube.watch import collection_path
 from ..settings import Settings
 from . import timing
@@ -63,13 +63,16 @@ class Fence:
 
     async def read(self) -> tuple[Vector, bool]:
         """The record, and whether it is all that there is to know. Raises ApiError."""
-        slices = collection_path("endpointslices", self._settings.namespace)
-        selector = {"labelSelector": f"{SERVICE_LABEL}={self._settings.cache}"}
-        version, listing = await asyncio.gather(self.look(), self._client.items(slices, selector, _TIMEOUT))
+        version, pods = await asyncio.gather(self.look(), self.list_pods())
         # The peers of a pod that is not Ready in the list may have stopped waiting for it.
-        pods = cache_pods(listing, self._settings)
         listed = any(pod.serving and pod.endpoint.address == self._settings.address for pod in pods)
         return version.vector, listed and self._is_intact(version)
+
+    async def list_pods(self) -> list[Listed]:
+        """As they are now, unlike a watch that may have died in silence. Raises ApiError."""
+        slices = collection_path("endpointslices", self._settings.namespace)
+        selector = {"labelSelector": f"{SERVICE_LABEL}={self._settings.cache}"}
+        return cache_pods(await self._client.items(slices, selector, _TIMEOUT), self._settings)
 
     def _is_intact(self, version: _Version) -> bool:
         """A change that no other pod's entry explains may have removed one."""

@@ -9,5 +9,6 @@ class Flush(Enum):
     JOINED = "this pod is joining the others"
     MISSED_INVALIDATIONS = "this pod missed invalidations that no other pod can repeat"
     PEERS_GONE = "the pods that knew what this one missed are gone"
+    MEMBERS_IN_DOUBT = "pods that this one did not know of may have taken invalidations"
     PROFILES_CHANGED = "its objects are indexed for other invalidation profiles"
     INVALIDATION_FAILED = "varnishd did not apply an invalidation"

@@ -13,7 +13,7 @@ from _shellac.invalidation.model import Refusal
 from _shellac.invalidation.request import Request
 
 MAX_HEAD_BYTES = 64 << 10
-MAX_TARGET_BYTES = 8000
+MAX_TARGET_BYTES = 256 << 10  # Varnish takes 64 KiB, and a purge may escape every byte of that
 MAX_BODY_BYTES = 1 << 20
 
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
@@ -54,7 +54,10 @@ class RequestParser:
         if buffer[:1] in (b"\r", b"\n"):
             buffer[:] = buffer.lstrip(b"\r\n")
         end = _END_OF_HEAD.search(buffer, self._searched)
-        if (end.start() if end else len(buffer) - 2) > MAX_HEAD_BYTES:
+        line_length = found if (found := buffer.find(b"\n")) >= 0 else len(buffer)
+        if line_length > MAX_TARGET_BYTES:
+            raise Refusal(414, f"the URL is longer than {MAX_TARGET_BYTES} bytes")
+        if (end.start() if end else len(buffer) - 2) - line_length > MAX_HEAD_BYTES:
             raise Refusal(431, f"the request's headers are larger than {MAX_HEAD_BYTES} bytes")
         if not end:
             self._searched = max(len(buffer) - 2, 0)
@@ -63,8 +66,6 @@ class RequestParser:
         del buffer[: end.end()]
         if not (first := _REQUEST_LINE.match(head)):
             raise Refusal(400, "this is not an HTTP/1 request")
-        if len(first[2]) > MAX_TARGET_BYTES:
-            raise Refusal(414, f"the URL is longer than {MAX_TARGET_BYTES} bytes")
         headers = dict(_headers(head[first.end() :]))
         connection = headers.get("connection", "").lower()
         self.keep_alive = "close" not in connection and first[3] == "1"

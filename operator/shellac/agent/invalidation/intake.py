@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from dataclasses import replace
 from functools import partial
@@ -37,6 +38,14 @@ class Intake:
         self._settings = settings
         self._dispatcher = dispatcher
         self._invalidator = invalidator
+        self._open = asyncio.Event()
+
+    def open(self) -> None:
+        self._open.set()
+
+    async def opened(self) -> None:
+        """Requests wait for this, since a new agent could only refuse them."""
+        await self._open.wait()
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
@@ -62,7 +71,7 @@ class Intake:
                 self.record(refusal)
             reply(refusal)
         else:
-            is_final = not (invalidation.bans or invalidation.relayed)
+            is_final = not (invalidation.bans or invalidation.relayed or invalidation.unless_found)
             self._dispatcher.carry_out(
                 invalidation, reply if is_final else partial(self._answered, invalidation, reply)
             )
@@ -95,7 +104,7 @@ class Intake:
         except Refusal:
             invalidation = Invalidation("broadcast")
         return (
-            replace(invalidation, relayed=relayed)
+            replace(invalidation, relayed=relayed, unless_found=None)
             if self._invalidator.has_shellac_vcl
             else Invalidation("broadcast", relayed=relayed)
         )

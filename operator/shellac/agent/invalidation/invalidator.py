@@ -13,7 +13,7 @@ import itertools
 import logging
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -157,8 +157,13 @@ class Invalidator:
         for ban in bans:
             self._send(job, f"shellac-ban: {ban}\r\n")
             self.new_bans.set()
-        for host, url in batch.get("purged", ()):
-            self._await(job, self._hooks.ask("purge", {"Host": host}, url, "PURGE"))
+        if purged := batch.get("purged"):
+            self._await(job, self._run_hooks(purged))
+
+    async def _run_hooks(self, urls: Iterable[tuple[str, str]]) -> None:
+        """After the keys, which could not count an object that the way to vcl_purge has removed."""
+        await self._control.ask("apply", {})
+        await asyncio.gather(*(self._hooks.ask("purge", {"Host": host}, url, "PURGE") for host, url in urls))
 
     def _send_keys(self, job: _Job, removed: list[int], kind: str, text: str) -> None:
         """Adds a count to `removed` for each group. A large one takes several headers."""

@@ -2,7 +2,8 @@
 
 A lease runs from the moment that the pod asked, so no pause or delay can stretch it. It is granted when the pod has
 caught up with a majority of the pods: an invalidation is only answered 200 when those that missed it are no majority,
-so any majority holds one that has it. Failing a majority, a clear fence grants it.
+so any majority holds one that has it. Failing a majority, a clear fence grants it. Neither does while
+the members are in doubt.
 """
 
 from __future__ import annotations
@@ -56,7 +57,8 @@ class Lease:
         self._first_try: float | None = None
         self._first_majority: float | None = None  # of the current pods, since the lease ran out
         self._fence_due = 0.0
-        self._given_up = self._reading_fence = False
+        self._given_up = self._reading_fence = self._confirming = False
+        self._lapsed_in_doubt = False
 
     @property
     def held(self) -> bool:
@@ -91,6 +93,8 @@ class Lease:
             self._until, self._indexed_as, self._last_members = state["until"], state["index"], state["members"]
             self._journal.resume(state["vector"], self._until)
             self._mesh.joined = True
+            if state.get("inQuestion"):
+                self._members.question(overdue=True)
 
     def _start_round(self) -> None:
         current = _Round(time.time())
@@ -98,6 +102,8 @@ class Lease:
         for member in self._members.known.values():
             if member.connected:
                 spawn(self._ask(member, current))
+        if self._members.in_question:
+            spawn(self._confirm_members())
         self._grant_if_due(current)
         if self._mesh.joined and self._until - current.started < timing.LEASE - 2 * timing.RENEW_EVERY:
             spawn(self._ask_fence())
@@ -119,12 +125,28 @@ class Lease:
         self._members.refresh()
         self._grant_if_due(current)
 
+    async def _confirm_members(self) -> None:
+        if self._confirming:
+            return
+        self._confirming, asked = True, time.monotonic()
+        try:
+            with contextlib.suppress(ApiError):
+                self._members.confirm(await self._fence.list_pods(), asked)
+        finally:
+            self._confirming = False
+
+    def _knows_members(self) -> bool:
+        """An open question only lets a lease go on: once it has run out, others may have stopped waiting for it."""
+        in_doubt = bool(self._members.doubt) or (self._members.in_question and not self.held)
+        self._lapsed_in_doubt |= in_doubt and not self.held
+        return not in_doubt
+
     def _grant_if_due(self, current: _Round) -> None:
         required = self._members.required
         answered = {member: current.vectors[member] for member in required if member in current.vectors}
         if self._mesh.joined:
             answered = {member: vector for member, vector in answered.items() if not self._journal.behind(vector)}
-        if current.granted or not self._members.is_majority(len(answered) + 1):
+        if current.granted or not self._knows_members() or not self._members.is_majority(len(answered) + 1):
             return
         if not self._mesh.joined:
             # Every pod should know of this one before it caches; one that is dead is not waited for long.
@@ -132,6 +154,10 @@ class Lease:
                 return
             self._journal.flush(Flush.JOINED, *current.vectors.values())
             self._mesh.joined, self._indexed_as = True, self.index
+        elif not (self.held or required) and current.started < (self._first_try or 0) + 2 * timing.REDIAL:
+            return  # A new agent's list may be an old copy, so a pod that it lacks gets the time to call.
+        elif self._lapsed_in_doubt:
+            self._journal.flush(Flush.MEMBERS_IN_DOUBT, self._missed, *current.vectors.values())
         elif self._journal.behind(self._missed):
             self._journal.flush(Flush.MISSED_INVALIDATIONS, self._missed)
         elif not self.held and not self._same_company(answered):
@@ -141,7 +167,7 @@ class Lease:
                 return
             self._journal.flush(Flush.PEERS_GONE)
         current.granted, self._missed, self._cleared = True, {}, list(answered.values())
-        self._first_majority = None
+        self._first_majority, self._lapsed_in_doubt = None, False
         self._fence.caught_up(current.started)
         self._last_members = [member.key for member in required]
         spawn(self._grant(current.started))
@@ -170,6 +196,7 @@ class Lease:
         finally:
             self._reading_fence = False
         is_recent = started - self._until < timing.ADVERTISED / 2
+        is_whole = is_whole and self._knows_members() and not self._lapsed_in_doubt
         if self._journal.behind(record):
             self._missed = record
         elif is_whole and not self._journal.behind(self._missed) and self._is_cleared(record) and is_recent:
@@ -189,7 +216,8 @@ class Lease:
             self._journal.flush(Flush.PROFILES_CHANGED)
         until = max(since + timing.LEASE, self._until)
         state = {"until": until, "index": self.index, "members": self._last_members}
-        text = json.dumps(state | {"vector": self._journal.advertised()}, separators=(",", ":"))
+        state |= {"inQuestion": self._members.in_question, "vector": self._journal.advertised()}
+        text = json.dumps(state, separators=(",", ":"))
         with contextlib.suppress(VarnishUnreachable):
             if not self._given_up and await self._invalidator.write_lease(until, text):
                 self._until = max(until, self._until)

@@ -2,6 +2,10 @@
 
 The API server's list alone would not do: it lags, and it can be unreachable. A pod also counts while this one or any
 peer has lately renewed its lease, and for one lease after it leaves the list without a goodbye.
+
+A majority proves nothing if it is counted among the wrong pods. So a pod is in doubt while the list lacks it, and while
+there is a sign that the list is out of date and the API server does not confirm it. In doubt it neither renews its
+lease nor answers 200. An API server that is merely away is no such sign.
 """
 
 from __future__ import annotations
@@ -13,7 +17,9 @@ from dataclasses import dataclass, field
 from ..kube.endpoints import Listed
 from . import timing
 
-_NEVER = float("-inf")
+_NEVER, _FOR_EVER = float("-inf"), float("inf")
+_UNLISTED = "this pod is not an endpoint of the cache's headless Service, so it cannot tell which pods there are"
+_UNCONFIRMED = "pods have left or come, and the API server does not confirm this pod's list of them"
 
 
 def member_key(name: str, address: str) -> str:
@@ -53,6 +59,34 @@ class Members:
         self.listed_once = False
         self.listeners = [on_change]
         self._last: object = None
+        self._is_listed = False
+        self._first_question, self._last_question = _FOR_EVER, _NEVER  # since the list was confirmed
+
+    @property
+    def in_question(self) -> bool:
+        return self._first_question < _FOR_EVER
+
+    @property
+    def doubt(self) -> str:
+        """Why there may be pods that this one does not know of, if there may."""
+        if not self._is_listed:
+            return _UNLISTED
+        return _UNCONFIRMED if self._first_question < time.monotonic() - timing.CONFIRM else ""
+
+    def question(self, *, overdue: bool = False) -> None:
+        self._last_question = time.monotonic()
+        self._first_question = min(self._first_question, _NEVER if overdue else self._last_question)
+
+    def confirm(self, pods: Iterable[Listed], asked: float) -> None:
+        """`pods` is the API server's answer to a request from that time."""
+        counted = {self.own_key, *(key for key, member in self.known.items() if member.has_served)}
+        if all(member_key(pod.endpoint.name, pod.endpoint.address) in counted for pod in pods if pod.serving):
+            self._first_question = _FOR_EVER if self._last_question < asked else asked
+
+    def turned_away(self, key: str) -> None:
+        """A caller with an unknown token may be a new pod, whose token this one can no longer read."""
+        if all(member.key != key for member in self.required):
+            self.question()
 
     def get(self, key: str) -> Member:
         if key not in self.known:
@@ -64,10 +98,13 @@ class Members:
         deadline = time.monotonic() + timing.WAIT_OUT
         for member in self.known.values():
             member.listed_until = min(member.listed_until, deadline)
+        self._is_listed = False
         for pod in pods:
-            if pod.endpoint.address != own_address:
+            if pod.endpoint.address == own_address:
+                self._is_listed = True
+            else:
                 member = self.get(member_key(pod.endpoint.name, pod.endpoint.address))
-                member.listed_until = float("inf")
+                member.listed_until = _FOR_EVER
                 member.has_served |= pod.serving
         self.listed_once = True
         self.refresh()
@@ -98,6 +135,9 @@ class Members:
             member.has_served, member.fenced, member.leased = True, False, now
         self.known = {key: member for key, member in self.known.items() if key in leased or member.listed_until > now}
         self.required = [member for member in self.known.values() if member.has_served and not member.left]
+        # The pods that replace these could be a majority of their own.
+        if sum(member.left and member.listed_until == _FOR_EVER for member in self.known.values()) > len(self.required):
+            self.question()
         summary = (self.heard_lately, self.required, {key: self.is_on_ring(key) for key in self.known})
         if summary != self._last:
             self._last = summary

@@ -1,6 +1,6 @@
 """The agents' connections to each other. Each dials every other, asks on that connection, and answers on theirs.
 
-hello (with a key made from the token)  ->  welcome (the position, or none before a first lease)
+hello (namespace, key from the token)   ->  welcome (the position, or none before a first lease)
 batch                                   ->  ack, once it is applied
 ping (the position)                     ->  the batches that the asker missed, then pong (the position)
 commit, leaving, bye, handoff
@@ -35,6 +35,7 @@ from _shellac.contracts.frames import (
 
 from ..tasks import keep_running, settle, woken
 from ..tokens import Tokens
+from . import timing
 from .channel import Channel
 from .invalidator import Invalidator
 from .journal import Journal
@@ -45,7 +46,7 @@ _KEPT_OUTCOMES = 1000
 
 class Mesh:
     def __init__(
-        self, origin: str, members: Members, journal: Journal, invalidator: Invalidator, tokens: Tokens
+        self, origin: str, namespace: str, members: Members, journal: Journal, invalidator: Invalidator, tokens: Tokens
     ) -> None:
         self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
@@ -54,6 +55,7 @@ class Mesh:
         self.on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object] = lambda *_: None
         self.is_stalled: Callable[[], bool] = lambda: False  # whether this pod's varnishd hangs
         self.origin = origin
+        self._namespace = namespace
         self._members = members
         self._journal = journal
         self._invalidator = invalidator
@@ -115,16 +117,19 @@ class Mesh:
             with contextlib.suppress(OSError):
                 async with asyncio.timeout(1):
                     await asyncio.get_running_loop().create_connection(lambda c=channel: c, member.address, ports.MESH)  # type: ignore[misc]
-                key = next(iter(self._tokens.keys("mesh")), "")
-                channel.send(encode({"type": "hello", "from": self._members.own_key, "to": member.key, "key": key}))
+                channel.send(encode(self._hello(member)))
                 while not await woken(lost, 1) and self._members.known.get(member.key) is member:
                     pass
             channel.close()
             self._outgoing.pop(member, None)
             member.connected, member.vouches_for = False, frozenset()
             self._members.refresh()
-            await woken(wake, 0.25)
+            await woken(wake, timing.REDIAL)
         del self._dialing[member]
+
+    def _hello(self, member: Member) -> Hello:
+        own, key = self._members.own_key, next(iter(self._tokens.keys("mesh")), "")
+        return {"type": "hello", "from": own, "to": member.key, "namespace": self._namespace, "key": key}
 
     def _hear(self, member: Member, channel: Channel, frame: Frame, line: bytes) -> None:
         if frame["type"] == "ack":
@@ -194,10 +199,21 @@ class Mesh:
         else:
             channel.send(encode({"type": "ack", "seq": seq, "ok": ok, "refusal": refusal, "removed": removed}))
 
-    def _greet(self, channel: Channel, frame: Hello) -> None:
+    def _admits(self, frame: Hello) -> bool:
+        """A copy of the cache that was restored into another namespace has the token too."""
+        is_near = (
+            frame["namespace"] == self._namespace if "namespace" in frame else frame["from"] in self._members.known
+        )
+        if not is_near or frame["to"] != self._members.own_key:
+            return False
         shown = str(frame["key"]).encode()
-        known = any(hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh"))
-        if not known or frame["to"] != self._members.own_key or not self.resumed:
+        if not any(hmac.compare_digest(shown, key.encode()) for key in self._tokens.keys("mesh")):
+            self._members.turned_away(frame["from"])
+            return False
+        return True
+
+    def _greet(self, channel: Channel, frame: Hello) -> None:
+        if not (self._admits(frame) and self.resumed):
             channel.close()
             return
         channel.peer = frame["from"]

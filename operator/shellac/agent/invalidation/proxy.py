@@ -1,14 +1,23 @@
-"""The server on the invalidation port. A client that is slow, or gone, holds up nobody and cancels nothing."""
+"""The server on the invalidation port. A client that is slow, or gone, holds up nobody and cancels nothing.
+
+The connections come from the supervisor, which keeps them open for the next agent.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
+import socket
 import time
+from functools import partial
 from http import HTTPStatus
 
+from _shellac.contracts import ports
 from _shellac.invalidation.model import Refusal
 
+from ..supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
+from ..tasks import settle, until
 from .delivery import DeliveryReport
 from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, RequestParser
 from .intake import Intake
@@ -17,6 +26,7 @@ MOST_CONNECTIONS = 1000
 _MOST_BUFFERED = 16 << 20
 _REQUEST_SECONDS = 10
 _IDLE_SECONDS = 300
+_SPARED_SECONDS = 1  # A connection that is newer may have a request that has not been read.
 _EXTRA_HEADERS = {401: b"WWW-Authenticate: Bearer\r\n", 429: b"Retry-After: 1\r\n"}
 _HEADS = {
     status.value: b"HTTP/1.1 %d %s\r\nContent-Type: application/json\r\n%s"
@@ -31,10 +41,27 @@ class Proxy:
         self.draining = False
         self.connections: set[Connection] = set()
 
-    def accept(self, *, via_traffic: bool = False) -> Connection:
+    async def serve(self, line: socket.socket) -> None:
+        """Returns when the supervisor is gone."""
+        await self.intake.opened()
+        while await until(self._make_room, float("inf")):
+            try:
+                message, descriptors, *_ = socket.recv_fds(line, 1, 1)
+            except BlockingIOError:
+                await _readable(line)
+                continue
+            if not message:
+                return
+            for descriptor in descriptors:
+                lent = socket.socket(fileno=descriptor)
+                await asyncio.get_running_loop().connect_accepted_socket(partial(Connection, self, lent), lent)
+
+    def _make_room(self) -> bool:
         if len(self.connections) >= MOST_CONNECTIONS:
-            min(self.connections, key=lambda connection: (connection.busy, connection.since)).abort()
-        return Connection(self, via_traffic)
+            oldest = min(self.connections, key=lambda connection: (connection.busy, connection.since))
+            if not oldest.busy and oldest.since < time.monotonic() - _SPARED_SECONDS:
+                oldest.abort()
+        return len(self.connections) < MOST_CONNECTIONS
 
     async def sweep(self) -> None:
         while True:
@@ -47,14 +74,26 @@ class Proxy:
                     connection.abort()
 
 
+async def _readable(line: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    future = loop.create_future()
+    loop.add_reader(line.fileno(), settle, future, None)
+    try:
+        await future
+    finally:
+        loop.remove_reader(line.fileno())
+
+
 class Connection(asyncio.Protocol):
-    def __init__(self, proxy: Proxy, via_traffic: bool) -> None:
+    def __init__(self, proxy: Proxy, lent: socket.socket) -> None:
         self.parser = RequestParser()
         self.since = time.monotonic()
         self.busy = False
         self.finished = False
         self._proxy = proxy
-        self._via_traffic = via_traffic
+        self._socket = lent
+        self._via_traffic = lent.getsockname()[1] == ports.VIA_TRAFFIC
+        self._owes_reply = False
         self._source = ""
         self._reading = self._client_done = self._blocked = self._paused = self._bodiless = False
 
@@ -65,6 +104,8 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._proxy.connections.discard(self)
+        with contextlib.suppress(OSError):  # This tells the supervisor to close its copy.
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def abort(self) -> None:
         self._proxy.connections.discard(self)
@@ -73,6 +114,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self.finished:
             return
+        self._note_debt(True)
         if not self.parser.midway:
             self.since = time.monotonic()
         self.parser.buffer += data
@@ -101,6 +143,7 @@ class Connection(asyncio.Protocol):
                 pass
         finally:
             self._reading = False
+        self._note_debt(self.busy or self.parser.midway)
         if not self.busy and not self._transport.is_closing():
             if self._client_done:
                 self._transport.close()
@@ -137,12 +180,22 @@ class Connection(asyncio.Protocol):
         self.finished = not self.parser.keep_alive or (self._proxy.draining and not self.parser.midway)
         close = b"Connection: close\r\n" if self.finished else b""
         head = b"%s%sContent-Length: %d\r\n\r\n" % (_HEADS[outcome.status], close, len(body))
+        # Before the reply, since its client may send the next request at once.
+        self._note_debt(self.parser.midway and not self.finished)
         self._write(head if self._bodiless else head + body)
         if self.finished and not self._transport.is_closing():
             # Closing with unread input would reset the connection and lose the reply.
             self.parser = RequestParser()
             self._transport.write_eof()
         self._read_on()
+
+    def _note_debt(self, owes_reply: bool) -> None:
+        """If the agent ends while it owes a reply, the supervisor resets the connection."""
+        if owes_reply != self._owes_reply and not self._transport.is_closing():
+            self._owes_reply = owes_reply
+            self._socket.setsockopt(
+                socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE if owes_reply else ORDERLY_CLOSE
+            )
 
     def _write(self, data: bytes) -> None:
         if not self._transport.is_closing():

@@ -14,6 +14,7 @@ from ..varnish.control import BROKEN, Answer, Control, instruction
 Url = tuple[str, str]  # host ("" for any) and path with query
 
 _OTHER_HOST, _OTHER_URL = "shellac.invalid", "/shellac-probe"
+_SURELY_TAKEN_BYTES = 8000
 
 
 @dataclass
@@ -29,24 +30,29 @@ class Resolver:
 
     def is_needed(self, urls: list[Url]) -> bool:
         lookups = self.lookups
-        if lookups.changes_urls or lookups.own_hash:
+        if lookups.changes_urls or lookups.own_hash or any(map(_may_be_too_long, urls)):
             return bool(urls)
         return lookups.changes_queries and any("?" in url for _, url in urls)
 
     def resolve(self, urls: list[Url], done: Callable[[Stored | Refusal], None]) -> None:
         probes = {url: self._probes(*url) for url in urls}
         waiting = sum(map(len, probes.values()))
+        # varnishd hangs up on a request that is too long, which would fail the lookups behind it too.
+        own_connections = {url: Control() for url in probes if _may_be_too_long(url)}
         answers: dict[Url, dict[str, Answer]] = {url: {} for url in probes}
 
         def answered(url: Url, name: str, answer: Answer) -> None:
             nonlocal waiting
             answers[url][name], waiting = answer, waiting - 1
+            if url in own_connections and len(answers[url]) == len(probes[url]):
+                own_connections[url].close()
             if not waiting:
                 done(_stored(answers))
 
         for url, requests in probes.items():
+            control = own_connections.get(url, self._control)
             for name, request in requests.items():
-                self._control.send(request, lambda answer, url=url, name=name: answered(url, name, answer))  # type: ignore[misc]
+                control.send(request, lambda answer, url=url, name=name: answered(url, name, answer))  # type: ignore[misc]
 
     def _probes(self, host: str, url: str) -> dict[str, bytes]:
         secure = {"Host": host or self._cache, "X-Forwarded-Proto": "https"}
@@ -60,9 +66,15 @@ class Resolver:
         return probes
 
 
+def _may_be_too_long(url: Url) -> bool:
+    return len(url[0]) + len(url[1]) > _SURELY_TAKEN_BYTES
+
+
 def _stored(answers: dict[Url, dict[str, Answer]]) -> Stored | Refusal:
     stored = Stored()
     for (host, url), found in answers.items():
+        if _may_be_too_long((host, url)) and any(answer.status == BROKEN for answer in found.values()):
+            continue  # no visitor can ask for it in this spelling, and its key finds the shorter ones
         if any(answer.status <= BROKEN for answer in found.values()):
             return Refusal(503, "this pod's varnishd does not answer")
         own = found["https"]

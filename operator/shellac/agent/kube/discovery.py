@@ -30,7 +30,9 @@ from .sources import Sources
 
 def cache_pods(slices: Iterable[Body], settings: Settings) -> list[Listed]:
     own = (piece for piece in slices if piece["metadata"].get("labels", {}).get(SERVICE_LABEL) == settings.cache)
-    return of_one_family(listed(own, lambda _: ports.TRAFFIC, lambda _: ()), settings.address)
+    pods = listed(own, lambda _: ports.TRAFFIC, lambda _: ())
+    # A slice that was restored from a backup can list the pods of another namespace.
+    return of_one_family((pod for pod in pods if pod.namespace in ("", settings.namespace)), settings.address)
 
 
 class Discovery:

@@ -25,6 +25,7 @@ class Listed:
     endpoint: Endpoint
     serving: bool
     terminating: bool
+    namespace: str = ""  # of the pod, if the slice names it
 
 
 def listed(slices: Iterable[Body], port_of: Callable[[Body], int | None], resolve: Resolve) -> Iterator[Listed]:
@@ -35,7 +36,8 @@ def listed(slices: Iterable[Body], port_of: Callable[[Body], int | None], resolv
             conditions = entry.get("conditions") or {}
             ready = conditions.get("ready") is not False
             first = entry["addresses"][0]  # the others have no defined meaning
-            pod = (entry.get("targetRef") or {}).get("name", "")
+            target = entry.get("targetRef") or {}
+            pod, namespace = target.get("name", ""), target.get("namespace", "")
             for address in resolve(first) if piece.get("addressType") == "FQDN" else _canonical(first):
                 endpoint = Endpoint(
                     name=pod if re.fullmatch(r"[\w.-]+", pod, re.ASCII) else _name_for(address),
@@ -46,7 +48,9 @@ def listed(slices: Iterable[Body], port_of: Callable[[Body], int | None], resolv
                     node=entry.get("nodeName", ""),
                     for_zones=tuple(zone["name"] for zone in (entry.get("hints") or {}).get("forZones") or []),
                 )
-                yield Listed(endpoint, conditions.get("serving", ready), conditions.get("terminating", False))
+                yield Listed(
+                    endpoint, conditions.get("serving", ready), conditions.get("terminating", False), namespace
+                )
 
 
 def of_one_family(entries: Iterable[Listed], own_address: str) -> list[Listed]:

@@ -74,7 +74,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
         _vcl_consistent(seen),
         _backends_available(seen, sick),
         _progressing(None if failed else waiting),
-        _invalidation_guaranteed(cache),
+        _invalidation_guaranteed(cache, seen),
     ]
     if hold and hold.reason in STALLED:  # Flux and other readers of kstatus take this as a failure
         conditions.append(_condition("Stalled", "True", hold.reason, hold.message))
@@ -195,7 +195,11 @@ def _progressing(waiting: Hold | None) -> Condition:
     return _condition("Progressing", "False", "Settled", "nothing is under way")
 
 
-def _invalidation_guaranteed(cache: Checked) -> Condition:
+def _invalidation_guaranteed(cache: Checked, seen: Observation) -> Condition:
+    if doubts := [
+        f"{name}: {each['membersInDoubt']}" for name, each in seen.agents.items() if "membersInDoubt" in each
+    ]:
+        return _condition("InvalidationGuaranteed", "False", "MembersInDoubt", "; ".join(doubts))
     if supports_invalidation(cache.spec):
         return _condition("InvalidationGuaranteed", "True", "Included", "the VCL includes shellac.vcl")
     return _condition("InvalidationGuaranteed", "False", "NoInclude", f"spec.vcl.fullOverride {NO_GUARANTEE}")

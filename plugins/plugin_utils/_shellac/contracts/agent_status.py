@@ -94,6 +94,7 @@ class AgentStatus(TypedDict):
     ready: bool
     draining: bool
     caching: bool
+    membersInDoubt: NotRequired[str]  # why the pod gets no lease and answers no invalidation with 200
     vcl: VCLStatus
     backends: list[BackendStatus]
     certificateProblems: list[str]  # of backends that have other endpoints left
@@ -128,6 +129,7 @@ def vcl_problem(failure: VCLFailure) -> Problem:
 
 def agent_problems(status: AgentStatus) -> list[str]:
     """What is wrong with an agent whose pod may still be serving."""
-    problems = [f"a background task of the agent failed: {task}" for task in status["failedTasks"]]
+    problems = [f"no lease: {status['membersInDoubt']}"] if "membersInDoubt" in status else []
+    problems += [f"a background task of the agent failed: {task}" for task in status["failedTasks"]]
     problems += status["certificateProblems"]
     return [status["apiError"]["message"], *problems] if status["apiError"] else problems

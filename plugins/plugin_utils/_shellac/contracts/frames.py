@@ -51,7 +51,10 @@ class Commit(TypedDict):
     seq: int
 
 
-Hello = TypedDict("Hello", {"type": Literal["hello"], "from": str, "to": str, "key": str})
+# A caller that names no namespace has to be in the list of pods.
+Hello = TypedDict(
+    "Hello", {"type": Literal["hello"], "from": str, "to": str, "namespace": NotRequired[str], "key": str}
+)
 # The pods that have asked the sender for a lease lately.
 Vouch = TypedDict("Vouch", {"type": Literal["vouch"], "for": list[str]})
 

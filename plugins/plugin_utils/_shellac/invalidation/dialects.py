@@ -4,10 +4,13 @@ A mark is a part of a request that says more than "this URL": a header of any fo
 profile is on, or a pattern in the target. A form may take a request only if it reads every one of its marks. So nothing
 that a client means is dropped in silence, and one profile cannot take another's requests. If no form may, the table
 also tells what would have to be set.
+
+A URL may really have the characters of a pattern. So whatever else comes of such a request, that URL is purged too.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable, Mapping
@@ -97,10 +100,33 @@ class Dialects:
         if not request.target.startswith("/"):
             request.headers["host"], request.target = split_url(request.target)
         marks = _marks(request)
+        literal = None if marks.isdisjoint(_TARGET_MARKS) else self._literally(request, marks)
+        try:
+            if not (form := self._form(request, marks)):
+                raise Refusal(400, _what_to_set(request, marks))
+            invalidation = form.read(self._context, request)
+        except Refusal as refusal:
+            if not literal:
+                raise
+            literal.unless_found = refusal
+            return literal
+        if literal and invalidation.bans:
+            invalidation.urls = literal.urls
+        return invalidation
+
+    def _form(self, request: Request, marks: frozenset[str]) -> Form | None:
         for form in self._forms:
             if request.method in form.methods and form.fits(request, marks):
-                return form.read(self._context, request)
-        raise Refusal(400, _what_to_set(request, marks))
+                return form
+        return None
+
+    def _literally(self, request: Request, marks: frozenset[str]) -> Invalidation | None:
+        """What the request asks for if its target is just a URL, and it is about that URL."""
+        with contextlib.suppress(Refusal):
+            if form := self._form(request, marks.difference(_TARGET_MARKS)):
+                invalidation = form.read(self._context, request)
+                return invalidation if invalidation.urls or invalidation.paths else None
+        return None
 
 
 def _marks(request: Request) -> frozenset[str]:
@@ -131,7 +157,7 @@ def _what_to_set(request: Request, marks: frozenset[str]) -> str:
     sent = f"{method} with {' and '.join(sorted(marks))[:200]}" if marks else method
     fitting = [form for form in FORMS if form.fits(request, marks) and (marks or method in form.methods)]
     profiles = dict.fromkeys(name for form in fitting if method in form.methods for name in form.profiles)
-    literal = "; to purge that very URL, add X-Purge-Method: exact" if marks & {_REGEX, _WILDCARD} else ""
+    literal = "; if that very URL is meant, add X-Purge-Method: exact" if marks & {_REGEX, _WILDCARD} else ""
     if method == "BAN" and not marks:
         return "BAN needs X-Ban-Expression or X-Vinyl-Ban, or the client's name in spec.invalidation.profiles"
     if profiles:

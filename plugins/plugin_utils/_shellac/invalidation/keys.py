@@ -15,6 +15,8 @@ EVERY_OBJECT = "shellac:all"
 URL, QUERIES, HASH, PART = "u:", "q:", "h:", "shellac:part:"
 OWN_PREFIXES = (URL, QUERIES, HASH, PART, EVERY_OBJECT)
 URL_BYTES = 2000  # longer URLs that start alike share a key
+KEY_BYTES = 8192  # a longer key may not fit into a header of the agent's instruction
+_BANNED_BYTES = 500
 
 # What follows a "%" that stands for its character. Controls, the space, # % & + , / ; = and ? mean more when escaped.
 DECODED = r"(?![01].|2[0356BCF]|3[BDF]|7F)[0-9A-Fa-f]{2}"
@@ -22,8 +24,6 @@ DOT_SEGMENT = r"^([^?]*?/)(?:(?!\.\.?/)[^/?]*/\.\.|\.)(?:/|(?=\?|$))"
 
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _DECODED = re.compile(f"%({DECODED})")
-_DOT_SEGMENT = re.compile(DOT_SEGMENT)
-_ABOVE_THE_ROOT = re.compile(r"^(?:/\.\.)+(?=/)")
 _PLAIN = re.compile(r"[^%,\x00-\x20\x7f]*")
 
 
@@ -31,10 +31,23 @@ def normal_url(url: str) -> str:
     if "/." in url or not _PLAIN.fullmatch(url):
         url = _ESCAPE.sub(lambda escape: escape[0].upper(), safe_url(url))
         url = _DECODED.sub(lambda escape: chr(int(escape[1], 16)), url).replace(",", "%2C")
-        while url != (url := _DOT_SEGMENT.sub(r"\1", url)):
-            pass
-        url = _ABOVE_THE_ROOT.sub("", url)
+        url = _without_dot_segments(url)
     return url[:URL_BYTES]
+
+
+def _without_dot_segments(url: str) -> str:
+    """In one pass, since DOT_SEGMENT over and over would take minutes for a long URL."""
+    path, mark, query = url.partition("?")
+    root, *segments = path.split("/")
+    kept: list[str] = []
+    for segment in segments:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if path.endswith(("/.", "/..")):
+        kept.append("")
+    return "/".join([root, *kept]) + mark + query
 
 
 def url_key(host: str, url: str) -> str:
@@ -52,11 +65,18 @@ def _site(host: str) -> str:
     return safe_url(host.removesuffix(".")).replace(",", "%2C")
 
 
+def long_key_bans(key: str) -> list[str]:
+    """For the objects with a key that starts as this one does."""
+    pattern = one_word(f"(?:^|[ ,]){re.escape(key[:_BANNED_BYTES])}")
+    return [f"obj.http.{header} ~ {pattern}" for header in ("X-HashTwo", "xkey")]
+
+
 def as_plain_bans(keys: Iterable[str]) -> Iterator[str]:
     """The nearest thing to these keys for VCL that does not index its objects."""
     for key in keys:
         if url := re.fullmatch(r"([uq]):([^/]*)(/.*)", key):
-            path = re.escape(url[3]).replace("%2C", "(?:,|%2C)") + ("$" if url[1] == "u" else "[?]")
+            end = "" if len(url[3]) == URL_BYTES else "$" if url[1] == "u" else "[?]"
+            path = re.escape(url[3]).replace("%2C", "(?:,|%2C)") + end
             yield f"req.url ~ {one_word(f'^{path}')}{_host_condition(url[2])}"
         elif key == EVERY_OBJECT:
             yield "obj.status != 0"

@@ -9,8 +9,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-MAX_KEY_BYTES = 8192
-
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _BLANKS = re.compile(r"[ \t,]+")
 _UNSAFE_IN_URL = re.compile(r"[\x00-\x20\x7f]")
@@ -37,6 +35,10 @@ class Invalidation:
     bans: list[str] = field(default_factory=list)
     everything: bool = False
     notes: list[str] = field(default_factory=list)  # for the reply, such as that more was removed than was asked for
+    # A URL or a tag can look like a pattern. It is purged as it stands, and the client gets this refusal if that finds
+    # nothing. Where only some of the keys look so, `lookalikes` has those.
+    unless_found: Refusal | None = None
+    lookalikes: list[str] = field(default_factory=list)
     refresh: bool = False  # fetch the URLs again afterwards
     relayed: str = ""  # a whole request, to be repeated to every pod's VCL
 
@@ -55,10 +57,7 @@ def safe_url(url: str) -> str:
 
 def tag_keys(tags: Iterable[str]) -> list[str]:
     """Split as the xkey module splits an object's. No header holds a control character, so those match nothing."""
-    keys = [key for tag in tags for key in _BLANKS.split(CONTROL.sub(_percent, tag)) if key]
-    if any(len(key) > MAX_KEY_BYTES for key in keys):
-        raise Refusal(413, f"a key is longer than {MAX_KEY_BYTES} bytes")
-    return keys
+    return [key for tag in tags for key in _BLANKS.split(CONTROL.sub(_percent, tag)) if key]
 
 
 def _percent(match: re.Match[str]) -> str:

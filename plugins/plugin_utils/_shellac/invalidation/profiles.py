@@ -20,7 +20,7 @@ TAG_HEADERS: dict[str, tuple[TagHeader, ...]] = {
     "wagtail": (),
     "magento": (TagHeader("X-Magento-Tags"),),
     "fos": (TagHeader("X-Cache-Tags"),),
-    "drupal": (TagHeader("Cache-Tags"), TagHeader("Purge-Cache-Tags"), TagHeader("X-Drupal-Cache-Tags")),
+    "drupal": tuple(map(TagHeader, ("Cache-Tags", "Purge-Cache-Tags", "X-Drupal-Cache-Tags", "X-Cache-Tags"))),
     "shopware": (),
     "api-platform": (TagHeader("Cache-Tags"), TagHeader("Surrogate-Key")),
     "wordpress": (TagHeader("X-Cache-Tags"),),

@@ -9,17 +9,17 @@ from urllib.parse import unquote
 
 from .bans import by_bans, matching
 from .model import Invalidation, Refusal, bare_host, tag_keys, wire_text
-from .profiles import TYPO3_PAGE
+from .profiles import TAG_HEADERS, TYPO3_PAGE
 from .request import Request, Sites
 from .tags import listed_tags
-from .url_patterns import in_any_spelling, literally, on_hosts, url_bans
+from .url_patterns import in_any_spelling, literally, on_hosts, start_of, url_bans
 
 PURGE_BY_ID = re.compile(r"/@@purgebyid/([^/?]*)")
 # cloud-vinyl reads the first on its invalidation port, and the second on its traffic port.
 BAN_HEADERS = ("x-ban-expression", "x-vinyl-ban")
 HARD_KEY_HEADERS = ("x-xkey-purge", "xkey-purge", "xkey", "surrogate-key")
 SOFT_KEY_HEADERS = ("x-xkey-softpurge", "xkey-softpurge")
-DRUPAL_HEADERS = ("cache-tags", "purge-cache-tags", "x-drupal-cache-tags")
+DRUPAL_HEADERS = tuple(header.name.lower() for header in TAG_HEADERS["drupal"])
 # Each request header, and the stored header that its pattern is for.
 FOS_HEADERS = {"x-host": "x-host", "x-content-type": "Content-Type", "x-cache-tags": "X-Cache-Tags", "x-url": ""}
 # What HTTP libraries, proxies and tracers add to any request.
@@ -83,7 +83,8 @@ def url_regex(context: Context, request: Request) -> Invalidation:
 def url_wildcard(context: Context, request: Request) -> Invalidation:
     if request.target == "/.*" and request.method == "BAN":
         return everything(context, request)
-    parts = _WILDCARD.split(request.target)
+    start = start_of(request.target)
+    parts = _WILDCARD.split(start if start == request.target else start + "*")
     regex = "^" + ".*".join(map(literally, parts))
     if parts[-1]:
         regex += r"(?:\?|$)"
@@ -101,8 +102,9 @@ def everything(_: Context, request: Request) -> Invalidation:
 
 def keys_in_headers(context: Context, request: Request) -> Invalidation:
     headers = request.headers
-    keys = _keys([headers.get(name, "") for name in (*HARD_KEY_HEADERS, *SOFT_KEY_HEADERS)], _PATTERN_AS_KEY)
-    return Invalidation("xkey", context.soft_keys or headers.keys().isdisjoint(HARD_KEY_HEADERS), keys=keys)
+    keys = _keys([headers.get(name, "") for name in (*HARD_KEY_HEADERS, *SOFT_KEY_HEADERS)])
+    soft = context.soft_keys or headers.keys().isdisjoint(HARD_KEY_HEADERS)
+    return _by_tags("xkey", keys, _PATTERN_AS_KEY, soft=soft)
 
 
 def ban_expressions(_: Context, request: Request) -> Invalidation:
@@ -124,7 +126,7 @@ def json_body(context: Context, request: Request) -> Invalidation:
 
 def plone_id(context: Context, request: Request) -> Invalidation:
     ids = [unquote(found, "latin-1") for found in PURGE_BY_ID.findall(request.target)]
-    return Invalidation("purge", context.soft_urls, keys=_keys(ids, _PATTERN_AS_KEY))
+    return _by_tags("purge", _keys(ids), _PATTERN_AS_KEY, soft=context.soft_urls)
 
 
 def magento(_: Context, request: Request) -> Invalidation:
@@ -144,6 +146,8 @@ def fos_ban(_: Context, request: Request) -> Invalidation:
     conditions = [matching(FOS_HEADERS[name], regex) for name, regex in given.items() if name != "x-url"]
     if given.keys() == {"x-cache-tags"}:
         invalidation = _tag_pattern("ban", "X-Cache-Tags", given["x-cache-tags"])
+        if invalidation.bans:  # Drupal sends a plain list under the same name.
+            invalidation.keys = tag_keys(given["x-cache-tags"].split("|"))
     elif "x-url" in given:
         invalidation = by_bans("ban", url_bans(in_any_spelling(given["x-url"]), conditions))
     else:
@@ -159,7 +163,7 @@ def fos_ban(_: Context, request: Request) -> Invalidation:
 
 def drupal_tags(_: Context, request: Request) -> Invalidation:
     tags = [tag for name in DRUPAL_HEADERS for tag in request.headers.get(name, "").split("|")]
-    return Invalidation(request.method.lower(), keys=_keys(tags, _PATTERN_AS_PLAIN_TAG))
+    return _by_tags(request.method.lower(), _keys(tags), _PATTERN_AS_PLAIN_TAG)
 
 
 def api_platform_regex(_: Context, request: Request) -> Invalidation:
@@ -174,18 +178,25 @@ def typo3(context: Context, request: Request) -> Invalidation:
     headers = request.headers
     if "varnish-ban-all" in headers:
         return everything(context, request)
-    keys = [TYPO3_PAGE + page for page in _keys([headers["varnish-ban-typo3-pid"]], _PATTERN_AS_PLAIN_TAG)]
+    keys = [TYPO3_PAGE + page for page in _keys([headers["varnish-ban-typo3-pid"]])]
     if "xkey-purge" in headers:
-        keys += _keys([headers["xkey-purge"]], _PATTERN_AS_KEY)
-    return Invalidation(request.method.lower(), keys=keys)
+        keys += _keys([headers["xkey-purge"]])
+    return _by_tags(request.method.lower(), keys, _PATTERN_AS_PLAIN_TAG)
 
 
-def _keys(tags: list[str], pattern_in_it: re.Pattern[str] | None = None) -> list[str]:
+def _keys(tags: list[str]) -> list[str]:
     if not (keys := tag_keys(tags)):
         raise Refusal(400, "no key is given")
-    if pattern_in_it and any(map(pattern_in_it.search, keys)):
-        raise Refusal(400, "a pattern stands where tags belong: list whole tags, or send BAN with X-Ban-Expression")
     return keys
+
+
+def _by_tags(kind: str, keys: list[str], pattern_in_it: re.Pattern[str], *, soft: bool = False) -> Invalidation:
+    plain = [key for key in keys if not pattern_in_it.search(key)]
+    invalidation = Invalidation(kind, soft, keys=plain, lookalikes=list(filter(pattern_in_it.search, keys)))
+    if invalidation.lookalikes:
+        advice = "list whole tags, or send BAN with X-Ban-Expression"
+        invalidation.unless_found = Refusal(400, f"a pattern stands where tags belong: {advice}")
+    return invalidation
 
 
 def _tag_pattern(kind: str, header: str, regex: str) -> Invalidation:

@@ -12,11 +12,17 @@ _BYTE_OF_URL = re.compile(r"%[0-9A-Fa-f]{2}|.", re.DOTALL)
 _BYTE_OF_PATTERN = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*+\]?|\\Q.*|(\\?%[0-9A-Fa-f]{2}(?![*+?{])|[\x80-\xff])|\\.")
 # shellac-url is the URL as the client asked for it, where the VCL changed it.
 _STORED_URLS = ("x-url", "shellac-url")
+_PREFIX_BYTES = 600  # Spelt in every way, so many fit into a ban.
 
 
 def literally(url: str) -> str:
     """A pattern for this text of a URL."""
     return "".join(map(_spellings, _BYTE_OF_URL.findall(url)))
+
+
+def start_of(url: str) -> str:
+    """As much of it as a ban can match."""
+    return "".join(_BYTE_OF_URL.findall(url)[:_PREFIX_BYTES])
 
 
 def in_any_spelling(regex: str) -> str:
@@ -38,7 +44,7 @@ def url_bans(regex: str, conditions: list[str]) -> list[str]:
 
 def prefix_bans(prefix: str, hosts: list[str]) -> list[str]:
     """People write a prefix with and without a `*` at its end."""
-    return url_bans("^" + literally(prefix.removesuffix("*")), on_hosts(hosts))
+    return url_bans("^" + literally(start_of(prefix.removesuffix("*"))), on_hosts(hosts))
 
 
 def _spellings(written: str) -> str:
