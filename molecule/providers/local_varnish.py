@@ -1,7 +1,8 @@
 """Varnish's programs as processes of this machine, in the version that SHELLAC_TEST_VARNISH names.
 
-7.1 is the machine's own package. The others are those of the cluster's images. They need a newer C library than the
-machine may have, so each is a script that starts it with the image's loader and libraries.
+7.1 is the machine's own package, which only `validate` and `test` can use. The others are those of the cluster's
+images. They need a newer C library than the machine may have, so each is a script that starts it with the image's
+loader and libraries.
 """
 
 import os
@@ -40,7 +41,7 @@ def programs_folder(version: str, prefix: str = "varnish", *, tcc: bool = False)
     if not (build := _IMAGES[version]):
         return Path("/usr/sbin")
     if os.geteuid():
-        raise SetupError(f"unpacking Varnish {version} needs root: try sudo, or set {VARIABLE}=7.1")
+        raise SetupError(f"unpacking Varnish {version} needs root: try sudo")
     with locked("varnish"):
         top = build().top
         first = f"PATH={shlex.quote(str(_scripts_folder({'gcc': _TCC})))}:$PATH\n" if tcc else ""

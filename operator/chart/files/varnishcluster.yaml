@@ -36,7 +36,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   image:
-                    description: A stock Varnish image, 7.1 or later. The default is the installation's setting, else `docker.io/library/varnish:9.0`.
+                    description: A stock Varnish image, 7.6 or later. The default is the installation's setting, else `docker.io/library/varnish:9.0`.
                     type: string
                   imagePullPolicy:
                     description: For Shellac's containers.

@@ -33,7 +33,7 @@ spec:
                 maximum: 1000
                 default: 1
               image:
-                description: A stock Varnish image, 7.1 or later. The default is the installation's setting, else `docker.io/library/varnish:9.0`.
+                description: A stock Varnish image, 7.6 or later. The default is the installation's setting, else `docker.io/library/varnish:9.0`.
                 type: string
               imagePullPolicy:
                 description: For Shellac's containers.
@@ -203,12 +203,13 @@ spec:
                           description: How long a response may pause.
                           x-kubernetes-preserve-unknown-fields: true
                         idleTimeout:
-                          description: How long an idle connection is kept. Varnish has one `backend_idle_timeout` for all
-                            backends, so the shortest applies, and a change restarts the pods.
+                          description: 'How long an idle connection is kept: 1s by default, and less than the origin keeps
+                            it. Varnish has one `backend_idle_timeout`, so the shortest of all backends applies, and a change
+                            restarts the pods.'
                           x-kubernetes-preserve-unknown-fields: true
                         maxConnections:
                           description: The most connections from each pod at one time. Further requests wait for up to 10
-                            s; on Varnish 7.1 they fail at once.
+                            s.
                           type: integer
                           minimum: 1
                           maximum: 2147483647
@@ -1107,7 +1108,7 @@ spec:
                         description: Turns it on.
                         type: boolean
                       allowedSources:
-                        description: Who may send them. Required.
+                        description: Who may send them. Required. See `trustedProxies`.
                         type: array
                         items:
                           type: string
@@ -1371,7 +1372,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   invalidationFrom:
-                    description: Likewise for invalidations. Empty means every pod in the cluster.
+                    description: Likewise for invalidations. Empty means the namespaces of the cache and of its backends,
+                      and `allowedSources`; or every pod, where a token or `allowedSources` guards each kind.
                     type: array
                     items:
                       type: object
@@ -1626,7 +1628,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 properties:
                   image:
-                    description: Replaces the installation's setting.
+                    description: Replaces the installation's setting. It has to be the same version of Shellac.
                     type: string
                   resources:
                     description: Its requests and limits.

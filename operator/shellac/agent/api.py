@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from _shellac.contracts.names import PIPELINE_HEADER
 from _shellac.invalidation.bans import by_bans
 from _shellac.invalidation.model import Invalidation, Refusal, safe_url, tag_keys, wire_text
 from _shellac.invalidation.request import Sites, split_url
@@ -30,6 +31,7 @@ from .varnish.admin import CommandFailed, VarnishUnreachable
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
+_LARGEST_BODY = 4 << 20
 _MOST_URLS = 1000
 _MOST_BANS = 100
 _LONGEST_WATCH = 10  # seconds
@@ -41,7 +43,7 @@ class Api:
         self._agent = agent
 
     def application(self) -> web.Application:
-        application = web.Application(middlewares=[self._guard], client_max_size=4 << 20)
+        application = web.Application(middlewares=[self._guard, _refusals], client_max_size=_LARGEST_BODY)
         application.add_routes(
             [
                 web.get("/healthz", self._healthz),
@@ -59,6 +61,11 @@ class Api:
         )
         return application
 
+    def pipeline_application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard_pipeline, _refusals], client_max_size=_LARGEST_BODY)
+        application.add_routes([web.post("/v1/invalidate", self._invalidate)])
+        return application
+
     def metrics_application(self) -> web.Application:
         application = web.Application()
         application.add_routes([web.get("/metrics", self._metrics)])
@@ -71,14 +78,13 @@ class Api:
         if not is_open and not (scheme.lower() == "bearer" and self._agent.tokens.accepts(token.strip())):
             reply = {"error": "send the cache's token as `Authorization: Bearer TOKEN`"}
             return web.json_response(reply, status=401, headers={"WWW-Authenticate": "Bearer"})
-        try:
-            return await handler(request)
-        except VCLError as error:
-            return web.json_response(error.failure(), status=422)
-        except Refusal as refusal:
-            return web.json_response({"error": refusal.reason}, status=refusal.status)
-        except (VarnishUnreachable, CommandFailed) as error:
-            return web.json_response({"error": str(error)}, status=503)
+        return await handler(request)
+
+    @web.middleware
+    async def _guard_pipeline(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not self._agent.tokens.pipeline.accepts(request.headers.get(PIPELINE_HEADER, "")):
+            return web.json_response({"error": f"send the pipeline's token as `{PIPELINE_HEADER}`"}, status=403)
+        return await handler(request)
 
     async def _healthz(self, _: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -118,6 +124,7 @@ class Api:
         return web.json_response({})
 
     async def _invalidate(self, request: web.Request) -> web.Response:
+        await self._agent.intake.opened()
         body, dialects = await _body(request), self._agent.intake.dialects
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
@@ -165,6 +172,18 @@ class Api:
         if not (active := self._agent.switchboard.active):
             raise Refusal(503, "no VCL is active")
         return active
+
+
+@web.middleware
+async def _refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except VCLError as error:
+        return web.json_response(error.failure(), status=422)
+    except Refusal as refusal:
+        return web.json_response({"error": refusal.reason}, status=refusal.status)
+    except (VarnishUnreachable, CommandFailed) as error:
+        return web.json_response({"error": str(error)}, status=503)
 
 
 def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:

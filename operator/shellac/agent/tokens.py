@@ -1,4 +1,4 @@
-"""The cache's token, and the keys made from it. A replaced token stays good for a while, so rotation drops nothing."""
+"""The cache's tokens, and the keys made from one. A replaced one stays good for a while, so rotation drops nothing."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ import hashlib
 import hmac
 import time
 
+from _shellac.contracts.names import PIPELINE_SECRET
+
 from .kube.sources import Sources
 from .settings import TOKEN_FILE, Settings
 
 _OVERLAP_SECONDS = 300
 
 
-class Tokens:
-    def __init__(self, sources: Sources, settings: Settings) -> None:
+class Token:
+    def __init__(self, sources: Sources, secret: str) -> None:
         self._sources = sources
-        self._secret = f"{settings.cache}-token"
+        self._secret = secret
         self._replaced: dict[bytes, float] = {}
         self._current = b""
-        with contextlib.suppress(OSError):  # the mounted copy serves until the API server answers
-            self._current = TOKEN_FILE.read_bytes().strip()
 
     def refresh(self) -> None:
         secret = self._sources.named("secrets", self._secret) or {}
@@ -34,10 +34,24 @@ class Tokens:
     def accepts(self, token: str) -> bool:
         return any(hmac.compare_digest(token.encode("utf-8", "replace"), valid) for valid in self._valid())
 
-    def keys(self, purpose: str) -> tuple[str, ...]:
-        """The current one first. They do not give the token away, so VCL may hold them."""
-        return tuple(hmac.new(token, purpose.encode(), hashlib.sha256).hexdigest()[:32] for token in self._valid())
-
     def _valid(self) -> list[bytes]:
         replaced = (old for old, until in self._replaced.items() if until > time.monotonic())
         return [token for token in (self._current, *replaced) if token]
+
+
+class Tokens(Token):
+    """The cache's own, which may do everything, and beside it the one that can only invalidate."""
+
+    def __init__(self, sources: Sources, settings: Settings) -> None:
+        super().__init__(sources, f"{settings.cache}-token")
+        self.pipeline = Token(sources, settings.cache + PIPELINE_SECRET)
+        with contextlib.suppress(OSError):  # the mounted copy serves until the API server answers
+            self._current = TOKEN_FILE.read_bytes().strip()
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.pipeline.refresh()
+
+    def keys(self, purpose: str) -> tuple[str, ...]:
+        """The current one first. They do not give the token away, so VCL may hold them."""
+        return tuple(hmac.new(token, purpose.encode(), hashlib.sha256).hexdigest()[:32] for token in self._valid())

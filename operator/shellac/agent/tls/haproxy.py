@@ -10,6 +10,7 @@ from pathlib import Path
 
 from _shellac.contracts import ports, tls
 from _shellac.contracts.config import digest
+from _shellac.spec.parameters import CLIENT_IDLE_SECONDS, LONGEST_RESPONSE_SECONDS
 from _shellac.vcl import VCLError
 
 from ..settings import replace_file
@@ -19,13 +20,14 @@ log = logging.getLogger(__name__)
 
 _CONFIG = Path(tls.CONFIG_FILE)
 _STARTING_SECONDS = 5
+_CLOSING_SECONDS = 2
 _FIRST_START_SECONDS = 30
 
 # Varnish's own timeouts decide how long an origin may take, so these are only there to end what has died.
 _COMMON = f"""\
 global
     fd-hard-limit 20000
-    hard-stop-after 1h
+    hard-stop-after {LONGEST_RESPONSE_SECONDS}s
     tune.bufsize 65536
     tune.http.maxhdr 128
     ssl-default-bind-options ssl-min-ver TLSv1.2
@@ -51,9 +53,9 @@ _CLIENTS = f"""
 listen from_clients
     mode http
     bind {{address}}:{tls.HTTPS_PORT} {{options}}ssl crt {{file}} alpn h2,http/1.1
-    timeout client 75s
+    timeout client {CLIENT_IDLE_SECONDS}s
     timeout http-request 20s
-    timeout http-keep-alive 75s
+    timeout http-keep-alive {CLIENT_IDLE_SECONDS}s
     # After a reload an idle connection is closed with its next response, and not under a request that is on its way.
     option idle-close-on-response
     retries 2
@@ -93,6 +95,11 @@ class HAProxy:
                 if file.name not in text:
                     file.unlink()
         self._last = wanted
+
+    async def close_connections(self) -> None:
+        """At the end of a drain. Once varnishd has gone, a request on one of them would get 503."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(_ask_master("hard-reload"), _CLOSING_SECONDS)
 
     async def reload(self) -> str:
         """What HAProxy objects to. Its clients move to new connections, each between two requests."""

@@ -12,6 +12,11 @@ MANAGED_BY = {"app.kubernetes.io/managed-by": "shellac"}
 CONSENT_ANNOTATION = "shellac.varnish/allowed-namespaces"
 MAINTENANCE_KEY = "maintenance"  # in NAME-vcl: "on" or "off"
 
+# A pipeline's Secret, its port in NAME-invalidation, and its token's header: the API server removes Authorization.
+PIPELINE_SECRET = "-pipeline-access"
+PIPELINE_PORT = "pipeline"
+PIPELINE_HEADER = "X-Shellac-Token"
+
 CONTAINERS = ("varnish", "agent", "exporter", "access-log")
 OWN_PREFIX = "shellac-"
 WORKDIR_VOLUME = "shellac-workdir"

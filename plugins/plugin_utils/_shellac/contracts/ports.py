@@ -4,6 +4,7 @@ TRAFFIC = 8080
 PEER = 8082  # other pods' fetches from the owner of an object
 INVALIDATION = 8090
 MESH = 8091  # agents among themselves
+PIPELINE = 8092  # invalidations with the pipeline's token, through the API server's proxy
 API = 9090
 
 # On the loopback interface alone.

@@ -1,4 +1,4 @@
-"""Who may invalidate when a spec names nobody: the cluster's own pods, as far as their addresses show it."""
+"""Whose invalidation a request is, and who may invalidate when a spec names nobody."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ PRIVATE = (
 )
 # A node's range of pod addresses by Kubernetes's defaults. A wider guess could take in a provider's other customers.
 _SUBNET_BITS = {4: 24, 6: 64}
+# Where proxies name their client, beside X-Forwarded-For.
+_OTHER_CLIENT_HEADERS = frozenset(
+    ("forwarded", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip", "x-envoy-external-address")
+)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -24,6 +28,16 @@ def within(source: str, networks: tuple[str, ...]) -> bool:
         return False
     address = getattr(address, "ipv4_mapped", None) or address
     return any(address in ipaddress.ip_network(network, strict=False) for network in networks)
+
+
+def client_of(peer: str, forwarded_for: str, headers: Iterable[str], proxies: tuple[str, ...]) -> str | None:
+    """The sender's address, past the trusted `proxies`. None if the request shows another sender behind that one."""
+    earlier = forwarded_for.replace(",", " ").split()
+    if not earlier:
+        return peer if _OTHER_CLIENT_HEADERS.isdisjoint(headers) else None
+    while earlier and within(peer, proxies):
+        peer = earlier.pop()
+    return None if earlier else peer
 
 
 def pod_subnets(addresses: Iterable[str]) -> tuple[str, ...]:

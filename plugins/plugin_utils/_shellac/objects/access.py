@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ..contracts import tls
 from ..contracts.config import Config
-from ..contracts.names import SERVICE_LABEL, backend_service, config_map_fields
+from ..contracts.names import PIPELINE_SECRET, SERVICE_LABEL, backend_service, config_map_fields
 from ..spec.resource import Checked
 from .common import Body, new, present
 from .network import service_port
@@ -34,7 +34,8 @@ def agent_permissions(cache: Checked, configs: Sequence[Config]) -> list[Body]:
     sources = [config["spec"]["vcl"] for config in configs]
     values = [entry for vcl in sources for entry in vcl["values"]]
     config_maps = {f"{cache.name}-vcl", *(name for vcl in sources for name in config_map_fields(vcl))}
-    secrets = {f"{cache.name}-token", *(entry["secret"] for entry in values if "secret" in entry)}
+    secrets = {f"{cache.name}-token", cache.name + PIPELINE_SECRET}
+    secrets |= {entry["secret"] for entry in values if "secret" in entry}
     secrets |= {name for config in configs for name in tls.secret_names(config["spec"])}
     rules = [
         _rule(["endpointslices"], group="discovery.k8s.io"),

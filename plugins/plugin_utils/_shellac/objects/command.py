@@ -40,12 +40,14 @@ _UNTIL_DRAINED = f"until [ -e {AGENT_DIR}/{DRAINED_FILE} ]; do sleep 0.2; done"
 PRE_STOP = ["/bin/sh", "-c", f"touch {VARNISH_DIR}/{STOPPING_FILE}; {_UNTIL_DRAINED}"]
 AWAIT_DRAIN = ["/bin/sh", "-c", _UNTIL_DRAINED]
 
-# The agent writes the configuration, and has the master process reload it.
+# The agent writes the configuration, and has the master process reload it. The official image's stop signal is USR1,
+# on which HAProxy would keep idle connections, and answer 503 on them. The drain is over by then, so it gets TERM.
 HAPROXY = [
     "/bin/sh",
     "-c",
+    "trap 'kill $!; wait; exit 0' USR1 TERM; "
     f"until [ -e {tls.CONFIG_FILE} ]; do sleep 0.1; done; "
-    f"exec haproxy -W -db -S {tls.MASTER_SOCKET},mode,660 -f {tls.CONFIG_FILE}",
+    f"haproxy -W -db -S {tls.MASTER_SOCKET},mode,660 -f {tls.CONFIG_FILE} & wait $!",
 ]
 
 
@@ -93,7 +95,7 @@ def _without_own_locks(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _script() -> str:
-    # No "$(": Kubernetes expands that in a command. Parameters differ between versions, hence `has`.
+    # No "$(": Kubernetes expands that in a command.
     # Varnish 7 lets a locked parameter be set through an alias that is not locked, and later versions refuse to lock
     # an alias. So each name is tried, in a start that ends at the unknown parameter after it.
     return f"""\
@@ -108,11 +110,10 @@ offer() {{
 }}
 offer {COUNTERS_PIPE} ${{prefix}}stat -n "$instance" -t 1 -j &
 offer {RECENT_PIPE} ${{prefix}}ncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMAT}' -q '{_RECENT_QUERY}' &
-${{prefix}}d -x parameter >parameters
-has() {{ grep -qx "$1" parameters; }}
-if has transit_buffer; then set -- -p transit_buffer=1M "$@"; fi
-if has vcc_feature; then set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
-else set -- "$@" -p vcc_err_unref=off -p vcc_unsafe_path=off; fi
+if ! ${{prefix}}d -x parameter | grep -qx backend_wait_timeout; then
+  echo "Shellac needs Varnish 7.6 or later, since earlier versions cut responses short" >&2; exit 2
+fi
+set -- -p transit_buffer=1M "$@" -p vcc_feature=-err_unref,-unsafe_path
 refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}
 for name in {" ".join(LOCKED_PARAMETERS)}; do refuses $name || set -- "$@" -r $name; done
 exec ${{prefix}}d -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"

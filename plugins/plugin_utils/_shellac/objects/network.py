@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..contracts import ports, tls
-from ..contracts.names import SERVICE_LABEL
+from ..contracts.names import PIPELINE_PORT, SERVICE_LABEL
 from ..spec.resource import Checked
 from ..spec.schema.vinylcache import SERVICE_SPEC
 from .common import Body, new, present, selector
@@ -57,10 +57,11 @@ def services(cache: Checked) -> list[Body]:
     passed_on = present(**{field: given.get(field) for field in ("type", *SERVICE_SPEC)})
     public = _service(cache, "traffic", "-traffic", given["annotations"], ports=traffic, **passed_on)
     public["metadata"]["labels"] = given["labels"] | public["metadata"]["labels"]
+    invalidation = [service_port("invalidation", ports.INVALIDATION), service_port(PIPELINE_PORT, ports.PIPELINE)]
     return [
         _service(cache, "peers", "", clusterIP="None", publishNotReadyAddresses=True, ports=_peer_ports(spec)),
         public,
-        _service(cache, "invalidation", "-invalidation", ports=[service_port("invalidation", ports.INVALIDATION)]),
+        _service(cache, "invalidation", "-invalidation", ports=invalidation),
     ]
 
 
@@ -90,14 +91,14 @@ def network_policies(cache: Checked) -> list[Body]:
         traffic.append(tls.HTTPS_PORT)
     if "metricsPort" in spec["service"]:
         traffic.append(_public_metrics_port(spec))
-    ranges = {
-        cidr for kind in ("purge", "ban", "xkey", "broadcast") for cidr in spec["invalidation"][kind]["allowedSources"]
-    }
-    invalidators = given["invalidationFrom"] or _EVERY_POD + [{"ipBlock": {"cidr": cidr}} for cidr in sorted(ranges)]
     agent = sorted({ports.API, spec["monitoring"]["port"], _public_metrics_port(spec)})
     rules = {
         "-traffic": [_allow(given["trafficFrom"], *traffic)],
-        "-invalidation": [_allow(invalidators, ports.INVALIDATION)],
+        "-invalidation": [
+            _allow(given["invalidationFrom"] or _invalidators(cache), ports.INVALIDATION),
+            # No selector matches the API server on every cluster. The port demands a token.
+            _allow([], ports.PIPELINE),
+        ],
         "-agent": [
             _allow(given["agentFrom"] or _EVERY_POD, *agent),
             # A template may shard over the traffic port.
@@ -108,6 +109,19 @@ def network_policies(cache: Checked) -> list[Body]:
         new(cache, "NetworkPolicy", suffix, spec={"podSelector": own_pods, "policyTypes": ["Ingress"], "ingress": rule})
         for suffix, rule in rules.items()
     ]
+
+
+def _invalidators(cache: Checked) -> list[Body]:
+    settings = cache.spec["invalidation"]
+    kinds = [settings[kind] for kind in ("purge", "ban", "xkey", "broadcast")]
+    ranges = [{"ipBlock": {"cidr": cidr}} for cidr in sorted({c for kind in kinds for c in kind["allowedSources"]})]
+    # The agent then tells strangers apart by itself. Some networks match no pod by an ipBlock.
+    if "tokenSecretRef" in settings or all(kind["allowedSources"] for kind in kinds if kind["enabled"]):
+        return _EVERY_POD + ranges
+    backends = (backend.get("serviceRef", {}).get("namespace") for backend in cache.spec["backends"])
+    others = sorted({namespace for namespace in backends if namespace})
+    named = [{"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}} for name in others]
+    return [{"podSelector": {}}, *named, *ranges]
 
 
 def _allow(sources: list[Body], *numbers: int | str) -> Body:

@@ -13,6 +13,7 @@ from ..contracts.names import WORKDIR_VOLUME
 from .checks.pod import resolved
 from .checks.varnishd import VarnishdOptions
 from .memory import plan_memory
+from .parameters import ORIGIN_IDLE_SECONDS
 
 
 def normalised(given: dict[str, Any], namespace: str, options: VarnishdOptions) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def _settle_varnishd(spec: dict[str, Any], options: VarnishdOptions) -> None:
     parameters = dict(options.parameters)
     timeouts = [backend["connectionParameters"].get("idleTimeout") for backend in spec["backends"]]
     if any(timeouts):
-        parameters.setdefault("backend_idle_timeout", f"{min(filter(None, timeouts)):.3f}")
+        parameters.setdefault("backend_idle_timeout", f"{min(each or ORIGIN_IDLE_SECONDS for each in timeouts):.3f}")
     plan = plan_memory(spec, [storage for _, storage in options.storages], parameters)
     for storage in plan.storages:
         if storage["type"] == "file":

@@ -1,7 +1,17 @@
 """varnishd's parameters as Shellac sets them."""
 
+# Whoever sends the requests has to close an idle connection first, or a request may cross the close. Google's load
+# balancers keep one for 600 s. A request whose headers never end holds a thread for this long, so it is not an hour.
+CLIENT_IDLE_SECONDS = 620
+# The least that varnishd allows. gunicorn closes a connection after 2 s, and Node.js, uvicorn and Apache after 5 s.
+ORIGIN_IDLE_SECONDS = 1
+# varnishd limits only a response's whole time: after idle_send_timeout it tries again. So this is both the longest
+# download and the longest that a client which has stopped reading keeps its thread.
+LONGEST_RESPONSE_SECONDS = 86400
+
 # A spec may override these.
 DEFAULT_PARAMETERS = {
+    "backend_idle_timeout": str(ORIGIN_IDLE_SECONDS),
     "ban_lurker_age": "2",
     # The least allowed. The hash's entry for a removed object takes memory for up to twice as long.
     "critbit_cooloff": "60",
@@ -23,10 +33,10 @@ DEFAULT_PARAMETERS = {
     "lru_interval": "0.1",
     # At the default, a pattern in VCL can fail the request on headers of the sizes above. Bans ignore this limit.
     "pcre2_match_limit": "20000000",
+    "send_timeout": str(LONGEST_RESPONSE_SECONDS),
     "thread_pool_max": "1000",
     "thread_pool_min": "50",
-    # Longer than the 60 s for which load balancers keep connections, so that they close first.
-    "timeout_idle": "75",
+    "timeout_idle": str(CLIENT_IDLE_SECONDS),
     # The log is where the agent finds the URLs that are worth handing on.
     "vsl_reclen": "2048",
     "vsl_space": "32M",

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ...contracts.errors import ClusterError
 from ...invalidation.ban_syntax import syntax_problem
 from ...invalidation.bans import by_bans
-from ...invalidation.model import Refusal, tag_keys, wire_text
+from ...invalidation.model import Refusal, wire_text
 from ...invalidation.request import split_url
-from ..agents import Pod
 from ..connection import Body
 from .running import Outcome, RunningCache, refusal
 
 # What an agent takes in one request, with room for long entries. Bans go first: Varnish may refuse one, and then
 # nothing else has been done.
 _BATCH_SIZES = {"bans": 100, "prefixes": 50, "keys": 400, "urls": 400, "paths": 400}
+_BATCH_BYTES = 2 << 20
 
 
 def invalidate(
@@ -37,17 +38,12 @@ def invalidate(
         raise refusal("only URLs and tags can be purged softly, or everything; a prefix is a ban", "soft")
     what = "everything" if everything else _listed(urls, prefixes, tags, bans)
     if check_mode:
-        _check_without_varnish(prefixes, tags, bans)
-    serving, persistence = cache.serving(), "Each page is fetched anew at its next request."
-    if prefixes or given.get("paths") or (soft and everything):
-        serving = _with_new_agents(cache, serving)
+        _check_without_varnish(prefixes, bans)
+    send, persistence = _sender(cache), "Each page is fetched anew at its next request."
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
-    replies = [
-        cache.ask_any(serving, "POST", "/v1/invalidate", batch | {"soft": soft})
-        for batch in _batches(given, everything)
-    ]
+    replies = [send(batch | {"soft": soft}) for batch in _batches(given, everything)]
     pods = _pod_results(replies)
     notes = list(dict.fromkeys(note for reply in replies for note in reply.get("notes", ())))
     if any(url.endswith("*") for url in urls):
@@ -71,17 +67,8 @@ def _listed(*given: Sequence[str]) -> str:
     return ", ".join(f"{count} {one if count == 1 else several}" for count, (one, several) in counted if count)
 
 
-def _with_new_agents(cache: RunningCache, serving: list[Pod]) -> list[Pod]:
-    """An agent of release 0.1.0 ignores the fields that it does not know, and its VCL has no keys for them."""
-    statuses = cache.agents.statuses(serving)
-    if old := sorted(name for name, status in statuses.items() if status["format"] < 2):
-        raise refusal(
-            f"the agent of {', '.join(old)} is too old to purge a prefix, all queries of a URL, or everything softly: "
-            "set spec.agent.image to this release's image, or use a ban"
-        )
-    if not statuses:
-        raise ClusterError(f"no agent of {cache} answers; `shellac status` says why")
-    return [pod for pod in serving if pod.name in statuses]
+def _sender(cache: RunningCache) -> Callable[[Body], Body]:
+    return functools.partial(cache.ask_any, cache.serving(), "POST", "/v1/invalidate")
 
 
 def _pod_results(replies: list[Body]) -> list[Body]:
@@ -95,10 +82,9 @@ def _pod_results(replies: list[Body]) -> list[Body]:
     ]
 
 
-def _check_without_varnish(prefixes: Sequence[str], tags: Sequence[str], bans: Sequence[str]) -> None:
+def _check_without_varnish(prefixes: Sequence[str], bans: Sequence[str]) -> None:
     """What an agent and its Varnish would refuse. Varnish has no way to check a ban without adding it."""
     try:
-        tag_keys(map(wire_text, tags))
         for prefix in prefixes:
             split_url(prefix)
     except Refusal as refused:
@@ -113,7 +99,16 @@ def _check_without_varnish(prefixes: Sequence[str], tags: Sequence[str], bans: S
 
 def _batches(given: Mapping[str, Sequence[str]], everything: bool) -> Iterator[Body]:
     for name, size in _BATCH_SIZES.items():
-        entries = given.get(name, ())
-        yield from ({name: list(entries[start : start + size])} for start in range(0, len(entries), size))
+        batch: list[str] = []
+        room = _BATCH_BYTES
+        for entry in given.get(name, ()):
+            length = len(json.dumps(entry))
+            if batch and (len(batch) == size or length > room):
+                yield {name: batch}
+                batch, room = [], _BATCH_BYTES
+            batch.append(entry)
+            room -= length
+        if batch:
+            yield {name: batch}
     if everything:
         yield {"all": True}

@@ -39,6 +39,16 @@ def refusal(cause: str, option: str = "") -> errors.InputError:
     return errors.InputError([errors.Problem(option, cause)])
 
 
+def accepted(sender: str, code: int, answer: Any) -> Any:
+    """An agent's answer. What it refuses is the caller's input."""
+    if code in (400, 409, 413):
+        raise refusal(answer.get("error", str(answer)) if isinstance(answer, dict) else str(answer))
+    if code >= 300:
+        said = answer.get("message", answer) if isinstance(answer, dict) else answer
+        raise AgentError(f"{sender} answers {code}: {str(said)[:300]}", code)
+    return answer
+
+
 class RunningCache:
     def __init__(self, api: Cluster, stateful_set: Body) -> None:
         self.api, self.stateful_set = api, stateful_set
@@ -63,13 +73,7 @@ class RunningCache:
         return ready
 
     def ask(self, pod: Pod, method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
-        """An agent's answer. What it refuses is the caller's input."""
-        code, answer = self.agents.request(pod, method, target, body, timeout)
-        if code in (400, 409, 413):
-            raise refusal(answer["error"] if isinstance(answer, dict) else str(answer))
-        if code >= 300:
-            raise AgentError(f"the agent of {pod.name} answers {code}: {str(answer)[:200]}", code)
-        return answer
+        return accepted(f"the agent of {pod.name}", *self.agents.request(pod, method, target, body, timeout))
 
     def ask_any(self, asked: list[Pod], method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
         for pod in asked[:-1]:

@@ -158,13 +158,13 @@ _BACKEND = Object(
                 "firstByteTimeout": Duration("How long the first byte may take.", minimum=0.001),
                 "betweenBytesTimeout": Duration("How long a response may pause.", minimum=0.001),
                 "idleTimeout": Duration(
-                    "How long an idle connection is kept. Varnish has one `backend_idle_timeout` for all backends, so "
-                    "the shortest applies, and a change restarts the pods.",
+                    "How long an idle connection is kept: 1s by default, and less than the origin keeps it. Varnish "
+                    "has one `backend_idle_timeout`, so the shortest of all backends applies, and a change restarts "
+                    "the pods.",
                     minimum=1,
                 ),
                 "maxConnections": Integer(
-                    "The most connections from each pod at one time. Further requests wait for up to 10 s; on "
-                    "Varnish 7.1 they fail at once.",
+                    "The most connections from each pod at one time. Further requests wait for up to 10 s.",
                     minimum=1,
                 ),
             },
@@ -326,7 +326,10 @@ _INVALIDATION = Object(
         ),
         "viaTraffic": Object(
             "Accept invalidations on `NAME-traffic` too.",
-            {"enabled": _switch("Turns it on."), "allowedSources": List("Who may send them. Required.", Cidr())},
+            {
+                "enabled": _switch("Turns it on."),
+                "allowedSources": List("Who may send them. Required. See `trustedProxies`.", Cidr()),
+            },
         ),
     },
 )
@@ -477,7 +480,7 @@ SPEC = Object(
     {
         "replicas": Integer("The number of pods. Not used with `autoscaling`.", default=1, maximum=1000),
         "image": Text(
-            "A stock Varnish image, 7.1 or later. The default is the installation's setting, else "
+            "A stock Varnish image, 7.6 or later. The default is the installation's setting, else "
             "`docker.io/library/varnish:9.0`.",
             pattern=r"\S+",
             hint="an image's name",
@@ -636,7 +639,11 @@ SPEC = Object(
             {
                 "enabled": _switch("Create the policies.", True),
                 "trafficFrom": List("Peers, as in a NetworkPolicy, for traffic. Empty means anyone.", Raw()),
-                "invalidationFrom": List("Likewise for invalidations. Empty means every pod in the cluster.", Raw()),
+                "invalidationFrom": List(
+                    "Likewise for invalidations. Empty means the namespaces of the cache and of its backends, and "
+                    "`allowedSources`; or every pod, where a token or `allowedSources` guards each kind.",
+                    Raw(),
+                ),
                 "agentFrom": List("Likewise for metrics and the agent's API. Include the operator.", Raw()),
             },
         ),
@@ -680,7 +687,11 @@ SPEC = Object(
         "agent": Object(
             "The `agent` container.",
             {
-                "image": Text("Replaces the installation's setting.", pattern=r"\S+", hint="an image's name"),
+                "image": Text(
+                    "Replaces the installation's setting. It has to be the same version of Shellac.",
+                    pattern=r"\S+",
+                    hint="an image's name",
+                ),
                 "resources": resources("Its requests and limits."),
                 "tokenRevision": Scalar("Any change of this text replaces the agents' token, with no restart."),
             },
