@@ -2,10 +2,11 @@
 
 import itertools
 import time
+from collections import Counter
 from urllib.parse import urlencode
 
 import pytest
-from _shellac.contracts.outcomes import hit_ratio
+from _shellac.contracts.outcomes import costly_identity_headers, hit_ratio
 from _shellac.diagnostics.explanation import conclude
 
 from tests.support.insight import advice_on, totals
@@ -93,6 +94,8 @@ def test_a_hit_on_the_owner_is_a_hit(cache, first):
         ("/passed", {}, Page(), "fwd=bypass; detail=rule"),
         ("/page", {"headers": {"Cookie": "a=1"}}, Page(), "fwd=bypass; detail=cookie"),
         ("/page", {"headers": {"Authorization": "a"}}, Page(), "fwd=bypass; detail=authorization"),
+        ("/page", {"headers": {"X-API-Key": "a"}}, Page(), "fwd=bypass; detail=identity"),
+        ("/page", {"headers": {"Connection": "X-A"}}, Page(), "fwd=bypass; detail=connection"),
         ("/page", {"method": "POST"}, Page(), "fwd=method"),
         ("/page", {}, Page("", {"Set-Cookie": "a=1"}), "fwd=uri-miss; detail=set-cookie"),
         ("/page", {}, Page("", {"Cache-Control": "private"}), "fwd=uri-miss; detail=cache-control"),
@@ -191,6 +194,30 @@ def test_advice_finds_the_planted_causes_and_no_secret(cache, site, spec):
         *(("set-cookie", "visits"), ("short-lifetime", "/news/"), ("purges", "")),
     }
     assert "s3cret" not in str(report) and "PHPSESSID" not in str(report["spec"])
+
+
+def test_status_advice_and_explain_name_the_header_that_costs_the_hit_ratio(cache, spec):
+    def traffic():
+        for pod in cache.pods * 40:
+            pod.get("/behind-a-cdn", {"x-cdn-secret": "s3cret"})
+        cache.get("/behind-a-cdn", {"X-Rare-Token": "s3cret"})
+
+    (finding,) = advice_on(cache, spec, traffic)["findings"]
+    assert (finding["title"], finding["spec"]) == ("The header X-Cdn-Secret", None)
+    assert "ignoreIdentityHeaders: [X-Cdn-Secret]" in finding["caution"]
+    traffics = [pod.api("GET", "/v1/status?counters=true").json()["traffic"] for pod in cache.pods]
+    requests = sum((Counter(each["recent"]) for each in traffics), Counter())
+    shares = costly_identity_headers(requests, (each["identityHeaders"] for each in traffics))
+    assert shares == {"X-Cdn-Secret": pytest.approx(120 / requests.total(), rel=0.05)}
+    said = explained(cache, spec, "/behind-a-cdn", **{"X-CDN-Secret": "s3cret"})
+    assert "the header X-CDN-Secret says who the visitor is" in said and "s3cret" not in said
+
+
+def test_advice_and_explain_know_that_a_page_with_no_lifetime_is_not_stored(cache, site, spec):
+    site.pages["/plain/a"] = Page("", {"Cache-Control": None})
+    (finding,) = advice_on(cache, spec, lambda: [cache.bodies("/plain/a") for _ in range(3)])["findings"]
+    assert finding["spec"] == {"rules": [{"match": {"pathPrefix": "/plain/"}, "defaultTtl": "10m"}]}
+    assert "Not cached: the origin gives no lifetime" in explained(cache, spec, "/plain/a")
 
 
 def test_advice_finds_nothing_in_healthy_traffic(cache, spec):

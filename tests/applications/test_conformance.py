@@ -30,11 +30,9 @@ def front(kube, module_namespace, tmp_path_factory):
     address, front, folder = new_address("site"), new_address("site"), tmp_path_factory.mktemp("suite")
     site = list_service(kube, module_namespace, "site", address, PORT)
     variables = environment(protocol="http", port=PORT, pidfile=folder / "pid")
-    # Node closes a connection that is idle for 5 s, and Varnish cannot repeat a PUT that it was just sending on it.
-    backend = site.backend(connectionParameters={"idleTimeout": "4s"})
     with (
         running(["node", "server/server.mjs"], folder / "server.log", cwd=suite_folder(), env=variables),
-        PodCache(kube, module_namespace, SPEC | {"backends": [backend]}, 3) as cache,
+        PodCache(kube, module_namespace, SPEC | {"backends": [site.backend()]}, 3) as cache,
     ):
         wait_until(lambda: send(address, PORT, "GET", "/"), "the suite's server", ignore=(OSError,))
         pods = ", ".join(f"{number}: {pod.address}" for number, pod in enumerate(cache.pods))

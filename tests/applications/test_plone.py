@@ -145,6 +145,17 @@ def test_links_are_the_visitors(cache, page, prefix, headers, origin):
     assert_stored(cache, prefix + page, f'"{origin}{page}"', headers)
 
 
+@pytest.mark.parametrize(
+    "target",
+    ["/VirtualHostBase/https/www.example.com/VirtualHostRoot/", "/%2e%2e/%2e%2e/VirtualHostRoot", "/?:method=../.."],
+)
+def test_zopes_root_is_not_reached(cache, zope, target):
+    inside = "/VirtualHostBase/https/www.example.com/Plone/VirtualHostRoot"
+    direct = send(zope, PORT, "GET", target if "VirtualHostBase" in target else inside + target)
+    assert direct.status == 200 and "plone-overview" in direct.text
+    assert {each.status for each in visit(cache, target)} == {404}
+
+
 def test_json_and_html_do_not_take_each_others_place(cache, page):
     assert_shown(cache, f"{page}?mixed", "<html", {"Accept": "application/json, text/plain, */*"})
     assert_shown(cache, f"{page}?mixed", '"@id"', JSON)

@@ -21,7 +21,7 @@ from _shellac.objects import varnishd_args
 from _shellac.spec.config import build_config
 from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.spec.resource import check
-from _shellac.vcl import PodState, render_vcl
+from _shellac.vcl import PodState, render_vcl, supports_invalidation
 from _shellac.vcl.pools import build_pools
 
 from .cluster import cache_manifest
@@ -99,8 +99,9 @@ class LocalPod:
         self.admin("vcl.use", name)
         if "running" not in self.admin("status"):
             self.admin("start")
-        self.instruct("apply", {"shellac-stamp": "#1", "shellac-stable": "#1"})
-        self.instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
+        if supports_invalidation(config["spec"]):
+            self.instruct("apply", {"shellac-stamp": "#1", "shellac-stable": "#1"})
+            self.instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
 
     def instruct(self, action, headers, target="/"):
         answer = send(self.address, ports.CONTROL, "HEAD", target, {"shellac-do": action, **headers})

@@ -57,7 +57,8 @@ Limit what one client can ask of the origin:
   - {url: /search/1, clientAddress: "2001:db8:0:1::6", expect: {outcome: hit}}
   - {url: /search/6, clientAddress: "2001:db8:0:2::6", expect: {outcome: miss}}
 Compress text:
-  - {url: /a, headers: &gzip {Accept-Encoding: gzip}, origin: {body: text}, expect: {headers: {Content-Encoding: gzip}}}
+  - origin: {body: text, headers: {Cache-Control: max-age=60}}
+  - {url: /a, headers: &gzip {Accept-Encoding: gzip}, expect: {headers: {Content-Encoding: gzip}}}
   - {url: /a, expect: {outcome: hit, bodyContains: text}}
   - url: /b
     headers: *gzip
@@ -80,6 +81,9 @@ Store a page for each currency or country:
   - {url: /, headers: &more {Cookie: "currency=EUR; id=7"}, expect: {outcome: pass, originHeaders: *more}}
   - {purge: {urls: [/]}, url: /, headers: {Cookie: currency=EUR}, expect: {outcome: miss}}
   - {url: /, headers: {Cookie: currency=USD, X-Country: US}, expect: {outcome: miss}}
+Cache behind a CDN that sends a secret:
+  - {url: /, headers: &secret {X-Origin-Secret: a}, expect: {outcome: miss, originHeaders: *secret}}
+  - {url: /me, headers: {X-Origin-Secret: a, X-Forwarded-User: b}, expect: {outcome: pass}}
 Give a lifetime where the origin gives none:
   - {url: /a, expect: {ttl: 1h}}
   - {url: /b, origin: {headers: {Cache-Control: max-age=60}}, expect: {ttl: 60s}}
@@ -91,10 +95,15 @@ Give a lifetime where the origin gives none:
 @pytest.mark.parametrize("title", sorted(RECIPES.keys() - {WITH_REAL_APPLICATIONS}))
 def test_a_recipe_does_its_job(title, tmp_path):
     spec = {"backends": [{"name": "app", "serviceRef": {"name": "site"}}]} | yaml.safe_load(RECIPES[title])
+    steps = (
+        STEPS[title]
+        if "lifetime" in title
+        else [{"origin": {"headers": {"Cache-Control": "max-age=60"}}}, *STEPS[title]]
+    )
     test = {
         "apiVersion": "shellac.varnish/v1alpha1",
         "kind": "CacheTest",
-        "tests": [{"name": title, "steps": STEPS[title]}],
+        "tests": [{"name": title, "steps": steps}],
     }
     (tmp_path / "cache.yaml").write_text(yaml.safe_dump_all([cache_manifest("web", "default", spec), test]))
     done = subprocess.run(["shellac", "test", tmp_path], capture_output=True, text=True, check=False)

@@ -242,7 +242,7 @@ def test_a_page_for_each_language_and_one_purge_for_all(cache, site, host, name)
         ("plone", "/folder/private.png", "Cookie: __ac=1", 4),
         ("api", "/a", "Cookie: _ga=1", 4),
         ("api", "/b", "X-API-Key: 1", 4),
-        ("www", "/login", "X-API-Key: 1", 1),
+        ("www", "/login?token=1", "Accept: */*", 1),
         ("www", "/d", "Cookie: _ga=1", 4),
     ],
 )

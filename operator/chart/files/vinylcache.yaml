@@ -686,6 +686,12 @@ spec:
                       type: array
                       items:
                         type: string
+                    ignoreIdentityHeaders:
+                      description: These headers do not say who the visitor is, so a request with them may fill the cache.
+                        The origin gets them.
+                      type: array
+                      items:
+                        type: string
                     requestHeaders:
                       description: Changes to the request.
                       type: object

@@ -41,9 +41,10 @@ async def explain(
         "owner": servers.get(answer.header("shellac-owner")),
         "rules": [_shown(rules[number]) for number in matched if number < len(rules)],
         "forward": answer.header("shellac-forward"),
+        "identity": answer.header("shellac-identity"),
         "location": answer.header("shellac-location"),
         "cookies": [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair],
-        "markedUncacheable": details == ["true"],
+        "markedUncacheable": details == ["true"] or answer.header("shellac-forward").endswith("uncacheable"),
         "object": _held(details) | _as_stored(answer) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,
     }

@@ -21,6 +21,7 @@ from .varnish.control import Control
 from .varnish.tools import Tools, values_of
 
 _SAMPLE_EVERY = 15
+_MOST_NAMES = 32  # So many always fit into the VCL's list whole.
 _WRAPS_AT = 2**32  # The vsthrottle module gives only so much of a bucket's count.
 
 
@@ -32,6 +33,8 @@ class Counts:
     latencies: list[int] = field(default_factory=list)  # fetches from origins, in each bucket
     origin_seconds: float = 0
     over_dry_limit: int = 0
+    identity_passes: int = 0
+    identity_names: list[str] = field(default_factory=list)  # the headers of the last of those, the latest first
 
     def by_outcome(self) -> Counter[str]:
         totals = Counter[str]()
@@ -59,6 +62,12 @@ class Window:
         return totals - self._samples[0][1]
 
 
+def shared_out(count: int, latest_names: list[str]) -> dict[str, int]:
+    """Divides the passes for identity among the headers that the latest of them had."""
+    names = latest_names[: min(count, _MOST_NAMES)]
+    return {name: count * times // len(names) for name, times in Counter(map(str.title, names)).items()}
+
+
 def _unwrapped(earlier: int, reading: int) -> int:
     """A reading that is lower by little is not past the wrap. It is that of a varnishd that has restarted unseen."""
     rise = (reading - earlier) % _WRAPS_AT
@@ -69,6 +78,8 @@ class Outcomes:
     def __init__(self, tools: Tools, is_counted: Callable[[], bool]) -> None:
         """`is_counted` says whether the active VCL keeps the counters."""
         self.counts, self.recent = Counts(), Counter[str]()
+        self.identity_headers: dict[str, int] = {}  # the recent requests that were passed for each
+        self._identity_window = Window()
         self._tools, self._is_counted = tools, is_counted
         self._control, self._window = Control(timeout=2), Window()
         self._plain_hits = self._uptime = 0
@@ -102,6 +113,8 @@ class Outcomes:
                     {(name, "other"): count for name, count in outcomes.from_varnish(counters).items()}
                 )
             self.recent = self._window.add(time.monotonic(), uptime, self.counts.by_outcome())
+            passes = self._identity_window.add(time.monotonic(), uptime, Counter(all=self.counts.identity_passes))
+            self.identity_headers = shared_out(passes["all"], self.counts.identity_names)
 
     async def _ask_vcl(self, hits: int) -> Counts:
         names = (*outcomes.OUTCOMES, *outcomes.LATENCY_ROWS, outcomes.OTHER_ROW)
@@ -112,7 +125,7 @@ class Outcomes:
             earlier = self._rows.get(name, [0] * len(readings))
             rows[name] = list(map(_unwrapped, earlier, readings))
         self._rows = rows
-        counted_hits, over_dry_limit, *_ = rows[outcomes.OTHER_ROW]
+        counted_hits, over_dry_limit, identity_passes, *_ = rows[outcomes.OTHER_ROW]
         responses = {
             (outcome, status): count
             for outcome in outcomes.OUTCOMES
@@ -121,4 +134,5 @@ class Outcomes:
         self._plain_hits = max(self._plain_hits, hits - counted_hits)
         responses["hit", "2xx"] += self._plain_hits
         latencies = [count for name in outcomes.LATENCY_ROWS for count in rows[name]]
-        return Counts(responses, latencies, milliseconds / 1000, over_dry_limit)
+        identity_names = answers[-1].header("shellac-identity").split()
+        return Counts(responses, latencies, milliseconds / 1000, over_dry_limit, identity_passes, identity_names)

@@ -43,6 +43,11 @@ def _described(cache: dict[str, Any]) -> str:
     if cache["hit_ratio"] is not None:
         counts = ", ".join(f"{cache['requests'][name]} {name}" for name in OUTCOMES if name in cache["requests"])
         lines.append(f"Hit ratio: {cache['hit_ratio']:.1%} in the last {WINDOW_SECONDS // 60} minutes ({counts})")
+    lines += [
+        f"Passed: {share:.0%} of the requests, since their header {name} seems to say who the visitor is. "
+        "If it does not, name it in a rule's ignoreIdentityHeaders."
+        for name, share in cache["identity_headers"].items()
+    ]
     if cache["pods"]:
         lines.append(online.table([_HEADINGS, *map(_row, cache["pods"])]))
     if cache["pending_change"]:

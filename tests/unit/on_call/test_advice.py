@@ -14,7 +14,7 @@ from tests.support.cluster import cache_manifest
 
 SPEC = {"backends": [{"name": "app", "serviceRef": {"name": "site"}}]}
 MISS = Fetch(
-    "web-0", "203.0.113.1", "miss", (), frozenset(), 0, 0.1, 200, 3600, False, "cache-control",
+    "web-0", "203.0.113.1", "miss", (), frozenset(), "", 0, 0.1, 200, 3600, False, "cache-control",
     "key", "GET", "www.example.com", "/news/a", "max-age=3600", (), "", "text/html", 5000,
 )  # fmt: skip
 COOKIE = {"forward": "bypass; detail=cookie"}
@@ -43,6 +43,12 @@ CASES = {
     "a wildcard as a name": (repeated(**COOKIE, cookies=("a*",)), {}, ("cookie", "a*", False)),
     "tracking": (repeated(url=lambda n: f"/a?fbclid={n}", key=str), {}, ("parameter", "fbclid", True)),
     "a cache buster": (repeated(url=lambda n: f"/a?id=1&_={n}", key=str), {}, ("parameter", "_", True)),
+    "an identity": (repeated(forward="bypass; detail=identity", identity="X-Key"), {}, ("identity", "X-Key", False)),
+    "a page that is known to be private": (
+        repeated(forward="bypass; detail=uncacheable", directives="no-store"),
+        {},
+        ("private", "no-store", False),
+    ),
     "Set-Cookie": (repeated(set_cookie="visits"), {}, ("set-cookie", "visits", True)),
     "a session's Set-Cookie": (repeated(set_cookie="JSESSIONID"), {}, ("set-cookie", "JSESSIONID", False)),
     "Vary": (repeated(vary=("User-Agent",)), {}, ("vary", "User-Agent", True)),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 FROM_CACHE = ("hit", "stale")
 FROM_ORIGIN = ("miss", "pass", "pipe")
@@ -16,7 +17,8 @@ LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)  # seconds
 LATENCY_ROWS = ("quick", "slow")
 LATENCY_COUNTERS = tuple(f"{row} {column}" for row in LATENCY_ROWS for column in range(1, 6))
 OTHER_ROW = "other"
-COUNTED_HITS, OVER_DRY_LIMIT = f"{OTHER_ROW} 1", f"{OTHER_ROW} 2"
+COUNTED_HITS, OVER_DRY_LIMIT, IDENTITY_PASSES = (f"{OTHER_ROW} {column}" for column in (1, 2, 3))
+_COSTLY_SHARE = 0.02
 
 CACHE_NAME = "Shellac"  # in Cache-Status
 # Reason phrases, by which the VCL knows these responses.
@@ -27,6 +29,12 @@ def hit_ratio(counts: Mapping[str, int]) -> float | None:
     """The share of the requests that did not reach an origin."""
     total = sum(counts.values())
     return round(1 - sum(counts.get(outcome, 0) for outcome in FROM_ORIGIN) / total, 4) if total else None
+
+
+def costly_identity_headers(counts: Mapping[str, int], passes: Iterable[Mapping[str, int]]) -> dict[str, float]:
+    """The share of the requests that were passed for each header, where that matters. `passes` has each pod's."""
+    total, by_name = sum(counts.values()) or 1, sum(map(Counter, passes), Counter[str]())
+    return {name: round(count / total, 4) for name, count in by_name.most_common() if count / total >= _COSTLY_SHARE}
 
 
 def from_varnish(counters: Mapping[str, int]) -> dict[str, int]:

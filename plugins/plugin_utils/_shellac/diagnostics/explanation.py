@@ -17,7 +17,7 @@ from ..invalidation.keys import EVERY_OBJECT, OWN_PREFIXES
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
-from ..vcl.rules import GIVEN_A_TTL, STORED_IF_TOLD, goes_by_response
+from ..vcl.rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, goes_by_response
 from .reading import is_any, max_age
 
 Answer = Mapping[str, Any]  # of an agent's /v1/explain
@@ -73,7 +73,7 @@ def conclude(
     else:
         verdict, summary = "absent", "Not in the cache: nobody has asked for it, or it expired, was purged or evicted."
         if origin:
-            seconds, source = _lifetime(main, origin)
+            seconds, source = _lifetime(main, origin, spec)
             reasons.append(
                 f"The next request would store it{f' for {duration(seconds)}' if seconds else ''}: {source}."
             )
@@ -177,6 +177,10 @@ def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[
         return ""
     if "authorization" in map(str.lower, sent_headers):
         return "the request has an Authorization header"
+    if name := answer.get("identity"):
+        return f"the header {name} says who the visitor is; if it does not, name it in a rule's ignoreIdentityHeaders"
+    if answer["forward"].endswith("connection"):
+        return "the request's Connection header names another header, which the origin then does not get"
     if not answer["caching"]:
         return "no pod is sure that it has seen every invalidation"
     if answer.get("forward", "").endswith("stream"):
@@ -191,7 +195,7 @@ def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[
 
 
 def _why_not_stored(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) -> str:
-    if origin and (cause := _forbidding(answer, origin)):
+    if origin and (cause := _forbidding(answer, origin, spec)):
         return cause
     if not answer["markedUncacheable"]:
         return ""
@@ -201,7 +205,7 @@ def _why_not_stored(answer: Answer, origin: Answer | None, spec: Mapping[str, An
     return f"the last response was not stored, though the headers now allow it: they have changed, or {suspect} decided"
 
 
-def _forbidding(answer: Answer, origin: Answer) -> str:
+def _forbidding(answer: Answer, origin: Answer, spec: Mapping[str, Any]) -> str:
     headers, rules = origin["headers"], _response_rules(answer, origin)
     if rule := next((rule for rule in rules if rule.get("pass")), None):
         what = (
@@ -224,7 +228,7 @@ def _forbidding(answer: Answer, origin: Answer) -> str:
         return f"the origin sends Set-Cookie ({headers['set-cookie']})"
     if "*" in headers.get("vary", ""):
         return f"the origin sends Vary: {headers['vary']}"
-    seconds, source = _lifetime(answer, origin)
+    seconds, source = _lifetime(answer, origin, spec)
     return source if seconds == 0 else ""
 
 
@@ -234,7 +238,7 @@ def _response_rules(answer: Answer, response: Answer) -> list[Answer]:
     return [rule for rule in rules if response["status"] in (rule["match"].get("statuses") or [response["status"]])]
 
 
-def _lifetime(answer: Answer, origin: Answer) -> tuple[float | None, str]:
+def _lifetime(answer: Answer, origin: Answer, spec: Mapping[str, Any]) -> tuple[float | None, str]:
     """The TTL that a response gets, None where only Varnish knows it, and what sets it."""
     status, headers = origin["status"], origin["headers"]
     rules = [rule for rule in _response_rules(answer, origin) if status in GIVEN_A_TTL or rule["match"].get("statuses")]
@@ -247,7 +251,10 @@ def _lifetime(answer: Answer, origin: Answer) -> tuple[float | None, str]:
     if defaults := [rule for rule in rules if "defaultTtl" in rule]:
         return defaults[-1]["defaultTtl"], _sets_ttl(defaults[-1])
     if status in _STORED_BY_DEFAULT:
-        return None, "the origin gives no lifetime, so varnishd's default_ttl applies"
+        is_a_file = status == 200 and re.match(STATIC_TYPES, headers.get("content-type", ""))
+        if is_a_file or "defaultTtl" in spec or not is_generated(spec):
+            return spec.get("defaultTtl"), "the origin gives no lifetime, so varnishd's default_ttl applies"
+        return 0, "the origin gives no lifetime, and no rule gives it a defaultTtl"
     return 0, f"the backend {answer['backend']} answers with {status}, which is not stored"
 
 
@@ -274,17 +281,17 @@ def _source_of_lifetime(answer: Answer, stored: Answer, spec: Mapping[str, Any])
 def _why_held(answer: Answer, copies: Sequence[Answer], origin: Answer | None, spec: Mapping[str, Any]) -> list[str]:
     held, reasons = answer["object"], []
     lifetime = duration(held["age"] + held["ttl"])
-    seen = held if "headers" in held else origin  # An agent of release 0.1.0 does not report the stored headers.
     if _was_expired_by_purge(answer):
         reasons.append("A soft purge has ended its lifetime.")
     elif source := next(filter(None, (_source_of_lifetime(answer, each, spec) for each in copies)), ""):
         reasons.append(f"It lives for {lifetime} because {source}.")
-    elif seen:
+    else:
         suspect = _own_vcl(spec, "ttl", "vclBackendResponse")
         unless = f", unless {suspect} changed that" if suspect != _ANY_VCL else ""
-        reasons.append(f"It lives for {lifetime}. The cause is only inferred: {_lifetime(answer, seen)[1]}{unless}.")
+        cause = _lifetime(answer, held, spec)[1]
+        reasons.append(f"It lives for {lifetime}. The cause is only inferred: {cause}{unless}.")
     if held["ttl"] <= 0:
-        rules = [rule for rule in (_response_rules(answer, seen) if seen else answer["rules"]) if "grace" in rule]
+        rules = [rule for rule in _response_rules(answer, held) if "grace" in rule]
         setter = f", as {_rule(rules[-1])} allows" if rules else ""
         if _is_kept_for_outages(held):
             reasons.append("It has expired. A request gets it only if a new one cannot be fetched (spec.stale).")

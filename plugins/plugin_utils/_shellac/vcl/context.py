@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 from ..contracts.control import QUEUE_SECONDS
 from ..contracts.topology import Topology
-from . import matching, quoting
+from . import identity, matching, quoting
 from .forwarding import removed_headers
 from .lookups import Lookups
 from .pools import RING, Pool, build_pools, switched_off
 from .presets import for_sites, presets_of
-from .rules import GIVEN_A_TTL, STORED_IF_TOLD, Cookies, Rule, keyed_cookies, under_cookie_guards
+from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, under_cookie_guards
 
 T = TypeVar("T")
 
@@ -32,6 +32,7 @@ class _Hop:
     QUICK_SECONDS = 3
     # An owner's response that turns out to be private is lost if it takes longer, and is then fetched a second time.
     FETCH_SECONDS = 8
+    UNCACHEABLE = "Uncacheable"  # an owner's reason phrase for a page that it could not store last time
 
 
 def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,8 +106,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
 def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
     given, presets = spec["rules"], spec["presets"]
     rules, sites = [Rule(number, rule) for number, rule in enumerate(given)], for_sites(presets)
-    languages = ((each.condition, each.application.language_cookies) for each in presets)
-    keyed = [(condition, Cookies(names)) for condition, names in languages if names] + keyed_cookies(rules, sites)
+    keyed = keyed_cookies(rules, sites)
     changes_queries = any(rule.dropped_parameters or rule.get("sortQuery") for rule in rules)
     choosers = [(each, Rule(0, each.chosen_by | {"field": each.field})) for each in presets if each.chosen_by]
     varies = any(rule.makes_variant or rule.get("varyByHeaders") for rule in rules)
@@ -125,6 +125,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "rule_answers": any(rule.get("deny") or rule.get("redirect") for rule in rules),
         "rate_limits": [rule for rule in rules if rule.get("rateLimit")],
         "drops_cookies": any(rule.dropped_cookies for rule in rules),
+        "loses_cookies": bool(sites) or any(rule.dropped_cookies for rule in rules),
         "reads_paths": bool(matching.conditions_of(given, "pathPrefix", "pathRegex")),
         "reads_whole_paths": bool(matching.conditions_of(given, "pathRegex")),
         "read_headers": sorted({name.lower() for name in read_headers} - {"cookie", "host"}),
@@ -132,7 +133,9 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "removed_headers": removed_headers(rules, snippet_code(spec)),
         "given_a_ttl": quoting.pattern(f"^(?:{'|'.join(map(str, GIVEN_A_TTL))})$"),
         "stored_if_told": STORED_IF_TOLD,
-        "origin_prefixes": [(each.condition, path) for each in presets if (path := each.application.origin_prefix)],
+        "static_types": STATIC_TYPES,
+        "default_ttl": spec.get("defaultTtl"),
+        "identity_exemptions": identity.exemptions(rules),
         "lookups": Lookups.of(snippet_code(spec), changes_queries),
     }
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from .identity import OF_WORKLOADS
 from .quoting import words
 from .rules import Rule
 
@@ -19,20 +20,16 @@ Forwarded X-Forwarded-Scheme X-Forwarded-Protocol X-Forwarded-Ssl X-Forwarded-Se
 X-Host X-Original-Host X-Original-URL X-Rewrite-URL X-Script-Name X-Scheme X-Url-Scheme Front-End-Https CF-Visitor
 CloudFront-Forwarded-Proto X-HTTP-Method-Override X-HTTP-Method X-Method-Override
 """
-# Servers that hand headers on as variables read "_" as "-".
-_LOOKALIKES = [name.replace("-", "_") for name in ("X-Forwarded-Proto", *KEYED)]
 
 
 def removed_headers(rules: Sequence[Rule], snippets: str) -> list[tuple[str, str]]:
     """Those that a shared fetch loses, each with the condition under which a rule keeps it, if any does."""
     pairs = set(itertools.pairwise(word.lower() for word in words(snippets)))
+    # Servers that hand headers on as variables read "_" as "-".
+    keyed = ("X-Forwarded-Proto", *KEYED, *(name for rule in rules for name in rule.get("varyByHeaders") or ()))
+    lookalikes = dict.fromkeys(name.replace("-", "_") for name in keyed if "-" in name)
     return [
-        (name, " || ".join(rule.matched for rule in rules if name.lower() in _kept_by(rule)))
-        for name in (*_REMOVED.split(), *_LOOKALIKES)
+        (name, " || ".join(rule.matched for rule in rules if name.lower() in map(str.lower, rule.shared_headers)))
+        for name in (*_REMOVED.split(), *OF_WORKLOADS, *lookalikes)
         if ("set", f"req.http.{name.lower()}") not in pairs
     ]
-
-
-def _kept_by(rule: Rule) -> set[str]:
-    names = [*(rule.get("varyByHeaders") or ()), *(rule.get("requestHeaders") or {}).get("set", ())]
-    return {name.lower() for name in names}

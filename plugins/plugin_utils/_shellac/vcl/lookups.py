@@ -17,6 +17,7 @@ class Lookups:
     changes_urls: bool = False  # the code may store a page under another URL or host than the client asked for
     own_hash: bool = False  # the hash may leave out the URL or the host
     restarts: bool = False  # a request may go on to another lookup once one is delivered
+    limits_ttl: bool = False  # it sets req.ttl, so Varnish may refresh an object that has not expired
 
     @classmethod
     def of(cls, code: str, changes_queries: bool = False) -> Lookups:
@@ -26,7 +27,7 @@ class Lookups:
             subroutine = pair[1] if pair[0] == "sub" else subroutine
             restarts |= pair == ("return", "restart") and subroutine not in _BEFORE_DELIVERY
         changes_urls = not pairs.isdisjoint(itertools.product(("set", "unset"), ("req.url", "req.http.host")))
-        return cls(changes_queries, changes_urls, ("return", "lookup") in pairs, restarts)
+        return cls(changes_queries, changes_urls, ("return", "lookup") in pairs, restarts, ("set", "req.ttl") in pairs)
 
     @property
     def rewrites(self) -> bool:

@@ -17,6 +17,7 @@ IS_HTTPS = pattern(r"(?i)^\s*(?:https|wss)\s*(?:,|$)")  # for X-Forwarded-Proto,
 
 # Whatever else a rule matches on can differ between two requests for one page.
 _IN_EVERY_KEY = ("host", "pathPrefix", "pathRegex", "scheme", "contentType", "statuses")
+_OF_THE_VISITOR = ("header", "cookie", "clientAddresses")
 # rules.vcl.j2 sets these.
 _PATH, _PLAIN_PATH, _CLIMBS = (f'var.get("shellac.{name}")' for name in ("asked_path", "plain_path", "climbs"))
 
@@ -40,6 +41,14 @@ def goes_beyond_the_key(rule: Mapping[str, Any]) -> bool:
     return any(value and field not in _IN_EVERY_KEY for part in parts for field, value in part.items())
 
 
+def url_condition(rule: Mapping[str, Any]) -> str:
+    """What is left of the condition for a cache in front, which tells requests apart by their URL and method."""
+    match, unless = rule["match"], rule.get("unless", {})
+    parts = {"match": {field: value for field, value in match.items() if field not in _OF_THE_VISITOR}}
+    is_by_url = unless and not any(map(unless.get, _OF_THE_VISITOR))
+    return request_condition(parts | ({"unless": unless} if is_by_url else {}))
+
+
 def acl_name(ranges: Iterable[str]) -> str:
     return f"shellac_clients_{digest(sorted(ranges))}"
 
@@ -47,6 +56,10 @@ def acl_name(ranges: Iterable[str]) -> str:
 def acl_entries(ranges: Iterable[str]) -> list[str]:
     networks = dict.fromkeys(ipaddress.ip_network(each, strict=False) for each in ranges)
     return [f'"{network.network_address}"/{network.prefixlen};' for network in networks]
+
+
+def comes_from(ranges: Iterable[str]) -> str:
+    return f'var.get_ip("shellac.address") ~ {acl_name(ranges)}'
 
 
 def has_cookie(wildcards: Iterable[str]) -> str:
@@ -84,7 +97,7 @@ def _tests(match: Mapping[str, Any], is_exception: bool) -> Iterator[str]:
     if query := match.get("query"):
         yield _query_test(query, is_exception)
     if ranges := match.get("clientAddresses"):
-        yield f'var.get_ip("shellac.address") ~ {acl_name(ranges)}'
+        yield comes_from(ranges)
 
 
 def _path_test(as_sent: str, regex: str, is_exception: bool) -> str:

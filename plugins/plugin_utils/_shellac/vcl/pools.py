@@ -48,9 +48,13 @@ def has_rate_limits(spec: Mapping[str, Any]) -> bool:
     return any("rateLimit" in rule for rule in spec["rules"])
 
 
+def has_ring(spec: Mapping[str, Any]) -> bool:
+    return bool(spec["cluster"]["enabled"]) or has_rate_limits(spec)
+
+
 def build_pools(spec: Mapping[str, Any], topology: Topology) -> list[Pool]:
     pools = [_backend_pool(spec, backend, topology) for backend in spec["backends"]]
-    if spec["cluster"]["enabled"] or has_rate_limits(spec):
+    if has_ring(spec):
         servers = tuple(
             Server(
                 server_name("shellac_peer", peer.address, ports.PEER),

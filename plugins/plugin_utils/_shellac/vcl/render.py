@@ -7,6 +7,8 @@ say which field each line comes from; they are taken out at the end and become t
 from __future__ import annotations
 
 import functools
+import hmac
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,16 +19,17 @@ import jinja2
 
 from ..contracts import control, layout, outcomes, ports, tls
 from ..contracts.capacity import Capacity
-from ..contracts.topology import Topology
+from ..contracts.config import digest
+from ..contracts.topology import Topology, sample_topology
 from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
-from . import forwarding, matching, quoting
+from . import forwarding, identity, matching, quoting
 from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
 from .lookups import Lookups, with_reads_of_copies
 from .methods import method_pattern
 from .outages import outage_context
-from .pools import is_generated
+from .pools import has_ring, is_generated
 from .weaving import woven
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
@@ -63,6 +66,8 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
     """Without the state of a running pod it is a preview, with placeholders for values that are missing."""
     running, state = state is not None, state or PodState()
     spec = effective_spec(config["spec"])
+    if running and is_generated(spec) and has_ring(spec):
+        state = replace(state, hop_keys=tuple(_hop_key(key, config) for key in state.hop_keys))
     context: dict[str, Any] = {
         "config": config,
         **vars(state),
@@ -74,9 +79,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
         "generated": False,
-        **dict.fromkeys(
-            ("origin_prefixes", "rules", "presets", "rate_limits", "client_acls", "host_headers", "has_variants"), ()
-        ),
+        **dict.fromkeys(("rules", "presets", "rate_limits", "client_acls", "host_headers", "has_variants"), ()),
         "trusted_proxies": spec["trustedProxies"],
         "cache_status": spec["cacheStatus"],
         "logs_outcomes": spec["logging"]["accessLog"]["enabled"],
@@ -97,7 +100,8 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         if supports_invalidation(spec):
             lines = _with_own_part(lines, context)
         elif running and state.has_agent:
-            lines = _inserted([("import std;", GENERATED, 0), *_render("ready.vcl.j2", context)], lines)
+            own = (line for name in ("ready.vcl.j2", "no_hops.vcl.j2") for line in _render(name, context))
+            lines = _inserted([("import std;", GENERATED, 0), *own], lines)
         rendered = RenderedVCL("", ())
     else:
         lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
@@ -114,6 +118,24 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         origins=tuple((field, number) for _, field, number in lines),
         stores=tuple({*rendered.stores, *(store["name"] for store in spec["storage"])}),
     )
+
+
+def edition(config: Mapping[str, Any]) -> str:
+    """A digest of the VCL without its addresses. Pods answer each other's requests only if they have the same.
+
+    So whatever a config or a version of Shellac changes, no pod acts on another's rules, keys or rewrites.
+    """
+    return _edition(json.dumps({field: config[field] for field in ("name", "namespace", "spec")}, sort_keys=True))
+
+
+def _hop_key(key: str, config: Mapping[str, Any]) -> str:
+    return hmac.new(key.encode(), edition(config).encode(), "sha256").hexdigest()[:32]
+
+
+@functools.lru_cache(2)
+def _edition(config_text: str) -> str:
+    config = json.loads(config_text)
+    return digest(render_vcl(config, sample_topology(config["name"], config["spec"]["backends"])).text)
 
 
 def before_forks() -> None:
@@ -233,7 +255,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for module in (control, forwarding, keys, layout, matching, outcomes, tls):
+    for module in (control, forwarding, identity, keys, layout, matching, outcomes, tls):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["section"] = _section
     for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):

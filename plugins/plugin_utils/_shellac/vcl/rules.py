@@ -16,8 +16,14 @@ from .matching import COOKIE_NAME, PARAMETER_NAME
 from .quoting import names, pattern, verbatim
 from .sessions import looks_like_a_session
 
+DEFAULT_TTL = 120  # varnishd's, in seconds
 GIVEN_A_TTL = (200, 203, 204, 300, 301, 308, 404, 410)
 STORED_IF_TOLD = "2(?!06)..|3(?!04)..|40[245]|41[04]|4[6-9]."  # statuses, if the response has a lifetime
+# A response of such a type is a file, which needs no lifetime to be stored.
+STATIC_TYPES = (
+    r"(?i)^(?:(?:image|font|audio|video)/|text/css|(?:text|application)/(?:x-)?(?:java|ecma)script"
+    r"|application/(?:(?:x-)?font-|vnd\.ms-fontobject|wasm))"
+)
 _IN_URLS = "/%?#[]@!$&'()*+,;=:"
 
 
@@ -96,6 +102,37 @@ class Rule:
         """Whether it changes a fetch for some requests only, so that theirs has to be a page apart."""
         changes = self.get("backend") or any((self.get("requestHeaders") or {}).values())
         return bool(changes) and matching.goes_beyond_the_key(self.given)
+
+    @property
+    def tells_visitors_apart(self) -> bool:
+        """Whether it gives some visitors another variant of a URL, by its conditions."""
+        has_variants = self.makes_variant or any(map(self.get, ("preset", "varyByHeaders", "varyByCookies")))
+        return has_variants and bool(self.deciding_headers or self.has_own_variant)
+
+    @property
+    def scope(self) -> str:
+        return matching.url_condition(self.given)
+
+    @property
+    def deciding_headers(self) -> list[str]:
+        headers = [each["name"] for each in matching.conditions_of([self.given], "header")]
+        return headers + (["Cookie"] if matching.conditions_of([self.given], "cookie") else [])
+
+    @property
+    def has_own_variant(self) -> str:
+        """The condition that the request has the cookie or the address that it looks for."""
+        tests = [Cookies([name]).present for name in matching.conditions_of([self.given], "cookie")]
+        return " || ".join([*tests, *map(matching.comes_from, matching.conditions_of([self.given], "clientAddresses"))])
+
+    @property
+    def shared_headers(self) -> list[str]:
+        """Those that it lets a shared fetch carry: they are in the key, the same for all, or said to name nobody."""
+        given = (
+            self.get("varyByHeaders"),
+            (self.get("requestHeaders") or {}).get("set"),
+            self.get("ignoreIdentityHeaders"),
+        )
+        return [name for each in given for name in each or ()]
 
     @property
     def dropped_cookies(self) -> list[str]:

@@ -76,7 +76,9 @@ def explain_all(fetches: Sequence[Fetch], circumstances: Circumstances) -> list[
 
 
 def _may_be_shared(fetch: Fetch) -> bool:
-    return not fetch.is_pass or (fetch.forward.endswith("cookie") and not any(map(looks_like_a_session, fetch.cookies)))
+    if fetch.forward.endswith("cookie"):
+        return not any(map(looks_like_a_session, fetch.cookies))
+    return not fetch.is_pass or fetch.forward.endswith("uncacheable")
 
 
 def _of_the_request(fetch: Fetch, cookies: Counter[str], rules: Sequence[Mapping[str, Any]]) -> Iterator[Cause]:
@@ -90,7 +92,9 @@ def _of_the_request(fetch: Fetch, cookies: Counter[str], rules: Sequence[Mapping
     elif reason == "rule":
         passing = (rule for rule in _matched(fetch, rules) if rule.get("pass"))
         yield Cause("rule", next((rule.get("name") or rule["field"] for rule in passing), ""))
-    elif fetch.is_pass:
+    elif reason == "identity":
+        yield Cause("identity", fetch.identity)
+    elif fetch.is_pass and reason != "uncacheable":
         yield Cause("pass", reason)
 
 
@@ -120,7 +124,7 @@ def _of_a_refetch(fetch: Fetch, stored_until: Mapping[str, float], circumstances
 
 
 def _gives_no_lifetime(fetch: Fetch) -> bool:
-    return fetch.lifetime == "default" or (not fetch.lifetime and "age=" not in fetch.directives and fetch.ttl > 0)
+    return fetch.lifetime in ("default", "default-none") or (not fetch.lifetime and "age=" not in fetch.directives)
 
 
 def _folder(fetch: Fetch) -> str:

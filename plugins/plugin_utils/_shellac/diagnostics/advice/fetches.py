@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ...vcl.rules import GIVEN_A_TTL
+from ...vcl.rules import DEFAULT_TTL, GIVEN_A_TTL, STATIC_TYPES
 from ..reading import max_age
 
 _LOOKS_LIKE_A_TOKEN = re.compile(r"(?=[^/]*[0-9])[^/]*[A-Za-z0-9]{20}[^/]*|(?:[0-9a-f]{4,12}-){4}[0-9a-f]{12}|;[^/]*")
-_DEFAULT_TTL = 120
 HIDDEN = "..."
 
 
@@ -20,6 +19,7 @@ class Fetch:
     forward: str  # as in Cache-Status; empty for a fetch in the background
     cookies: tuple[str, ...]  # the names of those that the rules left in the request
     rules: frozenset[str]  # the numbers of those that matched
+    identity: str  # the header for which it was passed, if it was
     time: float
     seconds: float
     status: int
@@ -60,18 +60,21 @@ class Fetch:
         return self.host + self.shown_path + (f"?{query}" if query else "")
 
 
-def _ttl_had_it_been_stored(directives: str, status: int) -> float:
+def _ttl_had_it_been_stored(directives: str, status: int, content_type: str) -> float:
     """Varnish works out no lifetime for a pass."""
     if status not in GIVEN_A_TTL:
         return 0
-    seconds = max_age(directives)
-    return _DEFAULT_TTL if seconds is None else seconds
+    if (seconds := max_age(directives)) is not None:
+        return seconds
+    return DEFAULT_TTL if re.match(STATIC_TYPES, content_type) else 0
 
 
 def read_fetch(pod: str, record: str) -> Fetch | None:
     """None for a record that a client has spoilt with a header of Shellac's own."""
     try:
-        _, client, forward, cookies, rules, time, seconds, status, ttl, refused, lifetime, *rest = record.split("|")
+        _, client, forward, cookies, rules, identity, time, seconds, status, ttl, refused, lifetime, *rest = (
+            record.split("|")
+        )
         key, method, host, url, directives, vary, set_cookie, content_type, length = rest
         return Fetch(
             pod=pod,
@@ -79,12 +82,13 @@ def read_fetch(pod: str, record: str) -> Fetch | None:
             forward=forward,
             cookies=tuple(sorted({name.strip() for name in cookies.split(";")[:-1]} - {""})),
             rules=frozenset(rules.split("/")),
+            identity=identity.title(),
             time=float(time),
             seconds=float(seconds),
             status=int(status),
             ttl=float(ttl)
             if lifetime or not forward.startswith("bypass")
-            else _ttl_had_it_been_stored(directives, int(status)),
+            else _ttl_had_it_been_stored(directives, int(status), content_type),
             refused=refused == "true",
             lifetime=lifetime,
             key=key,

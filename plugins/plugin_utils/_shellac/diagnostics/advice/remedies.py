@@ -24,6 +24,7 @@ _BURST = 20
 _PASSES = {
     "method": "Requests that are neither GET nor HEAD",
     "authorization": "Requests with an Authorization header",
+    "connection": "Requests whose Connection header names other headers",
     "stream": "Server-sent events",
     "cut-off": "Requests that a pod passed while it could not be sure of invalidations",
 }
@@ -85,6 +86,14 @@ def _session(name: str, *_: Any) -> Remedy:
     return Remedy(f"The cookie {name}", caution)
 
 
+def _identity(name: str, *_: Any) -> Remedy:
+    caution = (
+        "Its name suggests that it says who the visitor is, so these pages may be personal and no rule is suggested. "
+        f"If it is the same for everyone, as a CDN's secret is, add the rule ignoreIdentityHeaders: [{name}]."
+    )
+    return Remedy(f"The header {name}", caution)
+
+
 def _parameter(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Remedy:
     title, caution = f"The query parameter {name}", "It is for tracking, which scripts in the browser do."
     if not is_for_tracking(name):
@@ -134,7 +143,9 @@ def _lifetime(action: str, folder: str, fetches: Sequence[Fetch]) -> Remedy:
     where = "at the top level" if folder == "/" else f"under {folder}"
     title = f"A lifetime of {duration(seconds)} {where}" if action == "ttl" else f"No lifetime from the origin {where}"
     caution = f"A change would take up to {_TTL} to show, unless the page is purged."
-    if action == "ttl":
+    if action == "defaultTtl":
+        caution += " Everyone would get the same page, and Shellac cannot know whether the origin means that."
+    else:
         caution += " The rule overrides the origin's lifetime for every page there."
     origin = {"headers": {"Cache-Control": f"max-age={seconds}"}} if action == "ttl" else {"status": 200}
     steps = _miss_then_hit({"url": _url(fetches)}, {"url": _url(fetches)}, origin)
@@ -180,6 +191,7 @@ def _client(address: str, fetches: Sequence[Fetch], spec: Mapping[str, Any]) -> 
 _REMEDIES: dict[str, Any] = {
     "cookie": _cookie,
     "session": _session,
+    "identity": _identity,
     "parameter": _parameter,
     "set-cookie": _set_cookie,
     "vary": _vary,

@@ -115,6 +115,11 @@ REQUEST_ACTIONS: dict[str, Field] = {
     "sortQuery": Boolean("Sort the query's parameters, so that their order makes no other page.", since=2),
     "varyByCookies": List("Store a page for each value of these cookies. `*` is a wildcard.", _NAMES, since=2),
     "varyByHeaders": List("Store a page for each value of these headers.", header_name(max_length=100), since=2),
+    "ignoreIdentityHeaders": List(
+        "These headers do not say who the visitor is, so a request with them may fill the cache. The origin gets them.",
+        header_name(max_length=100),
+        since=3,
+    ),
     "requestHeaders": _header_changes("Changes to the request."),
 }
 RESPONSE_ACTIONS: dict[str, Field] = {

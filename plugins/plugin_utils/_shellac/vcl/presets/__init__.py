@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..rules import marked
+from ..rules import DEFAULT_TTL, marked
 from . import api, drupal, magento, plone, wordpress
 from .application import Application
 
@@ -55,7 +55,7 @@ def presets_of(spec: Mapping[str, Any]) -> list[Preset]:
         application = plone.with_site(**site) if name == "plone" and site else _APPLICATIONS[name]
         mark = "" if user is spec and len(uses) == 1 else f"p{number}"
         scope = {"field": field} | ({"within": marked(mark)} if mark else {})
-        rules = [rule | scope for rule in application.rules(name)]
+        rules = [rule | scope for rule in application.rules(name, spec.get("defaultTtl", DEFAULT_TTL))]
         presets.append(Preset(field, application, rules, None if user is spec else user, mark))
     return presets
 

@@ -18,7 +18,8 @@ STATIC_EXTENSION = r"\.(?:css|m?js|map|png|jpe?g|gif|webp|avif|svg|ico|woff2?|[o
 @dataclass(frozen=True)
 class Application:
     profile: str
-    # Beside the user's hooks there are vclReqCookie, at the end of vcl_recv, and lifetime, ahead of the rules' TTLs.
+    # Beside the user's hooks there are vclReqCookie, at the end of vcl_recv, lifetime, ahead of the rules' TTLs, and
+    # index, for more of a page's keys.
     snippets: Mapping[str, str] = field(default_factory=dict)
     is_site: bool = True
     session_cookies: tuple[str, ...] = ()
@@ -27,18 +28,26 @@ class Application:
     static_paths: str = ""  # likewise, for the files that are the same for everyone
     ignored_parameters: tuple[str, ...] = TRACKING_PARAMETERS
     esi: bool = False
-    origin_prefix: str = ""
+    varied_headers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by a regular expression for paths
+    types_without_lifetime: tuple[str, ...] = ()  # of the pages that it means to be cached, though it does not say so
 
-    def rules(self, preset: str) -> list[dict[str, Any]]:
-        def rule(name: str, match: dict[str, str], **effects: Any) -> dict[str, Any]:
+    def rules(self, preset: str, default_ttl: float) -> list[dict[str, Any]]:
+        def rule(name: str, match: dict[str, Any], **effects: Any) -> dict[str, Any]:
             return {"name": f"{preset}: {name}", "match": match, **effects}
 
         passes: dict[str, Any] = {"pass": True}
-        # Pods tell each other the rules that matched by number, so the count of these has to stay as it is released.
-        for_sessions = passes | {"unless": {"pathRegex": self.static_paths}}
+        for_pages: dict[str, Any] = {"unless": {"pathRegex": self.static_paths}}
+        for_sessions = passes | for_pages
         rules = [rule(f"the cookie {cookie}", {"cookie": cookie}, **for_sessions) for cookie in self.session_cookies]
         if self.private_paths:
             rules.append(rule("private paths", {"pathRegex": self.private_paths}, **passes))
         if self.ignored_parameters:
             rules.append(rule("tracking parameters", {}, ignoreQueryParameters=list(self.ignored_parameters)))
+        if self.language_cookies:
+            rules.append(rule("language cookies", {}, varyByCookies=list(self.language_cookies), **for_pages))
+        for paths, names in self.varied_headers.items():
+            rules.append(rule(f"the headers of {paths}", {"pathRegex": paths}, varyByHeaders=list(names)))
+        for kind in self.types_without_lifetime:
+            match = {"contentType": kind, "statuses": [200, 301]}
+            rules.append(rule(f"a lifetime for {kind}", match, defaultTtl=default_ttl))
         return rules

@@ -19,13 +19,6 @@ if (var.get("preset.session")) {
 }
 """
 
-_HASH = """\
-# GraphQL takes these from headers.
-if (req.url ~ "/graphql") {
-    hash_data("store " + req.http.Store + " currency " + req.http.Content-Currency);
-}
-"""
-
 _RESPONSE = """\
 # Magento does not announce its ESI tags.
 if (beresp.http.Content-Type ~ "^text/html") {
@@ -43,7 +36,8 @@ if (!bereq.uncacheable && beresp.http.X-Magento-Tags && beresp.http.Cache-Contro
 
 _DELIVER = """\
 # A page's day of max-age is meant for this cache, which can be purged. A browser's cannot.
-if (resp.http.Cache-Control ~ "public" && req.url !~ "^/(?:pub/)?(?:media|static)/") {
+if ((resp.http.Cache-Control ~ "public" || var.get("shellac.private") && !obj.uncacheable) &&
+    req.url !~ "^/(?:pub/)?(?:media|static)/") {
     set resp.http.Cache-Control = "no-cache, must-revalidate, max-age=0";
     unset resp.http.Expires;
 }
@@ -60,10 +54,10 @@ APPLICATION = Application(
     static_paths=r"^/(?:pub/)?(?:media|static)/",
     snippets={
         "vclReqCookie": _REMEMBER_SESSION,
-        "vclHash": _HASH,
         "vclMiss": _MISS,
         "vclBackendResponse": _RESPONSE,
         "vclDeliver": _DELIVER,
     },
     esi=True,
+    varied_headers={"/graphql": ("Store", "Content-Currency")},
 )

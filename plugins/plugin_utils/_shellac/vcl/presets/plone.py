@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import quoting
-from ..matching import IS_HTTPS
+from ..matching import IS_HTTPS, spelt_any_way
 from .application import Application
 
 _HASH = """\
 # The REST API answers at the page's own URL, but only if Accept names nothing else.
+std.collect(req.http.Accept);
+var.set("shellac.vary", var.get("shellac.vary") + "Accept, ");
 if (req.http.Accept ~ "(?i)json") {
     hash_data(req.http.Accept);
 }
@@ -23,6 +26,50 @@ if (beresp.status >= 400 && beresp.http.Content-Type ~ "^application/json" && be
 }
 """
 
+_INDEX = r"""# An ingress has rewritten this URL. Purges name the public one, or Zope's own path.
+if (var.get("shellac.url") ~ "^/VirtualHostBase/[^/]+/[^/]+[^?]*/VirtualHostRoot(?:[/?]|$)") {
+    if (shellac_vtc.workspace_free(backend) > 32768 + 32 * shellac_str.count(var.get("shellac.url"))) {
+        var.set("shellac.site", regsub(var.get("shellac.url"), "^/[^/]+/[^/]+/([^/]+).*$", "\1"));
+        var.set("shellac.public_url", regsub(regsuball(regsub(var.get("shellac.url"),
+            "^[^?]*?((?:/\+\+api\+\+)?)/VirtualHostRoot((?:/_vh_[^/?]*)*)", "\2\1"), "/_vh_", "/"), "^/?", "/"));
+        var.set("shellac.path", var.get("shellac.public_url"));
+        call shellac_add_url;
+        var.set("shellac.path", regsub(var.get("shellac.url"),
+            "^(?:/[^/]+){3}([^?]*?)/VirtualHostRoot(?:/_vh_[^/?]*)*", "\1"));
+        call shellac_add_url;
+    } else {
+        var.set("shellac.unindexed", "its URL needs a larger workspace_backend");
+    }
+}
+"""
+
+_INDEX_IN_SITE = """\
+# An editor who does not come through the cache makes Zope purge by its own paths.
+if (shellac_vtc.workspace_free(backend) < 32768 + 16 * shellac_str.count(var.get("shellac.url"))) {{
+    var.set("shellac.unindexed", "its URL needs a larger workspace_backend");
+}} elsif (!var.get("shellac.public_url")) {{
+    var.set("shellac.path", {site} + var.get("shellac.url"));
+    var.set("shellac.site", var.get("shellac.host"));
+    call shellac_add_url;
+}}
+"""
+
+# Zope decodes a path and then resolves "..". It also adds a parameter of the type :method or :action to the path.
+_DOTS = r"(?:\.|%2e){2}"
+_CLIMBS = (
+    rf"(?i)^[^?]*(?:/|%2f){_DOTS}(?:[/?]|%2f|$)"
+    rf"|\?(?=.*{_DOTS}).*{spelt_any_way(b':')}(?:{spelt_any_way(b'default_')})?"
+    rf"(?:{spelt_any_way(b'method')}|{spelt_any_way(b'action')})"
+)
+_HOST = r"[\w\[][\w.:\]-]*"
+
+_CONFINE = """\
+# spec.plone: nothing outside the site is reached.
+if ((bereq.url ~ {climbs} || bereq.url ~ {elsewhere}){to_zope}) {{
+    return ({refusal}(404));
+}}
+"""
+
 # It changes only the request to Zope, so rules, the hash and purges go by the public URL.
 _VIRTUAL_HOST = r"""# spec.plone: the URL tells Zope the site, and the scheme and host of its links.
 if (bereq.url ~ "^/(?!VirtualHostBase/)"{to_zope}) {{
@@ -32,7 +79,7 @@ if (bereq.url ~ "^/(?!VirtualHostBase/)"{to_zope}) {{
     }}
     # What is no host must not become a part of the path. Volto's prefix goes ahead of the root, to stay out of links.
     set bereq.url = "/VirtualHostBase/" + var.get("shellac.scheme") + "/" +
-        regsub(bereq.http.Host, "^(?![\w\[][\w.:\]-]*$).*$", "localhost") + {site} +
+        regsub(bereq.http.Host, "^(?!{host}$).*$", "localhost") + {site} +
         regsub(bereq.url, "^((?:/\+\+api\+\+(?=[/?]|$))?)", "\1/VirtualHostRoot");
 }}
 """
@@ -49,7 +96,7 @@ APPLICATION = Application(
     static_paths=r"/\+\+(?:resource|plone|theme|webresource|unique)\+\+[^@]*\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|woff2?|ttf)$"
     r"|^/static/(?:css|js|media)/",
     language_cookies=("I18N_LANGUAGE",),
-    snippets={"vclHash": _HASH, "vclBackendResponse": _RESPONSE},
+    snippets={"vclHash": _HASH, "vclBackendResponse": _RESPONSE, "index": _INDEX},
     esi=True,
 )
 
@@ -61,6 +108,14 @@ def with_site(site: str, backends: Sequence[str] = ()) -> Application:
         # Some directors hand out one of their servers, which is named after them.
         names = quoting.pattern(f"^{quoting.names(backends, '')}(?:_[0-9a-f_]+_[0-9]+)?$")
         to_zope = f' && "" + bereq.backend ~ {names}'
-    code = _VIRTUAL_HOST.format(site=quoting.string(path), to_zope=to_zope, is_https=IS_HTTPS)
-    rewrites = {hook: APPLICATION.snippets.get(hook, "") + code for hook in ("vclBackendFetch", "vclPipe")}
-    return replace(APPLICATION, snippets={**APPLICATION.snippets, **rewrites}, origin_prefix=path)
+    elsewhere = rf"^/VirtualHostBase/(?!https?/{_HOST}{re.escape(path)}(?:[/?]|$))"
+    tests = {"climbs": quoting.pattern(_CLIMBS), "elsewhere": quoting.pattern(elsewhere), "to_zope": to_zope}
+    rewrite = _VIRTUAL_HOST.format(site=quoting.string(path), to_zope=to_zope, is_https=IS_HTTPS, host=_HOST)
+    snippets = {
+        **APPLICATION.snippets,
+        "vclHash": f"{_HASH}hash_data({quoting.string(path)});\n",
+        "vclBackendFetch": _CONFINE.format(refusal="error", **tests) + rewrite,
+        "vclPipe": _CONFINE.format(refusal="synth", **tests) + rewrite,
+        "index": _INDEX + _INDEX_IN_SITE.format(site=quoting.string(path)),
+    }
+    return replace(APPLICATION, snippets=snippets)

@@ -19,7 +19,8 @@ APPLICATION = Application(
     profile="wordpress",
     session_cookies=(
         *("wordpress_logged_in_*", "wordpress_sec_*", "wp-postpass_*", "comment_author_*"),
-        *("wp_woocommerce_session_*", "woocommerce_items_in_cart", "PHPSESSID"),
+        *("wp_woocommerce_session_*", "woocommerce_items_in_cart", "woocommerce_cart_hash", "PHPSESSID"),
+        *("wp-resetpass-*", "edd_session_*", "edd_items_in_cart"),
     ),
     private_paths=(
         r"/(?:wp-admin(?!/(?:css|js|images)/[^.]+(?:\.min)?\.(?:css|js|png|gif|svg)$)|wp-json"
@@ -31,5 +32,6 @@ APPLICATION = Application(
         *("pll_language", "wp-wpml_current_language", "_icl_current_language", "trp_language"),
         "qtrans_front_language",
     ),
+    types_without_lifetime=("text/", "application/rss+xml", "application/atom+xml", "application/xml"),
     snippets={"vclReqCookie": _ACTIONS},
 )
