@@ -19,7 +19,8 @@ from tests.support.released import released_collections, released_image, release
 from tests.support.waiting import wait_until
 
 VARNISH_7, VARNISH_9 = "varnish:7.7", "docker.io/library/varnish:9.0"
-NEWER_FIELD = {"rules": [{"match": {"pathPrefix": "/"}, "ignoreIdentityHeaders": ["X-Api-Key"]}]}
+# This version puts it into the config, which then has a format that the last release does not read.
+NEWER_FIELD = {"varnishParameters": {"default_ttl": "90"}}
 pytestmark = pytest.mark.timeout(900)
 
 
@@ -131,7 +132,9 @@ def test_by_operator(kube, namespace):
     try:
         install(released_tree() / "operator/chart", image=old_agent)
         for cache, replicas in zip(caches, (3, 1), strict=True):
-            manifest = cache_manifest(cache.name, namespace, spec_for(origin, "first", replicas=replicas))
+            manifest = cache_manifest(
+                cache.name, namespace, spec_for(origin, "first", replicas=replicas, **NEWER_FIELD)
+            )
             kube.kubectl("apply", "-f-", input=json.dumps(manifest))
         wait_until(lambda: are_ready_with(old_agent), "the caches", 180, 0.5)
         with under_load(caches[0], origin):

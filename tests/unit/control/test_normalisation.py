@@ -1,4 +1,4 @@
-"""Validation leaves a spec alone, never raises, and normalisation gives what release 0.1.0 gave."""
+"""Validation leaves a spec alone, never raises, and normalisation gives what the first release gave."""
 
 import copy
 import datetime

@@ -29,6 +29,13 @@ def test_what_is_published(before, trial, active, candidate):
     assert published.history == ([OLD] if (before, active) == (OLD, NEW) else [])
 
 
+@pytest.mark.parametrize(("later_format", "has_old_pods"), [(True, True), (True, False), (False, True)])
+def test_old_pods_keep_an_active_config_that_they_can_read(later_format, has_old_pods):
+    config = NEW | {"format": OLD["format"] + later_format}
+    published = what_to_publish(Publication(OLD), config, Trial("", "web-2", True), has_old_pods)
+    assert published.configs == ([OLD, config] if later_format and has_old_pods else [config])
+
+
 # The pods, and what each of their agents runs.
 PROOFS = {
     "every pod runs it": ([pod(0), pod(1)], ["new", "new"], True),

@@ -1,7 +1,7 @@
 """A config as it is stored in NAME-vcl and sent to agents, and the one reader of that.
 
-A field that is newer than format 1 is left out while it has its default, and the reader fills it in. So an upgrade of
-Shellac changes no hash, and a config that an earlier release stored gets the defaults of the agent that runs it.
+A field that is newer than format 1 is left out while it has its default, and the reader fills it in. So a new field
+changes no hash, and a config that an earlier release stored gets the defaults of the agent that runs it.
 """
 
 from __future__ import annotations

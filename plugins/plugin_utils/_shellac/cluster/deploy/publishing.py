@@ -27,9 +27,12 @@ class Trial:
         return self.conclusive and self.failure is not None
 
 
-def what_to_publish(published: Publication, config: Config, trial: Trial) -> Publication:
+def what_to_publish(published: Publication, config: Config, trial: Trial, has_old_pods: bool = False) -> Publication:
     if trial.refuses:
         return published
+    # An old pod may not read a later format, and it has to find a config that it can start from.
+    if has_old_pods and published.active and config["format"] > published.active["format"]:
+        return published.with_candidate(config)
     if trial.conclusive or published.active == config:
         return published.with_active(config)
     return published.with_candidate(config)

@@ -104,7 +104,8 @@ def _start_canary(deployment: Deployment) -> None:
 
 def _conclude(deployment: Deployment, trial: Trial) -> None:
     deployment.trial = trial
-    deployment.to_publish = what_to_publish(deployment.published, deployment.config, trial)
+    has_old_pods = not all(pod.has_runtime_of(deployment.stateful_set) for pod in deployment.pods)
+    deployment.to_publish = what_to_publish(deployment.published, deployment.config, trial, has_old_pods)
     if trial.refuses and trial.failure:
         deployment.hold = Hold(Reason.VCL_REFUSED, str(deployment.cache.in_own_terms(vcl_problem(trial.failure))))
 
