@@ -64,23 +64,28 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._pool.clear()
 
-    def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: Any) -> Any:
-        """The decoded answer: text for a pod's log, and else data."""
-        host = self._access.host
-        parameters = urlencode({key: value for key, value in query.items() if value is not None})
-        headers = [("Content-Type", f"application/{content}"), ("User-Agent", FIELD_MANAGER), *self._access.headers()]
+    def send(self, method: str, target: str, body: Any, headers: Mapping[str, str]) -> tuple[int, str]:
+        """The status and the text, whatever they are."""
+        host, own = self._access.host, {"Content-Type": "application/json", "User-Agent": FIELD_MANAGER}
         try:
             response = self._pool.request(
                 method,
-                f"{host}{path}?{parameters}".rstrip("?"),
+                host + target,
                 body=None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-                headers=urllib3.HTTPHeaderDict(headers),
+                headers=urllib3.HTTPHeaderDict([*{**own, **headers}.items(), *self._access.headers()]),
                 timeout=_TIMEOUT,
                 retries=_RETRY_READING if method == "GET" else _RETRY,
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise errors.ClusterError(f"cannot reach the cluster at {host}: {_root_cause(error)}") from None
-        status, text = response.status, response.data.decode(errors="replace")
+        return response.status, response.data.decode(errors="replace")
+
+    def request(self, method: str, path: str, body: Any = None, content: str = "json", **query: Any) -> Any:
+        """The decoded answer: text for a pod's log, and else data."""
+        host = self._access.host
+        parameters = urlencode({key: value for key, value in query.items() if value is not None})
+        target = f"{path}?{parameters}".rstrip("?")
+        status, text = self.send(method, target, body, {"Content-Type": f"application/{content}"})
         if status < 300 and path.split("/")[-3::2] == ["pods", "log"]:
             return text
         answer = _mapping_in(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..contracts import errors
+from ..contracts import errors, names
 from .agents import list_pods
 from .applier import Applier, retrying_conflicts
 from .connection import Cluster
@@ -18,7 +18,7 @@ _ALWAYS = {
     "Service": ["", "-traffic", "-invalidation"],
     "NetworkPolicy": ["-traffic", "-invalidation", "-agent"],
     "ConfigMap": ["-vcl", "-fence"],
-    "Secret": ["-token"],
+    "Secret": ["-token", names.PIPELINE_SECRET],
     "RoleBinding": [""],
     "Role": [""],
     "ServiceAccount": [""],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..contracts.config import Config
-from ..contracts.names import SERVICE_LABEL
+from ..contracts.names import PIPELINE_SECRET, SERVICE_LABEL
 from ..spec.config import build_config
 from ..spec.resource import Checked
 from . import access, network, workload
@@ -41,11 +41,12 @@ def vcl_config_map(cache: Checked, publication: Publication) -> Body:
 
 
 def fixed_objects(cache: Checked, settings: PodSettings) -> list[Body]:
-    """The objects that depend on the spec alone. The Secret has no token yet."""
+    """The objects that depend on the spec alone. The Secrets have no tokens yet."""
     revision = {TOKEN_REVISION_ANNOTATION: cache.spec["agent"].get("tokenRevision") or "0"}
     scraped = selector(cache) | {SERVICE_LABEL: "peers"}
     return [
         new(cache, "Secret", "-token", revision, type="Opaque"),
+        new(cache, "Secret", PIPELINE_SECRET, revision, type="Opaque"),
         new(cache, "ConfigMap", "-fence"),
         *network.services(cache),
         *network.network_policies(cache),

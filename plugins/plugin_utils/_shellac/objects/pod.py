@@ -176,6 +176,7 @@ def _agent(cache: Checked, image: str) -> Body:
             agent=ports.API,
             invalidation=ports.INVALIDATION,
             mesh=ports.MESH,
+            pipeline=ports.PIPELINE,
             metrics=metrics_port if metrics_port != ports.API else None,
         ),
         env=variables + spec["pod"]["env"],
