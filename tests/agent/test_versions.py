@@ -1,11 +1,15 @@
 """What differs between the versions of Varnish, and must not show. SHELLAC_TEST_VARNISH chooses the one under test."""
 
+import os
+import shutil
 import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from _shellac.cluster.pods import Pod
+from _shellac.contracts.version import VERSION
 from _shellac.objects.command import access_log_command
 from providers.local_varnish import chosen_version
 
@@ -92,6 +96,25 @@ def test_varnishd_stops_without_waiting_for_idle_threads(cache):
     pod.get("/before-the-stop")
     pod.processes["varnish"].terminate()
     assert pod.processes["varnish"].wait(30) == 0
+
+
+@pytest.mark.parametrize(
+    ("container", "said"), [("varnish", "needs Varnish 7.6 or later"), ("agent", "needs the agent of Shellac 99.0.0")]
+)
+def test_a_container_of_the_wrong_version_does_not_start_and_the_deploy_sees_why(cache, container, said):
+    """An old Varnish is told by the parameters that it lists."""
+    pod, name = cache.pods[1], f"wrong-{container}"
+    command = [word.replace(VERSION, "99.0.0") for word in cache.containers[container]["command"]]
+    old = pod.folder / "old/varnishd"
+    old.parent.mkdir(exist_ok=True)
+    old.write_text(f"#!/bin/sh\n{shutil.which('varnishd')} -x parameter | grep -v backend_wait\n")
+    old.chmod(0o755)
+    pod.start(name, ["env", f"PATH={old.parent}:{os.environ['PATH']}", *command])
+    ended = {"exitCode": pod.processes[name].wait(30), "message": pod.log(name)}
+    pod.kill(name)
+    assert said in ended["message"]
+    status = {"containerStatuses": [{"name": container, "state": {"terminated": ended}}]}
+    assert Pod({"spec": {"containers": []}, "status": status}).refuses_to_start
 
 
 def test_a_pod_of_the_last_release_shares_purges_and_leaves_a_newer_config_alone(cache, site):

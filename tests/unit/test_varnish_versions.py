@@ -116,5 +116,7 @@ def test_local_commands_leave_out_what_the_machines_varnish_lacks(command, said,
     cache = yaml.safe_load((example / "cache.yaml").read_text())
     cache["spec"]["backends"][0]["connectionParameters"] = {"maxConnections": 9}
     (example / "cache.yaml").write_text(yaml.safe_dump(cache))
+    assert main(["render", "--vcl", str(example / "cache.yaml")]) == 0
+    assert ".wait_limit" in capsys.readouterr().out
     assert main([command, str(example)]) == 0
     assert said in capsys.readouterr().out
