@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from ...contracts import errors, outcomes
 from ...contracts.agent_status import AgentStatus, agent_problems, recent_refusals, vcl_problem
@@ -14,6 +15,7 @@ from ...contracts.reasons import FAILURES, Reason
 from ...objects import publication
 from ...spec import documents
 from .. import pods, status
+from ..agents import AgentError
 from ..connection import Body, Cluster
 from ..deploy.targets import in_parallel
 from ..pod_events import pod_warnings
@@ -23,6 +25,11 @@ from .running import RunningCache, find_cache, list_caches
 from .running_spec import running_spec
 
 _STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
+_SILENT = "the agent does not answer"
+_LOCKED_OUT = (
+    "the agent does not know the cache's token, so new pods cannot reach it and it may have no lease; "
+    "that happens after the ServiceAccount was deleted, and ends when you delete the pod"
+)
 
 
 def inspect_caches(api: Cluster, name: str | None, all_namespaces: bool) -> list[Body]:
@@ -45,7 +52,7 @@ def inspect_cache(cache: RunningCache) -> Body:
     ready = sum(pod.ready for pod in found)
     problems = [f"{ready} of {replicas} pods are ready"] if ready < replicas else []
     problems += pod_warnings(cache.api, cache.stateful_set, found).values()
-    problems += _pod_problems([pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
+    problems += _pod_problems(cache, [pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
     problems += _operator_problems(cache)
     requests = sum(map(_recent_requests, answers.values()), Counter[str]())
     return {
@@ -132,16 +139,26 @@ def _storage(counters: Mapping[str, int]) -> list[Body]:
 
 
 def _pod_problems(
-    found: Sequence[pods.Pod], answers: Mapping[str, AgentStatus], wanted: str, out: list[str]
+    cache: RunningCache, found: Sequence[pods.Pod], answers: Mapping[str, AgentStatus], wanted: str, out: list[str]
 ) -> list[str]:
     """Each cause once, with the pods that have it."""
     affected: dict[str, list[str]] = {}
+    silences = cache.agents.on_each([pod for pod in found if pod.name not in answers], partial(_why_silent, cache))
     for pod in found:
         answer = answers.get(pod.name)
-        causes = _causes(answer, wanted, out) if answer else [pod.trouble() or "the agent does not answer"]
+        causes = _causes(answer, wanted, out) if answer else [pod.trouble() or silences.get(pod.name, _SILENT)]
         for cause in causes:
             affected.setdefault(cause, []).append(pod.name)
     return [f"{', '.join(names)}: {cause}" for cause, names in affected.items()]
+
+
+def _why_silent(cache: RunningCache, pod: pods.Pod) -> str:
+    try:
+        cache.agents.request(pod, "GET", "/v1/status", timeout=1)
+    except AgentError as error:
+        if error.status == 401:
+            return _LOCKED_OUT
+    return _SILENT
 
 
 def _causes(answer: AgentStatus, wanted: str, out: list[str]) -> list[str]:
