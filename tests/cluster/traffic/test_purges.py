@@ -91,7 +91,7 @@ def test_a_copy_that_is_restored_into_another_namespace_stays_apart(scene, names
     assert bodies(scene, path) == {"old"}
 
 
-def test_a_pod_that_cannot_read_the_new_token_is_no_majority(scene):
+def test_a_pod_that_cannot_read_the_new_token_is_no_majority(scene, round_number):
     scene.kube.delete("ServiceAccount", "web", scene.namespace)
 
     def is_refused():
@@ -101,8 +101,8 @@ def test_a_pod_that_cannot_read_the_new_token_is_no_majority(scene):
         return wait_until(lambda: scene.statuses([address])[0]["apiError"], timeout=15, ignore=(OSError,))
 
     wait_until(is_refused)
-    spec = scene.spec | {"agent": {"tokenRevision": "2"}}
-    deploy_cache(scene.kube, scene.namespace, spec, "-e", "shellac_wait=false")
+    scene.spec |= {"agent": {"tokenRevision": str(round_number)}}
+    deploy_cache(scene.kube, scene.namespace, scene.spec, "-e", "shellac_wait=false")
     assert token_of(scene.cache) != scene.token
     scene.token = token_of(scene.cache)
     replace(scene, 1, 2)
