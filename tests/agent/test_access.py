@@ -1,7 +1,6 @@
 import subprocess
 
 import pytest
-from providers.local_varnish import chosen_version
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page, endpoint_slice
@@ -228,9 +227,48 @@ def test_the_api_needs_the_token_and_the_admin_port_is_closed(cache):
 def test_code_running_parameters_are_locked(cache):
     attempts = {"cc_command": "true", "vmod_path": "/tmp", "vcl_path": "/tmp"}
     attempts |= {"vcc_allow_inline_c": "on", "vcc_unsafe_path": "on", "vcc_err_unref": "on"}  # aliases from 7.2 on
-    if chosen_version() != "7.1":
-        attempts["vcc_feature"] = "+allow_inline_c"
+    attempts["vcc_feature"] = "+allow_inline_c"
     for name, value in attempts.items():
         with pytest.raises(subprocess.CalledProcessError) as refused:
             cache.pods[0].admin("param.set", name, value)
         assert "is protected" in refused.value.stdout + refused.value.stderr, name
+
+
+@pytest.mark.parametrize("port", [8080, 8090])
+def test_a_visitor_cannot_purge_through_a_proxy_in_the_allowed_range(cache, site, port):
+    ingress, office, visitor = "10.98.203.1", "198.51.100.1", "203.0.113.9"
+    allowed = {"allowedSources": ["10.0.0.0/8", f"{office}/32"]}
+    settings = {"viaTraffic": {"enabled": True, **allowed}, "purge": allowed}
+    spec = {"backends": [site.backend()], "invalidation": settings}
+
+    def purge(source, *clients, **headers):
+        headers |= {"X-Forwarded-For": ", ".join(clients)} if clients else {}
+        return send(cache.pods[0].address, port, "PURGE", "/a", headers, source=source)
+
+    cache.update(spec)
+    assert [purge(ingress, client).status for client in (visitor, office)] == [403, 403]
+    assert "spec.trustedProxies" in purge(ingress, office).json()["error"]
+    assert purge(CMS).status == 200
+    cache.update(spec | {"trustedProxies": [f"{ingress}/32"]})
+    assert [purge(ingress, client).status for client in (visitor, office, CMS)] == [403, 200, 200]
+    assert purge(ingress, office, visitor).status == purge(ingress, visitor, CMS).status == 403
+    cache.update(spec | {"invalidation": settings | {"tokenSecretRef": {"name": "purge-token"}}})
+    assert [purge(ingress, visitor, Authorization=f"Bearer {each}").status for each in ("a", "s3cret")] == [401, 200]
+
+
+def test_the_pipelines_token_and_port_can_only_invalidate(cache, site, configure):
+    configure()
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "web-pipeline-access"}}
+    cache.kube.apply(secret | {"stringData": {"token": "for-pipelines"}}, cache.namespace)
+    cached_then_changed(cache, site, "/released")
+
+    def status(port, method, route, token="for-pipelines"):
+        headers = {"X-Shellac-Token": token, "Authorization": f"Bearer {token}"}
+        return send(cache.pods[0].address, port, method, route, headers, {"urls": ["/released"]}).status
+
+    assert {status(8092, "POST", "/v1/invalidate", token) for token in ("", "wrong", "é")} == {403}
+    assert cache.bodies("/released") == {"old"}
+    wait_until(lambda: status(8092, "POST", "/v1/invalidate") == 200, "the token")
+    assert cache.bodies("/released") == {"new"}
+    for method, route in (("PUT", "/v1/config"), ("GET", "/v1/vcl"), ("POST", "/v1/warm"), ("GET", "/v1/explain")):
+        assert (status(8092, method, route), status(9090, method, route)) == (404, 401)

@@ -189,6 +189,8 @@ class Agent:
             await self.haproxy.reload()  # It does not pass on varnishd's `Connection: close`.
             listening.add(tls.HTTPS_PORT)
         await wait_until_quiet(self.tools, listening, started + delay + timeout)
+        if tls.serves_tls(spec):
+            await self.haproxy.close_connections()
         await until(lambda: not any(connection.busy for connection in self.proxy.connections), 6)
         with contextlib.suppress(VarnishUnreachable):
             await self.lease.give_up()

@@ -47,6 +47,7 @@ async def _serve(settings: Settings) -> None:
     for listener in supervisor.inherited(supervisor.API_VARIABLE):
         await web.SockSite(runner, listener, backlog=supervisor.MOST_HELD).start()
     await loop.create_server(agent.mesh.accept, port=ports.MESH)
+    await _listen(api.pipeline_application(), ports.PIPELINE)
     await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
     await asyncio.start_server(
         Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from _shellac.invalidation.model import Refusal
-from _shellac.invalidation.sources import PRIVATE, within
+from _shellac.invalidation.sources import PRIVATE, client_of, within
 
 
 class Allowance:
@@ -32,33 +32,43 @@ class Allowance:
 class Gatekeeper:
     def __init__(self, token_file: Path) -> None:
         self.settings: Mapping[str, Any] = {}
+        self.trusted_proxies: tuple[str, ...] = ()
         self.cluster_networks: Callable[[], tuple[str, ...]] = tuple  # where the pods are, if that is not private
         self._token_file = token_file
         self._token = (b"", float("-inf"))
         self._all, self._bans = Allowance(), Allowance()
 
-    def check_caller(self, source: str, authorization: str, *, via_traffic: bool) -> None:
-        """Before the request is looked at, so that a stranger learns nothing from the reply."""
-        settings = self.settings
+    def check_caller(self, peer: str, headers: Mapping[str, str], *, via_traffic: bool) -> tuple[str, ...]:
+        """The caller's addresses. This comes first, so that a stranger learns nothing from the reply."""
+        settings, forwarded_for = self.settings, headers.get("x-forwarded-for", "")
+        if via_traffic:  # Varnish has added the peer.
+            forwarded_for = forwarded_for.rpartition(",")[0]
+        client = client_of(peer, forwarded_for, headers, self.trusted_proxies)
+        # A visitor has no token, so with one it is safe to go by the proxy's address too.
+        sources = tuple(filter(None, (client, peer if "tokenSecretRef" in settings else None)))
+        if not sources:
+            raise Refusal(403, f"the request from {peer} has passed a proxy that is not in spec.trustedProxies")
         if via_traffic:
-            allowed = within(source, tuple(settings["viaTraffic"]["allowedSources"]))
+            allowed = any(within(source, tuple(settings["viaTraffic"]["allowedSources"])) for source in sources)
         else:
-            allowed = any(self._allows(kind, source) for kind in ("purge", "ban", "xkey", "broadcast"))
+            allowed = any(self._allows(kind, sources) for kind in ("purge", "ban", "xkey", "broadcast"))
         if not allowed:
             part = "viaTraffic" if via_traffic else "purge, ban or xkey"
-            raise Refusal(403, f"{source} may not invalidate: add it to allowedSources of spec.invalidation.{part}")
+            advice = f"add it to allowedSources of spec.invalidation.{part}"
+            raise Refusal(403, f"{sources[0]:.45} may not invalidate: {advice}")
         if "tokenSecretRef" in settings:
-            scheme, _, shown = authorization.encode("latin-1").partition(b" ")
+            scheme, _, shown = headers.get("authorization", "").encode("latin-1").partition(b" ")
             token = self._read_token()
             if scheme.lower() != b"bearer" or not token or not hmac.compare_digest(shown.strip(), token):
                 raise Refusal(401, "send the invalidation token as `Authorization: Bearer TOKEN`")
+        return sources
 
-    def check_kind(self, kind: str, source: str, *, via_traffic: bool) -> None:
+    def check_kind(self, kind: str, sources: tuple[str, ...], *, via_traffic: bool) -> None:
         settings = self.settings
         if not settings[kind]["enabled"]:
             raise Refusal(403, f"spec.invalidation.{kind} is not enabled")
-        if (settings[kind]["allowedSources"] or not via_traffic) and not self._allows(kind, source):
-            raise Refusal(403, f"{source} is not in spec.invalidation.{kind}.allowedSources")
+        if (settings[kind]["allowedSources"] or not via_traffic) and not self._allows(kind, sources):
+            raise Refusal(403, f"{sources[0]} is not in spec.invalidation.{kind}.allowedSources")
 
     def count(self, *, is_ban: bool) -> None:
         limits = self._limits(is_ban)
@@ -79,10 +89,10 @@ class Gatekeeper:
             limits.append((self._bans, self.settings["ban"].get("rateLimitPerMinute")))
         return [(allowance, per_minute) for allowance, per_minute in limits if per_minute]
 
-    def _allows(self, kind: str, source: str) -> bool:
+    def _allows(self, kind: str, sources: tuple[str, ...]) -> bool:
         if listed := self.settings[kind]["allowedSources"]:
-            return within(source, tuple(listed))
-        return within(source, PRIVATE) or within(source, self.cluster_networks())
+            return any(within(source, tuple(listed)) for source in sources)
+        return any(within(source, PRIVATE) or within(source, self.cluster_networks()) for source in sources)
 
     def _read_token(self) -> bytes:
         if self._token[1] < time.monotonic() - 1:

@@ -50,6 +50,7 @@ class Intake:
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
         self.access.settings = spec["invalidation"]
+        self.access.trusted_proxies = tuple(spec["trustedProxies"])
         self.dialects = Dialects(self.access.settings, self._settings.cache, self._settings.namespace)
         users_code = snippet_code(spec) if is_generated(spec) else active.rendered.text
         self.dialects.sites.are_rewritten = bool(_SETS_HOST.search(without_comments(users_code)))
@@ -58,12 +59,12 @@ class Intake:
         try:
             if not self.dialects:
                 raise Refusal(503, "this pod has no VCL yet")
-            self.access.check_caller(source, request.headers.get("authorization", ""), via_traffic=via_traffic)
+            sources = self.access.check_caller(source, request.headers, via_traffic=via_traffic)
             if self.access.settings["broadcast"]["enabled"]:
-                invalidation = self._with_broadcast(self.dialects, request, source, via_traffic)
+                invalidation = self._with_broadcast(self.dialects, request, sources, via_traffic)
             else:
                 invalidation = self.dialects.interpret(request)
-                self.access.check_kind(invalidation.kind, source, via_traffic=via_traffic)
+                self.access.check_kind(invalidation.kind, sources, via_traffic=via_traffic)
             self.access.count(is_ban=invalidation.kind == "ban")
         except Refusal as refusal:
             # A plain GET is a probe or a scraper, and means no page.
@@ -90,9 +91,11 @@ class Intake:
             outcome = _without_the_vcls_part(outcome, was_understood=invalidation.kind != "broadcast")
         reply(outcome)
 
-    def _with_broadcast(self, dialects: Dialects, request: Request, source: str, via_traffic: bool) -> Invalidation:
+    def _with_broadcast(
+        self, dialects: Dialects, request: Request, sources: tuple[str, ...], via_traffic: bool
+    ) -> Invalidation:
         """Every request goes to the user's VCL. What Shellac understands of it is applied too, for the guarantee."""
-        self.access.check_kind("broadcast", source, via_traffic=via_traffic)
+        self.access.check_kind("broadcast", sources, via_traffic=via_traffic)
         hidden = (*_NOT_RELAYED, *(["authorization"] if "tokenSecretRef" in self.access.settings else []))
         headers = {"host": self._settings.cache} | {k: v for k, v in request.headers.items() if k not in hidden}
         headers |= {"connection": "close"} | ({"content-length": str(len(request.body))} if request.body else {})
@@ -100,7 +103,7 @@ class Intake:
         relayed = f"{request.method} {request.target} HTTP/1.1\r\n{lines}\r\n{request.body.decode('latin-1')}"
         try:
             invalidation = dialects.interpret(request)
-            self.access.check_kind(invalidation.kind, source, via_traffic=via_traffic)
+            self.access.check_kind(invalidation.kind, sources, via_traffic=via_traffic)
         except Refusal:
             invalidation = Invalidation("broadcast")
         return (

@@ -15,6 +15,7 @@ from http import HTTPStatus
 
 from _shellac.contracts import ports
 from _shellac.invalidation.model import Refusal
+from _shellac.spec.parameters import CLIENT_IDLE_SECONDS
 
 from ..supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
 from ..tasks import settle, until
@@ -25,7 +26,6 @@ from .intake import Intake
 MOST_CONNECTIONS = 1000
 _MOST_BUFFERED = 16 << 20
 _REQUEST_SECONDS = 10
-_IDLE_SECONDS = 300
 _SPARED_SECONDS = 1  # A connection that is newer may have a request that has not been read.
 _EXTRA_HEADERS = {401: b"WWW-Authenticate: Bearer\r\n", 429: b"Retry-After: 1\r\n"}
 _HEADS = {
@@ -69,7 +69,7 @@ class Proxy:
             now, buffered = time.monotonic(), 0
             for connection in sorted(self.connections, key=lambda connection: connection.parser.held):
                 buffered += connection.parser.held
-                allowed = _REQUEST_SECONDS if connection.parser.midway or connection.finished else _IDLE_SECONDS
+                allowed = _REQUEST_SECONDS if connection.parser.midway or connection.finished else CLIENT_IDLE_SECONDS
                 if not connection.busy and (connection.since < now - allowed or buffered > _MOST_BUFFERED):
                     connection.abort()
 
