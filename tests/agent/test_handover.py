@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from shellac.agent.supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page
@@ -47,25 +48,27 @@ def connect(pod):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM], ids=lambda number: number.name)
 def test_every_purge_that_the_agent_had_not_read_gets_200(cache, site, number):
     cache.settle()
-    pod, paths = cache.pods[0], [f"/{cache.name}/{number.name}/{each}" for each in range(6)]
+    pod, paths = cache.pods[0], [f"/{cache.name}/{number.name}/{each}" for each in range(7)]
     site.pages["*"] = Page("old")
-    assert [cache.bodies(path) for path in paths] == [{"old"}] * 6
+    assert [cache.bodies(path) for path in paths] == [{"old"}] * 7
     site.pages["*"] = Page("new")
     with connect(pod) as used, connect(pod) as unused, ThreadPoolExecutor(6) as pool:
         assert exchange(used, "PURGE", "/before").status == 200
         strike(pod, number)
-        with socket.create_connection((pod.address, 8090)) as impatient:
-            impatient.sendall(f"PURGE {paths[0]} HTTP/1.1\r\n\r\n".encode())
+        for path, manner in ((paths[0], ORDERLY_CLOSE), (paths[6], RESET_ON_CLOSE)):
+            with socket.create_connection((pod.address, 8090)) as impatient:
+                impatient.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, manner)
+                impatient.sendall(f"PURGE {path} HTTP/1.1\r\n\r\n".encode())
         replies = [
             pool.submit(exchange, used, "PURGE", paths[1]),
             pool.submit(exchange, unused, "PURGE", paths[2]),
             pool.submit(pod.invalidate, "PURGE", paths[3], timeout=60),
             pool.submit(pod.get, paths[4], method="PURGE", timeout=60),
-            pool.submit(pod.invalidate, "PURGE", paths[5], timeout=60),
+            pool.submit(pod.api, "POST", "/v1/invalidate", {"urls": [paths[5]]}),
         ]
         assert [reply.result().status for reply in replies] == [200] * 5
     cache.settle()
-    assert [cache.bodies(path) for path in paths] == [{"new"}] * 6
+    assert [cache.bodies(path) for path in paths] == [{"new"}] * 7
 
 
 def test_a_request_that_was_read_in_part_ends_in_a_reset_and_not_in_silence(cache):

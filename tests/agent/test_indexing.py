@@ -137,6 +137,13 @@ def test_a_long_url_is_purged_in_a_spelling_that_varnish_would_refuse(cache, sit
     assert (purge(cache, "/spelt/" + "%61" * 29_000), cache.bodies(url, SITE)) == (3, {"new"})
 
 
+def test_the_command_line_purges_many_long_urls_at_once(cache, site):
+    urls = [f"/many/{number}/" + "a" * 29_000 for number in range(160)]
+    fill(cache, site, urls[-1])
+    assert not invalidate(Reached(cache), urls=urls).failed
+    assert cache.bodies(urls[-1], SITE) == {"new"}
+
+
 def test_a_long_tag_or_host_is_purged_and_other_pages_stay(cache, site):
     fill(cache, site, "/stays")
     for header in ("xkey", "Cache-Tags"):

@@ -202,7 +202,6 @@ class Agent:
         return PodState(
             hop_keys=keys,
             capacity=self._capacity,
-            queues_connections=self.loader.queues_connections,
         )
 
     def _cluster_changed(self) -> None:

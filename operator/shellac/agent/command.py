@@ -47,7 +47,7 @@ def _become_supervisor() -> None:
     try:
         listeners = {
             supervisor.INVALIDATION_VARIABLE: _listen(ports.INVALIDATION) + _listen(ports.VIA_TRAFFIC, ports.LOOPBACK),
-            supervisor.API_VARIABLE: _listen(ports.API),
+            supervisor.API_VARIABLE: _listen(ports.API) + _listen(ports.PIPELINE),
         }
     except OSError as error:
         raise InputError([Problem("agent", f"cannot start: {error}")]) from None

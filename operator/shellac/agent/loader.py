@@ -60,7 +60,6 @@ class Loader:
         self.error: VCLFailure | None = None
         self.last_good: Choice | None = None
         self.loaded_count = 0
-        self.queues_connections = False
         self._admin = admin
         self._switchboard = switchboard
         self._configs = configs
@@ -127,7 +126,6 @@ class Loader:
         if not await self._admin.child_running() or self._connection != self._admin.connections:
             self._switchboard.active, self._connection = None, self._admin.connections
             self._metrics.varnish_version(self._admin.banner)
-            self.queues_connections = await self._admin.has_parameter("backend_wait_timeout")
 
     async def _converge(self) -> None:
         await self._check_varnishd()

@@ -44,10 +44,11 @@ async def _serve(settings: Settings) -> None:
     (line,) = supervisor.inherited(supervisor.LINE_VARIABLE)
     line.setblocking(False)
     runner = await _runner(api.application())
+    pipeline = await _runner(api.pipeline_application())
     for listener in supervisor.inherited(supervisor.API_VARIABLE):
-        await web.SockSite(runner, listener, backlog=supervisor.MOST_HELD).start()
+        serving = pipeline if listener.getsockname()[1] == ports.PIPELINE else runner
+        await web.SockSite(serving, listener, backlog=supervisor.MOST_HELD).start()
     await loop.create_server(agent.mesh.accept, port=ports.MESH)
-    await _listen(api.pipeline_application(), ports.PIPELINE)
     await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
     await asyncio.start_server(
         Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096

@@ -95,7 +95,8 @@ async def counters(agent: Agent) -> dict[str, Any]:
     )
     counts = agent.outcomes.counts
     traffic = {"recent": agent.outcomes.recent, "total": counts.by_outcome(), "fetches": sum(counts.latencies)}
-    return {"counters": values, "errors": errors, "traffic": traffic | {"evictedForMemory": agent.metrics.evicted}}
+    traffic |= {"evictedForMemory": agent.metrics.evicted, "identityHeaders": agent.outcomes.identity_headers}
+    return {"counters": values, "errors": errors, "traffic": traffic}
 
 
 def _peers(agent: Agent) -> list[PeerStatus]:

@@ -18,7 +18,7 @@ import sys
 import time
 
 # These name descriptors. The agent writes to the line while its event loop runs, and gets connections from it.
-LINE_VARIABLE = "SHELLAC_SUPERVISOR"
+LINE_VARIABLE = "SHELLAC_HEARTBEAT"
 INVALIDATION_VARIABLE = "SHELLAC_INVALIDATION_LISTENERS"
 API_VARIABLE = "SHELLAC_API_LISTENERS"
 RESTARTS_VARIABLE = "SHELLAC_RESTARTS"
@@ -41,6 +41,8 @@ class Connections:
         self._listeners = listeners
         self._waiting: list[socket.socket] = []
         self._lent: dict[int, socket.socket] = {}
+        self._reset: list[socket.socket] = []  # by their clients, maybe after a request that a hung agent has not read
+        self._clients: dict[int, bytes] = {}  # Only accept() tells the address of one that has reset its connection.
         self._events = select.epoll()
         for listener in listeners:
             listener.setblocking(False)
@@ -51,7 +53,7 @@ class Connections:
         """To a new agent, beginning with those that the last one has left between two requests."""
         line.setblocking(False)
         self._events.register(line, select.EPOLLIN | select.EPOLLOUT | select.EPOLLET)
-        left = [self._take_back(descriptor) for descriptor in list(self._lent)]
+        left, self._reset = [*self._reset, *map(self._take_back, list(self._lent))], []
         for connection in left:
             if connection.getsockopt(socket.SOL_SOCKET, socket.SO_LINGER):
                 connection.close()
@@ -59,18 +61,27 @@ class Connections:
 
     def attend(self, line: socket.socket) -> None:
         """Returns when anything has happened, on the line too, and after a tick at the latest."""
-        for descriptor, _ in self._events.poll(TICK_SECONDS):
-            if descriptor in self._lent:
+        for descriptor, events in self._events.poll(TICK_SECONDS):
+            if descriptor in self._lent and events & select.EPOLLERR:
+                self._reset.append(self._take_back(descriptor))
+            elif descriptor in self._lent:
                 self._take_back(descriptor).close()
         for listener in self._listeners:
             with contextlib.suppress(OSError):
-                while len(self._waiting) + len(self._lent) < MOST_HELD:
-                    self._waiting.append(listener.accept()[0])
+                while len(self._waiting) + len(self._lent) + len(self._reset) < MOST_HELD:
+                    connection, address = listener.accept()
+                    self._clients[connection.fileno()] = address[0].encode()
+                    self._waiting.append(connection)
         with contextlib.suppress(OSError):
             while self._waiting:
-                socket.send_fds(line, [b"."], [descriptor := self._waiting[0].fileno()])
+                descriptor = self._waiting[0].fileno()
+                socket.send_fds(line, [self._clients[descriptor]], [descriptor])
                 self._lent[descriptor] = self._waiting.pop(0)
                 self._events.register(descriptor, select.EPOLLHUP)
+
+    def note_heartbeat(self) -> None:
+        while self._reset:
+            self._reset.pop().close()
 
     def _take_back(self, descriptor: int) -> socket.socket:
         self._events.unregister(descriptor)
@@ -130,6 +141,7 @@ class Supervisor:
             try:
                 while line.recv(1):
                     ticks_left = _TICKS_TO_HANG
+                    self._connections.note_heartbeat()
             except BlockingIOError:
                 continue
             except ConnectionResetError:

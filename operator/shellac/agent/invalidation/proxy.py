@@ -46,15 +46,16 @@ class Proxy:
         await self.intake.opened()
         while await until(self._make_room, float("inf")):
             try:
-                message, descriptors, *_ = socket.recv_fds(line, 1, 1)
+                client, descriptors, *_ = socket.recv_fds(line, 256, 1)
             except BlockingIOError:
                 await _readable(line)
                 continue
-            if not message:
+            if not client:
                 return
             for descriptor in descriptors:
                 lent = socket.socket(fileno=descriptor)
-                await asyncio.get_running_loop().connect_accepted_socket(partial(Connection, self, lent), lent)
+                factory = partial(Connection, self, lent, client.decode())
+                await asyncio.get_running_loop().connect_accepted_socket(factory, lent)
 
     def _make_room(self) -> bool:
         if len(self.connections) >= MOST_CONNECTIONS:
@@ -85,7 +86,7 @@ async def _readable(line: socket.socket) -> None:
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, proxy: Proxy, lent: socket.socket) -> None:
+    def __init__(self, proxy: Proxy, lent: socket.socket, source: str) -> None:
         self.parser = RequestParser()
         self.since = time.monotonic()
         self.busy = False
@@ -94,12 +95,11 @@ class Connection(asyncio.Protocol):
         self._socket = lent
         self._via_traffic = lent.getsockname()[1] == ports.VIA_TRAFFIC
         self._owes_reply = False
-        self._source = ""
+        self._source = source
         self._reading = self._client_done = self._blocked = self._paused = self._bodiless = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport: asyncio.Transport = transport  # type: ignore[assignment]
-        self._source = (transport.get_extra_info("peername") or [""])[0]
         self._proxy.connections.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -77,13 +77,6 @@ class Admin:
     async def child_running(self) -> bool:
         return "running" in await self.run("status")
 
-    async def has_parameter(self, name: str) -> bool:
-        try:
-            await self.run("param.show", name)
-        except CommandFailed:
-            return False
-        return True
-
     async def take_panic(self) -> str:
         """The child's last report of a panic, or "" if there has been none since this was last asked."""
         try:

@@ -85,6 +85,7 @@ class Traffic(TypedDict):
     total: dict[str, int]
     fetches: int  # from origins
     evictedForMemory: int
+    identityHeaders: NotRequired[dict[str, int]]  # the recent requests that were passed for each
 
 
 class AgentStatus(TypedDict):

@@ -55,6 +55,7 @@ def inspect_cache(cache: RunningCache) -> Body:
     problems += _pod_problems(cache, [pod for pod in found if not pod.terminating], answers, published.wanted_hash, out)
     problems += _operator_problems(cache)
     requests = sum(map(_recent_requests, answers.values()), Counter[str]())
+    passes = [answer["traffic"].get("identityHeaders", {}) for answer in answers.values() if "traffic" in answer]
     return {
         "name": cache.name,
         "namespace": cache.namespace,
@@ -65,6 +66,7 @@ def inspect_cache(cache: RunningCache) -> Body:
         "pending_change": _pending_change(cache, found),
         "hit_ratio": outcomes.hit_ratio(requests),
         "requests": dict(requests),
+        "identity_headers": outcomes.costly_identity_headers(requests, passes),
         "recent_refusals": recent_refusals(answers.values()),
         "spec": _spec(cache),
         "replicas": replicas,
