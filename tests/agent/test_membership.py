@@ -1,10 +1,16 @@
 """A pod that cannot tell which pods make up its cache has no lease, gives no 200, and says why."""
 
+import contextlib
+import hmac
 import os
 import signal
+import socket
 
+from _shellac.contracts import ports
 from _shellac.contracts.agent_status import agent_problems
+from _shellac.contracts.frames import encode
 
+from tests.support.lab import GATEWAY
 from tests.support.pods import PodCache
 from tests.support.sites import Page, endpoint_slice
 from tests.support.waiting import wait_until
@@ -126,3 +132,21 @@ def test_a_copy_in_another_namespace_stays_apart(kube, module_namespace, namespa
         copy.settle()
         wait_until(lambda: restored.api("POST", "/v1/invalidate", {"all": True}).json()["total"] == 1)
         assert original.bodies(path) == {"old"}
+
+
+def test_a_caller_that_names_no_namespace_is_welcome_only_if_it_is_listed(kube, module_namespace, site):
+    with PodCache(kube, module_namespace, spec_for(site), pods=2, name="hello") as cache:
+        pod, other = cache.pods
+        key = hmac.new(cache.token.encode(), b"mesh", "sha256").hexdigest()[:32]
+
+        def is_welcome(caller, **fields):
+            hello = {"type": "hello", "from": caller, "to": f"{pod.name}@{pod.address}", "key": key, **fields}
+            with socket.create_connection((pod.address, ports.MESH), 30) as connection:
+                connection.sendall(encode(hello))
+                with contextlib.suppress(ConnectionResetError):
+                    return bool(connection.recv(1))
+            return False
+
+        listed, unlisted = f"{other.name}@{other.address}", f"{other.name}@{GATEWAY}"
+        assert (is_welcome(listed), is_welcome(unlisted)) == (True, False)
+        assert is_welcome(unlisted, namespace=module_namespace) and not is_welcome(listed, namespace="restored")

@@ -102,7 +102,7 @@ class Invalidator:
             self._stable_timer = asyncio.get_running_loop().call_later(0.005, self._send_stable)
 
     async def wake_lurker(self) -> None:
-        """Varnish 7.1's ban lurker can sleep on after a burst, with the last bans left. Listing them wakes it."""
+        """The ban lurker can sleep on after a burst, with the last bans left. Listing them wakes it."""
         while await woken(self.new_bans, None):
             await asyncio.sleep(_BANS_ARE_OLD_ENOUGH)
             with contextlib.suppress(CommandFailed, VarnishUnreachable):
