@@ -23,12 +23,12 @@ class Release(Workload):
     def __init__(self, kube, namespace):
         super().__init__(kube, namespace, namespace, "app.kubernetes.io/name=shellac-operator")
 
-    def install(self, image):
+    def install(self, image, **website):
         values = {
             "image": image,
             "varnishImage": os.environ["SHELLAC_VARNISH_IMAGE"],
             "kinds": {"website": True},
-            "website": {"nginxImage": os.environ["SHELLAC_NGINX_IMAGE"]},
+            "website": {"nginxImage": os.environ["SHELLAC_NGINX_IMAGE"], **website},
             "resources": {"requests": {"cpu": "10m"}},
             # As OpenShift would assign them. The image has no such user.
             "podSecurityContext": {"runAsUser": UID, "runAsGroup": 0, "fsGroup": UID},
@@ -257,11 +257,9 @@ def test_a_website_is_served_through_its_cache_and_follows_its_theme(kube, relea
             kube.delete("Theme", project)
 
 
-def test_an_upgrade_of_the_operator_restarts_no_cache_pod(kube, cache, release):
+def test_a_new_operator_with_the_same_images_restarts_no_cache_pod(kube, cache, release):
     before = lives(cache), kube.get("StatefulSet", "web", cache.namespace)["spec"]
-    # The same image by its ID, which to the operator is another one.
-    [pod] = release.pods()
-    release.install(pod["status"]["containerStatuses"][0]["imageID"])
+    release.install(os.environ["SHELLAC_IMAGE"], host="sites.example.com")
     wait_until(lambda: release.logs("reconciled", namespace=cache.namespace), "the new operator to look at the cache")
     assert (lives(cache), kube.get("StatefulSet", "web", cache.namespace)["spec"]) == before
 

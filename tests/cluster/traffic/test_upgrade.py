@@ -142,5 +142,17 @@ def test_by_operator(kube, namespace):
             wait_until(lambda: are_ready_with(new_agent), "the end of the upgrade", 400, 0.5)
         assert [len(cache.pods()) for cache in caches] == [3, 1]
         assert waited in ({("web", "Ready")}, {("small", "Ready")})
+
+        # An image that does not work costs one pod of one cache, and the next upgrade takes it back.
+        def has_stopped():
+            found = (condition_of(each["status"], "UpgradePending") for each in kube.list("VinylCache", namespace))
+            return any(each.get("reason") == "UpgradeStopped" for each in found)
+
+        install(CHART, image=new_agent, agentImage=old_agent)
+        wait_until(has_stopped, "the upgrade to stop", 180, 0.5)
+        assert sum(old_agent in json.dumps(each) for each in kube.list("StatefulSet", namespace)) == 1
+        assert all(images(cache) == {(VARNISH_9, new_agent)} for cache in caches)
+        install(CHART, image=new_agent, agentImage=new_agent)
+        wait_until(lambda: are_ready_with(new_agent) and not has_stopped(), "the repair", 180, 0.5)
     finally:
         helm("uninstall", namespace, f"--namespace={namespace}", "--ignore-not-found")
