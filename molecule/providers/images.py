@@ -70,7 +70,7 @@ def varnish() -> Image:
 
     def fill(layer: Layer) -> None:
         # An older host lacks the key of this release.
-        keyring = _debian().files / "usr/share/keyrings/debian-archive-keyring.gpg"
+        keyring = debian().files / "usr/share/keyrings/debian-archive-keyring.gpg"
         _debootstrap(layer, NEXT_DEBIAN, f"--keyring={keyring}", packages)
 
     layer = cached_layer("varnish9", f"{NEXT_DEBIAN} {packages}", None, fill)
@@ -137,7 +137,7 @@ def _stock_names(repository: str, *tags: str) -> tuple[str, ...]:
     return tuple(f"docker.io/library/{repository}:{tag}" for tag in tags)
 
 
-def _debian() -> Layer:
+def debian() -> Layer:
     return cached_layer("debian", DEBIAN, None, lambda layer: _debootstrap(layer, DEBIAN))
 
 
@@ -161,7 +161,7 @@ def _with_packages(*packages: str) -> Layer:
         f"apt-get install -y -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io {' '.join(packages)};"
         "rm -r /var/cache/apt/* /var/lib/apt/lists/*"
     )
-    return cached_layer(packages[0], script, _debian(), lambda layer: layer.shell(script))
+    return cached_layer(packages[0], script, debian(), lambda layer: layer.shell(script))
 
 
 def _pip_install(layer: Layer, *arguments: str | Path) -> None:

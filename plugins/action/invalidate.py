@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils._shellac.ansible.operation import CACHE, TEXTS, OperationAction
 from ..plugin_utils._shellac.cluster.operations.invalidation import invalidate
+from ..plugin_utils._shellac.cluster.operations.pipeline import PipelineAccess, find_for_invalidation
 from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
@@ -21,8 +22,9 @@ class ActionModule(OperationAction):
         "soft": {"type": "bool", "default": False},
     }
     OUTLIVES_ITS_HOST = True
+    find = staticmethod(find_for_invalidation)
 
-    def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+    def operate(self, cache: RunningCache | PipelineAccess, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         urls, tags, bans = self.urls(arguments), self.texts(arguments, "tags"), self.texts(arguments, "bans")
         prefixes = self.texts(arguments, "prefixes")
         was_asked = arguments["sources"] or self.has_empty_list(

@@ -199,9 +199,11 @@ def test_network_policies_match_the_real_pods_and_their_ports(kube, cache, origi
         for rule in policy["spec"]["ingress"]:
             (source,) = rule.get("from", [{}])
             who = "cluster" if "namespaceSelector" in source else "own pods" if source else "anyone"
+            who = "namespace" if source == {"podSelector": {}} else who
             assert who != "own pods" or selected(source["podSelector"]["matchLabels"]) == {"web-0", "web-1"}
             reachable.setdefault(who, set()).update(named.get(each["port"], each["port"]) for each in rule["ports"])
     kube.delete("StatefulSet", "web-2", cache.namespace)
     assert set().union(*reachable.values()) == listening(pod)
-    assert reachable["anyone"] == {8080, 8081, 9131}
+    assert reachable["anyone"] == {8080, 8081, 8092, 9131}
+    assert reachable["namespace"] == {8090} and 8090 not in reachable["cluster"]
     assert reachable["own pods"] - reachable["anyone"] - reachable["cluster"] == {8082, 8091}

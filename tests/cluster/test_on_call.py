@@ -363,11 +363,46 @@ def test_a_missing_permission_is_one_line(cache, shellac, tmp_path):
     missing = shellac("bundle", tmp_path, *as_default, "-o", "json").json["missing"]
     assert any(line.startswith("web-0/agent.log: ") and "forbidden" in line for line in missing)
 
-    role = re.findall(r"```yaml\n(.*?)```", (CHECKOUT / "docs/how-to/invalidate-from-a-pipeline.md").read_text(), re.S)[
-        -1
+
+def test_the_pipelines_role_can_purge_and_do_nothing_else(cache, shellac, playbook):
+    kube, namespace = cache.kube, cache.namespace
+    role = Guide("docs/how-to/invalidate-from-a-pipeline.md").yaml_block("kind: Role")
+    kube.kubectl("-n", namespace, "apply", "-f", "-", input=role)
+    kube.kubectl("-n", namespace, "create", "serviceaccount", "pipeline")
+    binding = ["--role=purge-web", f"--serviceaccount={namespace}:pipeline"]
+    kube.kubectl("-n", namespace, "create", "rolebinding", "pipeline", *binding)
+    kubeconfig = kube.kubeconfig_as("pipeline", namespace)
+    as_pipeline = ["--kubeconfig", kubeconfig]
+
+    def may(verb, resource, *options):
+        question = ["kubectl", *as_pipeline, "-n", namespace, "auth", "can-i", verb, resource, *options]
+        return subprocess.run(question, capture_output=True, check=False).returncode == 0
+
+    wait_until(lambda: may("get", "secret/web-pipeline-access"))
+    assert not may("get", "secret/web-token") and not may("list", "pods") and not may("list", "statefulsets")
+    assert not may("create", "pod/web-0", "--subresource=portforward")
+    assert not may("create", "service/web-invalidation:invalidation", "--subresource=proxy")
+    assert "Invalidated 1 URL on 2 of 2 pods" in shellac("purge", "/", *as_pipeline).out
+    assert "Varnish refuses" in shellac("purge", "--ban", "obj.nothing == 1", *as_pipeline, status=1).err
+    assert "forbidden" in shellac("purge", "--cache", "other", "/", *as_pipeline, status=3).err
+    variables = {"shellac_namespace": namespace, "shellac_urls": "/"}
+    done = playbook("shellac.varnish.invalidate", variables=variables, env={"K8S_AUTH_KUBECONFIG": str(kubeconfig)})
+    assert "Invalidated 1 URL on 2 of 2 pods" in done.output
+
+
+def test_a_role_with_the_caches_token_purges_through_a_port_forward(cache, shellac):
+    kube, namespace = cache.kube, cache.namespace
+    rules = [
+        {"apiGroups": ["apps", ""], "resources": ["statefulsets", "pods"], "verbs": ["list"]},
+        {"apiGroups": [""], "resources": ["pods/portforward"], "verbs": ["get", "create"]},
+        {"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["web-token"], "verbs": ["get"]},
     ]
-    kube.kubectl("-n", namespace, "replace", "-f", "-", input=role.replace("purge-web", "reader"))
-    wait_until(lambda: shellac("purge", "/", *as_default))
+    header = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "forwarder"}}
+    kube.apply(header | {"rules": rules}, namespace)
+    kube.kubectl("-n", namespace, "create", "serviceaccount", "forwarder")
+    binding = ["--role=forwarder", f"--serviceaccount={namespace}:forwarder"]
+    kube.kubectl("-n", namespace, "create", "rolebinding", "forwarder", *binding)
+    wait_until(lambda: shellac("purge", "/", "--kubeconfig", kube.kubeconfig_as("forwarder", namespace)))
 
 
 def test_restart_replaces_one_pod_at_a_time_and_drops_no_request(cache, shellac):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from _shellac.cluster.operations.invalidation import invalidate
+from _shellac.cluster.operations.pipeline import find_for_invalidation
 from _shellac.cluster.operations.url_sources import gather_urls
 
 from . import online
@@ -35,9 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     urls = gather_urls(args.urls, args.sources)
-    with online.cache(args) as cache:
+    with online.cluster(args) as api:
         outcome = invalidate(
-            cache,
+            find_for_invalidation(api, args.cache),
             urls=urls,
             prefixes=args.prefix,
             all_queries=args.all_queries,

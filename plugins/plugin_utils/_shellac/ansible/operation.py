@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from ..cluster.operations.running import Outcome, RunningCache, find_cache, refusal
@@ -17,10 +18,11 @@ class OperationAction(ClusterAction):
     """A subclass does its work in `operate`."""
 
     ARGUMENTS: ClassVar = CACHE
+    find: Callable[..., Any] = staticmethod(find_cache)
 
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         with self.connect(arguments) as api:
-            outcome = self.operate(find_cache(api, arguments["name"]), arguments, bool(self._task.check_mode))
+            outcome = self.operate(self.find(api, arguments["name"]), arguments, bool(self._task.check_mode))
         return outcome.result() | ({"diff": outcome.diff} if self._task.diff else {})
 
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:

@@ -11,6 +11,7 @@ from ...invalidation.bans import by_bans
 from ...invalidation.model import Refusal, wire_text
 from ...invalidation.request import split_url
 from ..connection import Body
+from .pipeline import PipelineAccess
 from .running import Outcome, RunningCache, refusal
 
 # What an agent takes in one request, with room for long entries. Bans go first: Varnish may refuse one, and then
@@ -20,7 +21,7 @@ _BATCH_BYTES = 2 << 20
 
 
 def invalidate(
-    cache: RunningCache,
+    cache: RunningCache | PipelineAccess,
     *,
     urls: Sequence[str] = (),
     prefixes: Sequence[str] = (),
@@ -67,7 +68,9 @@ def _listed(*given: Sequence[str]) -> str:
     return ", ".join(f"{count} {one if count == 1 else several}" for count, (one, several) in counted if count)
 
 
-def _sender(cache: RunningCache) -> Callable[[Body], Body]:
+def _sender(cache: RunningCache | PipelineAccess) -> Callable[[Body], Body]:
+    if isinstance(cache, PipelineAccess):
+        return cache.invalidate
     return functools.partial(cache.ask_any, cache.serving(), "POST", "/v1/invalidate")
 
 
