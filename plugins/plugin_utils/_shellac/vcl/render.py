@@ -52,7 +52,6 @@ class PodState:
     hop_keys: tuple[str, ...] = ("KEY",)  # the first is sent, any is accepted
     sick: frozenset[str] = frozenset()
     capacity: Capacity = Capacity()  # noqa: RUF009  # It is frozen.
-    queues_connections: bool = False  # whether varnishd is 7.6 or later
     has_agent: bool = True
     ports: Any = ports  # `shellac test` runs varnishd on others
 
