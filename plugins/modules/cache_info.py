@@ -71,6 +71,11 @@ caches:
     requests:
       description: Those requests, counted by outcome.
       type: dict
+    identity_headers:
+      description:
+        - The headers that say who a visitor is, each with the share of those requests that were passed for it.
+        - Only those of 2% or more.
+      type: dict
     recent_refusals:
       description: Why invalidations were refused in the last 15 minutes. They do not count against C(health).
       type: list
