@@ -210,7 +210,7 @@ def test_status_advice_and_explain_name_the_header_that_costs_the_hit_ratio(cach
     shares = costly_identity_headers(requests, (each["identityHeaders"] for each in traffics))
     assert shares == {"X-Cdn-Secret": pytest.approx(120 / requests.total(), rel=0.05)}
     said = explained(cache, spec, "/behind-a-cdn", **{"X-CDN-Secret": "s3cret"})
-    assert "the header X-CDN-Secret says who the visitor is" in said and "s3cret" not in said
+    assert "the header X-Cdn-Secret says who the visitor is" in said and "s3cret" not in said
 
 
 def test_advice_and_explain_know_that_a_page_with_no_lifetime_is_not_stored(cache, site, spec):
