@@ -14,8 +14,8 @@ from _shellac.spec.parameters import OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error
 from _shellac.vcl.quoting import without_comments
 
-# Debian 12 and Ubuntu 24.04 have Varnish 7.1, whose backends cannot wait for a connection.
-_QUEUE_ATTRIBUTE = re.compile(r"(?<![\w-])\.wait_(?:limit|timeout)\s*=[^;]*;")
+# Debian 12 and Ubuntu 24.04 have Varnish 7.1, which cannot wait for a connection, nor unset a timeout after a hop.
+_QUEUE_ATTRIBUTE = re.compile(r"(?<![\w-])(?:\.wait_(?:limit|timeout)\s*=[^;]*|unset bereq\.\w+_timeout);")
 
 
 def find_program(name: str) -> str:

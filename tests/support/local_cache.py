@@ -23,6 +23,7 @@ from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.spec.resource import check
 from _shellac.vcl import PodState, render_vcl, supports_invalidation
 from _shellac.vcl.pools import build_pools
+from shellac.agent.explain import ordinary_grace
 
 from .cluster import cache_manifest
 from .sites import Origin
@@ -101,7 +102,8 @@ class LocalPod:
             self.admin("start")
         if supports_invalidation(config["spec"]):
             self.instruct("apply", {"shellac-stamp": "#1", "shellac-stable": "#1"})
-            self.instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
+            for _ in range(2):  # The second renewal settles the stamp.
+                self.instruct("lease", {"shellac-state": "test", "shellac-until": f"{time.time() + 86400:.0f}"})
 
     def instruct(self, action, headers, target="/"):
         answer = send(self.address, ports.CONTROL, "HEAD", target, {"shellac-do": action, **headers})
@@ -173,8 +175,11 @@ class LocalCache:
 
     def held(self, target, headers=None):
         """The seconds of lifetime and of grace that the page has left on the first pod, or None."""
-        outcome, *details = self.pods[0].instruct("explain", headers or {}, target)["shellac-answer"].split(" ")
-        return (float(details[2]), float(details[3])) if outcome == "hit" else None
+        answer = self.pods[0].instruct("explain", headers or {}, target)
+        outcome, *details = answer["shellac-answer"].split(" ")
+        if outcome != "hit":
+            return None
+        return float(details[2]), ordinary_grace(answer["shellac-stored"], float(details[3]))
 
     def owner(self, target, headers=None):
         name = self.pods[0].instruct("explain", headers or {}, target)["shellac-owner"]

@@ -45,35 +45,42 @@ async def explain(
         "location": answer.header("shellac-location"),
         "cookies": [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair],
         "markedUncacheable": details == ["true"] or answer.header("shellac-forward").endswith("uncacheable"),
-        "object": _held(details) | _as_stored(answer) if outcome == "hit" else None,
+        "object": _held(details, answer.header("shellac-stored")) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,
     }
     asked_host = bare_host(headers["Host"])
     keys = {url_key(h, u) for h, u in ((host, stored_url), ("", stored_url), (asked_host, url), ("", url))}
-    keys |= {key for word in details[8:] for key in word.split(",")} | set(
+    keys |= {key for word in details[7:] for key in word.split(",")} | set(
         sampled.header("xkey").replace(",", " ").split(" ") if sampled else ()
     )
     return report | _last_invalidations(journal, keys - {""} | {EVERY_OBJECT})
 
 
-def _held(details: list[str]) -> dict[str, Any]:
-    status, age, ttl, grace, stale_if_error, keep, storage, _, *keys = details
-    times = {"age": float(age), "ttl": float(ttl), "grace": float(grace), "keep": float(keep)}
-    times["staleIfError"] = float(stale_if_error)
-    tags = sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith(OWN_PREFIXES)})
-    return {"status": int(status), **times, "storage": storage.removeprefix("storage."), "tags": tags}
+def ordinary_grace(stored: str, grace: float) -> float:
+    """The VCL stretches an object's grace for outages, and notes the ordinary one."""
+    return float(stored.partition("|")[0].rpartition("/")[2].removesuffix("s") or grace)
+
+
+def _held(details: list[str], stored: str) -> dict[str, Any]:
+    status, age, ttl, grace, keep, storage, _, *keys = details
+    fetch, *values = stored.split("|")
+    source = [*fetch.split("/"), "", "", ""][3]
+    times = {"age": float(age), "ttl": float(ttl), "grace": ordinary_grace(stored, float(grace)), "keep": float(keep)}
+    times["staleIfError"] = float(grace)
+    if source.startswith("stale@") and times["ttl"] > 0:  # It is an expired page that was revived.
+        times |= {"ttl": -1.0, "grace": 0.0, "staleIfError": times["ttl"] + float(grace) + 1}
+    return {
+        "status": int(status),
+        **times,
+        "storage": storage.removeprefix("storage."),
+        "tags": sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith(OWN_PREFIXES)}),
+        "source": source,
+        "headers": {name: value for name, value in zip(LIFETIME_HEADERS, values, strict=False) if value},
+    }
 
 
 def _shown(rule: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in rule.items() if key != "within"} | {"identity": identity(rule)}
-
-
-def _as_stored(answer: Answer) -> dict[str, Any]:
-    source, *values = answer.header("shellac-stored").split("|")
-    return {
-        "source": source,
-        "headers": {name: value for name, value in zip(LIFETIME_HEADERS, values, strict=False) if value},
-    }
 
 
 def _origin(answer: Answer) -> dict[str, Any]:

@@ -48,6 +48,7 @@ def local_vcl(
         if match["key"] != "port":
             address = match["value"].strip(' \t\n"').partition(":")[0]
             port = own_ports.TRAFFIC if address == pod.address else port_of(names.get(address, declared))
+            port = own_ports.CONTROL if declared == "shellac_reviver" else port
             local = f'.host = "{ports.LOOPBACK}"; .port = "{port}";'
         pieces += [rendered.text[position : match.start()], local + "\n" * match[0].count("\n")]
         position = match.end()

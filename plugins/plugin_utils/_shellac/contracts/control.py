@@ -1,6 +1,6 @@
 """What the agent and the VCL have to agree on. docs/explanation/agent-and-vcl.md has the protocol."""
 
-KEY_GROUPS = 16  # the headers with keys in one instruction, each of which is counted apart
+KEY_GROUPS = 8  # the headers with keys in one instruction, each of which is counted apart
 
 # By this time after its headers arrived, a fetch has reached its first client, which checks it.
 FIRST_DELIVERY_SECONDS = 120
@@ -16,6 +16,7 @@ BAN_SUBJECTS = ("x-url", "x-host", "shellac-url", "Content-Type")
 QUEUE_SECONDS = 10
 # The kubelet asks varnishd for this on the peer port, so that a pod is Ready whether its agent runs or not.
 READY_PATH = "/shellac-ready"
+PROBE = "Shellac probe"  # the reason phrase of the answer
 # Objects are dealt into this many parts, each with a key, so that the agent can evict one part at a time.
 PARTS = 16
 # What a storage's byte costs in memory, with the allocator's waste.

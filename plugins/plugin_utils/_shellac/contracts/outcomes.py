@@ -20,6 +20,7 @@ OTHER_ROW = "other"
 COUNTED_HITS, OVER_DRY_LIMIT, IDENTITY_PASSES = (f"{OTHER_ROW} {column}" for column in (1, 2, 3))
 _COSTLY_SHARE = 0.02
 
+LOG_PREFIX = "shellac:"  # of the lines that the VCL writes to Varnish's log for the agent
 CACHE_NAME = "Shellac"  # in Cache-Status
 # Reason phrases, by which the VCL knows these responses.
 RATE_LIMITED, NOT_CACHED = "Rate limit exceeded", "Not in the cache"

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from ..contracts.control import QUEUE_SECONDS
 from ..contracts.topology import Topology
 from . import identity, matching, quoting
-from .forwarding import removed_headers
+from .forwarding import removed_headers, unshared_pattern
+from .limits import Limits
 from .lookups import Lookups
 from .pools import RING, Pool, build_pools, switched_off
 from .presets import for_sites, presets_of
@@ -24,13 +25,13 @@ _RING_POINTS = 256  # for each pod; with the director's 67, shares differ by a q
 _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
+_EARLY = ("header", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
 
 
 class _Hop:
     QUICK_SECONDS = 3
-    # An owner's response that turns out to be private is lost if it takes longer, and is then fetched a second time.
     FETCH_SECONDS = 8
     UNCACHEABLE = "Uncacheable"  # an owner's reason phrase for a page that it could not store last time
 
@@ -62,7 +63,7 @@ def snippet_code(spec: Mapping[str, Any]) -> str:
     return "\n".join(code for parts in spec["snippets"].values() for _, code in parts)
 
 
-def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, Any]:
+def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int) -> dict[str, Any]:
     pools = build_pools(spec, topology)
     origins = [pool for pool in pools if pool.backend]
     peers = next((pool for pool in pools if pool.name == RING), None)
@@ -74,12 +75,16 @@ def generated_context(spec: Mapping[str, Any], topology: Topology) -> dict[str, 
     first_byte_timeouts = [limit.get("firstByteTimeout", _FIRST_BYTE_TIMEOUT) for limit in limits]
     stores = [store for store in spec["storage"] if store["name"] != "Transient"]
     own = [server.name for server in peers.servers if server.identity == topology.pod] if peers else []
+    words = set(quoting.words(snippet_code(spec)))
     return {
         "generated": True,
         **_rule_context(spec),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
-        "origin_servers": sum(server.on for pool in origins for server in pool.servers),
+        "limits": Limits.of(threads, origins),
+        "has_peers": peers is not None,
+        "assembles": spec["esi"]["enabled"] or "beresp.do_esi" in words,
+        "reads_client_in_fetch": "client.ip" in words,
         "off": switched_off(pools),
         "shares": _shares(weighted, [pool.backend.get("weight") or 1 for pool in weighted]),
         "standbys": standbys if len(standbys) > 1 else [],
@@ -112,7 +117,18 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
     varies = any(rule.makes_variant or rule.get("varyByHeaders") for rule in rules)
     read_headers = [each["name"] for each in matching.conditions_of(given, "header")]
     read_headers += [name for rule in rules for name in rule.get("varyByHeaders") or ()]
+    loses_cookies = bool(sites) or any(rule.dropped_cookies for rule in rules)
+    removed = removed_headers(rules, snippet_code(spec))
+    has_own_recv = any(field.startswith("spec.vcl") for hook in _EARLY for field, _ in spec["snippets"].get(hook, ()))
     return {
+        "returns_early": has_own_recv,
+        "rules_on_hits": any(rule.passes and rule.goes_by_response for rule in rules) or (has_own_recv and bool(rules)),
+        "restores_requests": bool(loses_cookies or keyed or changes_queries),
+        "has_lost_cookies": 'var.get("shellac.cookies") && var.get("shellac.cookies") != "" + req.http.Cookie',
+        "shapes_responses": any(rule.shapes_response for rule in rules),
+        "changes_responses": any(rule.get("responseHeaders") for rule in rules),
+        "compresses": any(rule.get("compress") for rule in rules),
+        "unshared_headers": unshared_pattern(name for name, kept in removed if not kept),
         "rules": rules,
         "rules_with": lambda field: [rule for rule in rules if rule.get(field)],
         "rule_runs": list(under_cookie_guards(rules)),
@@ -125,12 +141,12 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "rule_answers": any(rule.get("deny") or rule.get("redirect") for rule in rules),
         "rate_limits": [rule for rule in rules if rule.get("rateLimit")],
         "drops_cookies": any(rule.dropped_cookies for rule in rules),
-        "loses_cookies": bool(sites) or any(rule.dropped_cookies for rule in rules),
+        "loses_cookies": loses_cookies,
         "reads_paths": bool(matching.conditions_of(given, "pathPrefix", "pathRegex")),
         "reads_whole_paths": bool(matching.conditions_of(given, "pathRegex")),
         "read_headers": sorted({name.lower() for name in read_headers} - {"cookie", "host"}),
         "client_acls": {matching.acl_name(each): each for each in matching.conditions_of(given, "clientAddresses")},
-        "removed_headers": removed_headers(rules, snippet_code(spec)),
+        "removed_headers": removed,
         "given_a_ttl": quoting.pattern(f"^(?:{'|'.join(map(str, GIVEN_A_TTL))})$"),
         "stored_if_told": STORED_IF_TOLD,
         "static_types": STATIC_TYPES,

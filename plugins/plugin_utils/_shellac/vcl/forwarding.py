@@ -6,7 +6,7 @@ An origin may build links from them, so a visitor who sends one could shape the 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .identity import OF_WORKLOADS
 from .quoting import words
@@ -33,3 +33,8 @@ def removed_headers(rules: Sequence[Rule], snippets: str) -> list[tuple[str, str
         for name in (*_REMOVED.split(), *OF_WORKLOADS, *lookalikes)
         if ("set", f"req.http.{name.lower()}") not in pairs
     ]
+
+
+def unshared_pattern(removed: Iterable[str]) -> str:
+    """Matches the whole line of each of these headers, and of Shellac's own."""
+    return f"(?i)^(?:shellac-|(?:{'|'.join(removed)}):).*"

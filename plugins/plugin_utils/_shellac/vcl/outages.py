@@ -1,13 +1,11 @@
-"""What the VCL does when the origin fails or is overloaded: stale pages, error pages and limits on fetches."""
+"""What the VCL does when the origin fails: stale pages and error pages."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..contracts.capacity import Capacity
 from .pools import is_generated
 from .presets import for_sites
 
@@ -26,8 +24,8 @@ _PLAIN_PAGE = """\
 
 @dataclass(frozen=True)
 class Stale:
-    FAILED_SECONDS = 5  # for this long after a failed fetch of a page, no visitor waits for another
-    PAUSE_SECONDS = 2  # between the fetches of a page while they fail
+    REVIVED_SECONDS = 10  # for which the old page counts as fresh after a failed fetch
+    ETAG = 'W/"shellac"'  # for a page that has no validator; nobody else sees it
 
     if_error: float
     timeout: float
@@ -64,48 +62,12 @@ class Pages:
         return cls(bool(own), own or plain, maintenance or _PLAIN_PAGE.format(title="This site is under maintenance"))
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Numbers of fetches at one time in one pod. Each holds two threads."""
-
-    POLL_SECONDS = 0.04
-
-    fetches: int  # all that may take long, whether they run or wait
-    each_backend: int
-    with_queue: int  # past this no fetch waits, which leaves room for the backends that are well
-    hops: int  # those that wait for an owner's fetch
-    with_quick_hops: int  # asking an owner for what it holds takes no time, so those may go past `fetches`
-    pauses: int  # those that may start to sleep within one pause, for a failing page or for the agent
-    counter_size: int
-
-    @classmethod
-    def of(cls, threads: int) -> Limits:
-        def share(part: float) -> int:
-            return math.ceil(threads * part)
-
-        return cls(
-            fetches=share(0.36),
-            each_backend=share(0.2),
-            with_queue=share(0.32),
-            hops=share(0.1),
-            with_quick_hops=share(0.44),
-            pauses=share(0.05),
-            counter_size=share(0.5) + 100,
-        )
-
-    def connections(self, servers: int) -> int:
-        """For each server. Unlike the counts of fetches, this also holds while a body is under way, and for pipes."""
-        return max(self.each_backend + self.hops, self.fetches // max(servers, 1))
-
-    def tries(self, seconds: float) -> int:
-        return min(256, math.ceil(seconds / self.POLL_SECONDS))
-
-
-def outage_context(spec: Mapping[str, Any], capacity: Capacity) -> dict[str, Any]:
+def outage_context(spec: Mapping[str, Any]) -> dict[str, Any]:
+    patience = 'var.get_duration("shellac.patience")'
     return {
         "stale": Stale.of(spec),
+        "is_out_of_patience": f"{patience} > 0s && now - bereq.time > {patience} - 0.1s",
         "pages": Pages.of(spec),
-        "limits": Limits.of(capacity.threads),
         "maintainers": spec.get("maintenance", {}).get("allowedSources", []),
         "when_cut_off": spec["invalidation"]["whenCutOff"],
         "largest_buffered": _LARGEST_BUFFERED,

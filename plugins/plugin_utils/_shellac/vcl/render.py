@@ -26,9 +26,11 @@ from ..invalidation.profiles import tag_headers
 from . import forwarding, identity, matching, quoting
 from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, scalars
+from .limits import Limits
 from .lookups import Lookups, with_reads_of_copies
 from .methods import method_pattern
 from .outages import outage_context
+from .parts import with_parts
 from .pools import has_ring, is_generated
 from .weaving import woven
 
@@ -40,6 +42,8 @@ _SUBROUTINE = re.compile(r"\bsub\s+vcl_")
 # Starts a line of the named field (with its number there), or a generated part of that field (number 0).
 _MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 _HAS_DOTS = r"^[^?]*/\.\.?(?:[/?]|$)"
+# VCL of your own has none of these.
+_OF_GENERATED_VCL = ["generated", "ring", "has_peers", "rules", "presets", "snippets", "rate_limits", "client_acls", "host_headers", "has_variants", "keyed_cookies", "esi", "assembles", "rule_answers", "rules_on_hits", "restores_requests", "shapes_responses", "changes_responses"]
 
 Line = tuple[str, str, int]  # text, field, line number in the field
 
@@ -73,23 +77,24 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "on_write": spec["invalidation"]["onWrite"] and state.has_agent,
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
-        **outage_context(spec, state.capacity),
+        **outage_context(spec),
+        "limits": Limits.of(state.capacity.threads, ()),
         "has_dots": _HAS_DOTS,
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
-        "generated": False,
-        **dict.fromkeys(("rules", "presets", "rate_limits", "client_acls", "host_headers", "has_variants"), ()),
+        **dict.fromkeys(_OF_GENERATED_VCL, ()),
+        "snippet": lambda hook: "",
         "trusted_proxies": spec["trustedProxies"],
         "cache_status": spec["cacheStatus"],
         "logs_outcomes": spec["logging"]["accessLog"]["enabled"],
-        "ring": None,
     }
     hop_keys = state.hop_keys if running else ()
     if is_generated(spec):
-        context |= generated_context(spec, topology)
+        context |= generated_context(spec, topology, state.capacity.threads)
         context["invalidating_methods"] = method_pattern(snippet_code(spec))
         context["read_on_delivery"] = sorted(set(with_reads_of_copies(snippet_code(spec), _hidden(context))[1]))
-        lines = _render("main.vcl.j2", context | {"snippet": functools.partial(_snippet, context)})
+        context["snippet"] = functools.partial(_snippet, context)
+        lines = _render("main.vcl.j2", context)
         stores = ("hot",) if context["ring"] else ()
         rendered = RenderedVCL("", (), stores)
     elif override := spec["vcl"].get("fullOverride"):
@@ -99,16 +104,12 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         if supports_invalidation(spec):
             lines = _with_own_part(lines, context)
         elif running and state.has_agent:
-            own = (line for name in ("ready.vcl.j2", "no_hops.vcl.j2") for line in _render(name, context))
-            lines = _inserted([("import std;", GENERATED, 0), *own], lines)
+            lines = _inserted(_render("bare.vcl.j2", context), lines)
         rendered = RenderedVCL("", ())
     else:
         lines, rendered = _render_template(spec, config["files"], topology, preview=not running)
         # With no endpoints a template may declare no backend, which Varnish refuses.
         lines = [*_with_own_part(lines, context), ("backend shellac_none none;", GENERATED, 0)]
-    if supports_invalidation(spec):
-        for name in ("closing.vcl.j2", "builtin.vcl.j2", "agent_backend.vcl.j2"):
-            lines += _render(name, context)
     return replace(
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
@@ -188,7 +189,7 @@ def _with_own_part(lines: list[Line], context: dict[str, Any]) -> list[Line]:
     code = quoting.without_comments(code)
     context |= {"lookups": Lookups.of(code), "read_on_delivery": sorted(set(read))}
     context["invalidating_methods"] = method_pattern(code)
-    return _inserted(_render("shellac.vcl.j2", context), lines)
+    return _inserted(_render("main.vcl.j2", context), lines) + _render("closing.vcl.j2", context)
 
 
 def _inserted(own: list[Line], lines: list[Line]) -> list[Line]:
@@ -215,7 +216,7 @@ def _hidden(context: Mapping[str, Any]) -> list[str]:
 def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
     lines = []
     section = GENERATED
-    for text in _environment().get_template(name).render(context).split("\n"):
+    for text in _environment().get_template(name).render(with_parts(context)).split("\n"):
         field, number = section, 0
         if mark := _MARK.search(text):
             text, field, number = _MARK.sub("", text), mark[1], int(mark[2])

@@ -28,26 +28,20 @@ if (beresp.status >= 400 && beresp.http.Content-Type ~ "^application/json" && be
 
 _INDEX = r"""# An ingress has rewritten this URL. Purges name the public one, or Zope's own path.
 if (var.get("shellac.url") ~ "^/VirtualHostBase/[^/]+/[^/]+[^?]*/VirtualHostRoot(?:[/?]|$)") {
-    if (shellac_vtc.workspace_free(backend) > 32768 + 32 * shellac_str.count(var.get("shellac.url"))) {
-        var.set("shellac.site", regsub(var.get("shellac.url"), "^/[^/]+/[^/]+/([^/]+).*$", "\1"));
-        var.set("shellac.public_url", regsub(regsuball(regsub(var.get("shellac.url"),
-            "^[^?]*?((?:/\+\+api\+\+)?)/VirtualHostRoot((?:/_vh_[^/?]*)*)", "\2\1"), "/_vh_", "/"), "^/?", "/"));
-        var.set("shellac.path", var.get("shellac.public_url"));
-        call shellac_add_url;
-        var.set("shellac.path", regsub(var.get("shellac.url"),
-            "^(?:/[^/]+){3}([^?]*?)/VirtualHostRoot(?:/_vh_[^/?]*)*", "\1"));
-        call shellac_add_url;
-    } else {
-        var.set("shellac.unindexed", "its URL needs a larger workspace_backend");
-    }
+    var.set("shellac.site", shellac_str.split(var.get("shellac.url"), 3, "/"));
+    var.set("shellac.public_url", regsub(regsuball(regsub(var.get("shellac.url"),
+        "^[^?]*?((?:/\+\+api\+\+)?)/VirtualHostRoot((?:/_vh_[^/?]*)*)", "\2\1"), "/_vh_", "/"), "^/?", "/"));
+    var.set("shellac.path", var.get("shellac.public_url"));
+    call shellac_add_url;
+    var.set("shellac.path",
+        regsub(var.get("shellac.url"), "^(?:/[^/]+){3}([^?]*?)/VirtualHostRoot(?:/_vh_[^/?]*)*", "\1"));
+    call shellac_add_url;
 }
 """
 
 _INDEX_IN_SITE = """\
 # An editor who does not come through the cache makes Zope purge by its own paths.
-if (shellac_vtc.workspace_free(backend) < 32768 + 16 * shellac_str.count(var.get("shellac.url"))) {{
-    var.set("shellac.unindexed", "its URL needs a larger workspace_backend");
-}} elsif (!var.get("shellac.public_url")) {{
+if (!var.get("shellac.public_url")) {{
     var.set("shellac.path", {site} + var.get("shellac.url"));
     var.set("shellac.site", var.get("shellac.host"));
     call shellac_add_url;
