@@ -11,8 +11,8 @@ import random
 from types import SimpleNamespace
 
 from _shellac.contracts.frames import encode
-from shellac.agent.invalidation import delivery, fence, journal, lease, members, mesh
 from shellac.agent.kube.discovery import cache_pods
+from shellac.agent.mesh import delivery, fence, journal, lease, members, mesh
 from shellac.agent.settings import Settings
 from shellac.kube.client import ApiError
 

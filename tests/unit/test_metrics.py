@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from shellac.agent.metrics import Metrics
+from shellac.agent.telemetry.metrics import Metrics
 
 from tests.support.observed import UNTROUBLED
 from tests.support.waiting import free_port, wait_until

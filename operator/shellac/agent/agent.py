@@ -17,43 +17,43 @@ from _shellac.vcl import PodState, supports_invalidation
 from _shellac.vcl.context import effective_spec
 
 from .. import logs
-from .configs import Configs
-from .crashes import Crashes
+from .config.configs import Configs
+from .config.crashes import Crashes
+from .config.loader import Loader
+from .config.switchboard import Loaded, Switchboard
+from .config.verification import Verification
+from .config.view import View
 from .draining import wait_until_quiet
-from .invalidation import timing
 from .invalidation.checker import Checker
-from .invalidation.delivery import Delivery
 from .invalidation.dispatcher import Dispatcher
-from .invalidation.fence import Fence
-from .invalidation.flushes import Flush
 from .invalidation.intake import Intake
 from .invalidation.invalidator import Invalidator
-from .invalidation.journal import Journal
 from .invalidation.kept_history import KeptHistory
-from .invalidation.lease import Lease
-from .invalidation.line_log import LineLog
-from .invalidation.members import Members, member_key
-from .invalidation.mesh import Mesh
 from .invalidation.proxy import Proxy
 from .kube.discovery import Discovery
 from .kube.sources import Sources
+from .kube.tokens import Tokens
 from .kube.watch import connect
-from .loader import Loader
 from .memory import Memory
-from .metrics import Metrics
-from .outcomes import Outcomes
-from .sampling import Sampling
+from .mesh import timing
+from .mesh.delivery import Delivery
+from .mesh.fence import Fence
+from .mesh.journal import Journal
+from .mesh.lease import Lease
+from .mesh.line_log import LineLog
+from .mesh.members import Members, member_key
+from .mesh.mesh import Mesh
 from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
-from .switchboard import Loaded, Switchboard
 from .tasks import spawn, until, woken
+from .telemetry.metrics import Metrics
+from .telemetry.outcomes import Outcomes
+from .telemetry.sampling import Sampling
 from .tls.haproxy import HAProxy
-from .tls.verification import Verification
-from .tokens import Tokens
 from .varnish.admin import Admin, VarnishUnreachable
 from .varnish.control import Control
+from .varnish.flushes import Flush
 from .varnish.tools import Tools
-from .view import View
-from .warming import Warming
+from .warming.handoff import Warming
 
 log = logging.getLogger(__name__)
 

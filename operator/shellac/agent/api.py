@@ -19,14 +19,14 @@ from _shellac.vcl import VCLError
 from aiohttp import web
 
 from .agent import Agent
-from .configs import checked_config
+from .config.configs import checked_config
+from .config.switchboard import Loaded
 from .explain import explain
-from .invalidation.delivery import DeliveryReport
 from .invalidation.http import MAX_TARGET_BYTES
-from .metrics import CONTENT_TYPE
+from .mesh.delivery import DeliveryReport
 from .status import counters, describe, describe_backends
-from .switchboard import Loaded
 from .tasks import settle, spawn
+from .telemetry.metrics import CONTENT_TYPE
 from .varnish.admin import CommandFailed, VarnishUnreachable
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]

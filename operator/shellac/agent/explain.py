@@ -13,8 +13,8 @@ from _shellac.invalidation.model import bare_host
 from _shellac.vcl.context import effective_spec
 from _shellac.vcl.rules import identity
 
-from .invalidation.journal import Journal
-from .switchboard import Loaded
+from .config.switchboard import Loaded
+from .mesh.journal import Journal
 from .varnish.control import Answer, Control
 
 _SHOWN_HEADERS = (*LIFETIME_HEADERS, "age", "set-cookie", "pragma")

@@ -22,7 +22,7 @@ from _shellac.spec.schema.units import mebibytes
 from _shellac.vcl import VCLError
 from _shellac.vcl.quoting import without_texts
 
-from .metrics import Metrics
+from .telemetry.metrics import Metrics
 from .varnish.admin import VarnishUnreachable
 from .varnish.control import Control
 from .varnish.tools import Tools

@@ -11,7 +11,7 @@ from _shellac.contracts.config import FORMAT
 from _shellac.contracts.version import VERSION
 
 from .agent import Agent
-from .invalidation.members import member_key
+from .mesh.members import member_key
 from .supervisor import RESTARTS_VARIABLE
 from .tasks import recent_failures
 from .varnish.admin import VarnishUnreachable

@@ -22,7 +22,7 @@ HARM_VARNISHD = ("pause", "freeze_varnishd", "kill_child", "kill_pod")
 # An agent that neither replays what it missed nor empties its cache.
 FORGETFUL = """
 import sys
-from shellac.agent.invalidation.journal import Journal
+from shellac.agent.mesh.journal import Journal
 from shellac.cli import main
 accept = Journal.accept
 def forgetful(self, batch, frame, done):

@@ -1,7 +1,7 @@
 from collections import Counter
 
 from _shellac.contracts.outcomes import hit_ratio
-from shellac.agent.outcomes import Window
+from shellac.agent.telemetry.outcomes import Window
 
 
 def test_the_ratio_forgets_what_is_older_than_five_minutes():

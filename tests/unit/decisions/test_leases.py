@@ -4,7 +4,7 @@ import os
 
 import pytest
 from shellac.agent import tasks
-from shellac.agent.invalidation import fence, journal, members, mesh, timing
+from shellac.agent.mesh import fence, journal, members, mesh, timing
 
 from tests.support.simulation import simulate
 

@@ -8,10 +8,10 @@ from _shellac.spec.resource import check
 from _shellac.vcl import RenderedVCL, explain_compile_error
 from _shellac.vcl.outages import Limits
 from _shellac.vcl.weaving import woven
-from shellac.agent.invalidation import line_log
 from shellac.agent.invalidation.history import History
 from shellac.agent.invalidation.kept_history import KeptHistory
-from shellac.agent.invalidation.line_log import LineLog
+from shellac.agent.mesh import line_log
+from shellac.agent.mesh.line_log import LineLog
 
 from tests.support.cluster import cache_manifest
 

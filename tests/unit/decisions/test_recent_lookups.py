@@ -1,5 +1,5 @@
 import pytest
-from shellac.agent.recent import Progress
+from shellac.agent.warming.recent import Progress
 
 LAST_READ = Progress(time=100, requests=50_000, objects=5000)
 

@@ -15,14 +15,14 @@ from _shellac.vcl import NO_GUARANTEE
 from _shellac.vcl.context import effective_spec
 from _shellac.vcl.pools import is_generated
 
-from ..metrics import Metrics
+from ..config.switchboard import Loaded
+from ..mesh.delivery import MOST_PENDING, Delivery, DeliveryReport
 from ..settings import Settings
-from ..switchboard import Loaded
 from ..tasks import spawn
+from ..telemetry.metrics import Metrics
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import Control
 from ..varnish.relay import fetch
-from .delivery import MOST_PENDING, Delivery, DeliveryReport
 from .invalidator import Invalidator
 from .resolver import Resolver, Stored
 

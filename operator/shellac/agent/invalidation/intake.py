@@ -14,11 +14,11 @@ from _shellac.vcl.context import effective_spec, snippet_code
 from _shellac.vcl.pools import is_generated
 from _shellac.vcl.quoting import without_comments
 
-from ..metrics import Metrics
+from ..config.switchboard import Loaded
+from ..mesh.delivery import DeliveryReport
 from ..settings import INVALIDATION_TOKEN_FILE, Settings
-from ..switchboard import Loaded
+from ..telemetry.metrics import Metrics
 from .access import Gatekeeper
-from .delivery import DeliveryReport
 from .dispatcher import Dispatcher, Reply
 from .invalidator import Invalidator
 from .refusals import Refusals

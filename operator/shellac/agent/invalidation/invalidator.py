@@ -22,12 +22,12 @@ from _shellac.contracts.frames import GROUP_SEPARATOR, Batch
 from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.keys import as_plain_bans
 
-from ..metrics import Metrics
 from ..tasks import settle, spawn, woken
+from ..telemetry.metrics import Metrics
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import REFUSED, Answer, Control
+from ..varnish.flushes import Flush
 from ..varnish.relay import relay
-from .flushes import Flush
 from .history import History
 
 log = logging.getLogger(__name__)

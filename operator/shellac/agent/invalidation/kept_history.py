@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 
+from ..mesh.line_log import LineLog
 from .history import History
-from .line_log import LineLog
 
 
 class KeptHistory(History):

@@ -17,9 +17,9 @@ from _shellac.contracts import ports
 from _shellac.invalidation.model import Refusal
 from _shellac.spec.parameters import CLIENT_IDLE_SECONDS
 
+from ..mesh.delivery import DeliveryReport
 from ..supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
 from ..tasks import settle, until
-from .delivery import DeliveryReport
 from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, RequestParser
 from .intake import Intake
 

@@ -16,8 +16,8 @@ from urllib.parse import urljoin, urlsplit
 from _shellac.contracts import ports
 from _shellac.invalidation.model import Invalidation, Refusal, bare_host
 
+from ..mesh.delivery import DeliveryReport
 from ..tasks import settle, spawn
-from .delivery import DeliveryReport
 from .dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from typing import NamedTuple, cast
 
 from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, encode, read_frame
 
+from ..invalidation.invalidator import Done, Invalidator
+from ..varnish.flushes import Flush
 from . import timing
-from .flushes import Flush
-from .invalidator import Done, Invalidator
 from .line_log import LineLog
 
 _KEPT_BYTES = 2 << 20

@@ -12,9 +12,9 @@ from _shellac.vcl import PodState, RenderedVCL
 from _shellac.vcl.pools import Pool, build_pools
 from _shellac.vcl.quoting import without_comments
 
+from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
+from ..varnish.control import Control
 from .configs import Choice
-from .varnish.admin import Admin, CommandFailed, VarnishUnreachable
-from .varnish.control import Control
 from .view import View
 
 _BACKEND = re.compile(r'\bbackend\s+([\w-]+)\s*\{[^}]*?\.host\s*=\s*"\[?([^"\]]+)\]?"')

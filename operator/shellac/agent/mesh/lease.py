@@ -19,12 +19,12 @@ from dataclasses import dataclass, field
 from _shellac.contracts.frames import COMMITTED, SEQ, Vector
 
 from ...kube.client import ApiError
+from ..invalidation.invalidator import Invalidator
 from ..tasks import spawn, woken
 from ..varnish.admin import VarnishUnreachable
+from ..varnish.flushes import Flush
 from . import timing
 from .fence import Fence
-from .flushes import Flush
-from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
 from .mesh import Mesh

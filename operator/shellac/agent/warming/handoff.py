@@ -19,17 +19,17 @@ from _shellac.invalidation.dialects import split_url
 from _shellac.invalidation.model import safe_url, wire_text
 from _shellac.vcl.pools import is_generated
 
-from .invalidation.invalidator import Invalidator
-from .invalidation.members import Member, Members
-from .invalidation.mesh import Mesh
+from ..config.switchboard import Switchboard
+from ..invalidation.invalidator import Invalidator
+from ..mesh.members import Member, Members
+from ..mesh.mesh import Mesh
+from ..settings import Settings
+from ..tasks import spawn, until
+from ..varnish.admin import VarnishUnreachable
+from ..varnish.control import Control
+from ..varnish.relay import fetch
+from ..varnish.tools import Tools
 from .recent import Recent
-from .settings import Settings
-from .switchboard import Switchboard
-from .tasks import spawn, until
-from .varnish.admin import VarnishUnreachable
-from .varnish.control import Control
-from .varnish.relay import fetch
-from .varnish.tools import Tools
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import time
 
 from _shellac.contracts.names import PIPELINE_SECRET
 
-from .kube.sources import Sources
-from .settings import TOKEN_FILE, Settings
+from ..settings import TOKEN_FILE, Settings
+from .sources import Sources
 
 _OVERLAP_SECONDS = 300
 

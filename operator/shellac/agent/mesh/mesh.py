@@ -33,11 +33,11 @@ from _shellac.contracts.frames import (
     encode,
 )
 
+from ..invalidation.invalidator import Invalidator
+from ..kube.tokens import Tokens
 from ..tasks import keep_running, settle, woken
-from ..tokens import Tokens
 from . import timing
 from .channel import Channel
-from .invalidator import Invalidator
 from .journal import Journal
 from .members import Member, Members
 

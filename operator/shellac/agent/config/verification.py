@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from _shellac.contracts import tls
 
-from ..configs import Choice
-from ..view import View
+from .configs import Choice
+from .view import View
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from .varnish.tools import Tools
+from ..varnish.tools import Tools
 
 log = logging.getLogger(__name__)
 

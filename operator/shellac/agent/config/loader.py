@@ -18,15 +18,15 @@ from _shellac.contracts.config import Config
 from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl
 from _shellac.vcl.pools import build_pools, is_generated, switched_off
 
+from ..kube.sources import Sources
+from ..settings import READY_FILE
+from ..tasks import until, woken
+from ..telemetry.metrics import Metrics
+from ..tls.haproxy import HAProxy
+from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from .configs import Choice, Configs
 from .crashes import Crashes
-from .kube.sources import Sources
-from .metrics import Metrics
-from .settings import READY_FILE
 from .switchboard import Loaded, Switchboard, ready_addresses
-from .tasks import until, woken
-from .tls.haproxy import HAProxy
-from .varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from .view import View
 
 log = logging.getLogger(__name__)

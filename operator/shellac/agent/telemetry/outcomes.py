@@ -16,9 +16,9 @@ from typing import Any
 
 from _shellac.contracts import outcomes
 
-from .varnish.admin import VarnishUnreachable
-from .varnish.control import Control
-from .varnish.tools import Tools, values_of
+from ..varnish.admin import VarnishUnreachable
+from ..varnish.control import Control
+from ..varnish.tools import Tools, values_of
 
 _SAMPLE_EVERY = 15
 _MOST_NAMES = 32  # So many always fit into the VCL's list whole.

@@ -18,10 +18,10 @@ from _shellac.spec.config_format import read_config
 from _shellac.spec.documents import tidy_all
 from _shellac.vcl import VCLError
 
-from .kube.sources import Sources
-from .kube.values import read_values
-from .settings import AGENT_DIR, Settings, replace_file
-from .tls.certificates import Certificates, read_certificates
+from ..kube.sources import Sources
+from ..kube.values import read_values
+from ..settings import AGENT_DIR, Settings, replace_file
+from ..tls.certificates import Certificates, read_certificates
 
 log = logging.getLogger(__name__)
 

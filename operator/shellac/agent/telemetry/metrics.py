@@ -12,9 +12,9 @@ from typing import Any
 from _shellac.contracts import outcomes
 from _shellac.vcl.pools import server_name
 
-from ..invalidation.flushes import Flush
-from ..outcomes import Counts
+from ..varnish.flushes import Flush
 from .exposition import Histogram, Sample, family, histogram
+from .outcomes import Counts
 from .varnishstat import VarnishMetrics
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -9,7 +9,7 @@ import time
 
 from _shellac.contracts.agent_status import CrashStatus
 
-from .settings import AGENT_DIR, replace_file
+from ..settings import AGENT_DIR, replace_file
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import time
 
-from .varnish.control import Control
+from ..varnish.control import Control
 
 _EVERY_SECONDS = 0.2
 _GOES_ON_FOR = 3  # seconds after a call, so that nothing is lost before the next

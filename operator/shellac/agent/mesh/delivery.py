@@ -18,8 +18,8 @@ from typing import Any
 from _shellac.contracts.frames import GROUP_SEPARATOR, Ack, Batch, Extras, encode
 
 from ...kube.client import ApiError
-from ..metrics import Metrics
 from ..tasks import keep_running, spawn
+from ..telemetry.metrics import Metrics
 from . import timing
 from .fence import Fence
 from .journal import Journal

@@ -9,10 +9,10 @@ from _shellac.contracts import ports
 from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
 from _shellac.invalidation.sources import pod_subnets
 
+from ..kube.discovery import Discovery
+from ..mesh.members import Members, member_key
+from ..settings import Settings
 from .configs import Choice, Configs
-from .invalidation.members import Members, member_key
-from .kube.discovery import Discovery
-from .settings import Settings
 
 
 class View:

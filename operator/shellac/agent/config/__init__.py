@@ -1,0 +1,1 @@
+"""Which config runs, with which endpoints and peers: the choices, the loader, the switches and the topology."""

@@ -1,0 +1,1 @@
+"""What the agent tells about its pod, from Varnish's counters and from its log."""

@@ -1,0 +1,1 @@
+"""Keeps objects in the cache when their owner changes."""
