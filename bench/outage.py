@@ -39,6 +39,7 @@ def main() -> None:
                 site.pages["*"] = Page("broken", status=500)
                 time.sleep(2)
                 site.requests.clear()
+                started = time.monotonic()
                 runs = [
                     [wrk(f"http://{pod.address}:8080/", 64, 2, SCRIPT % (kind, count)) for kind in ("fresh", "stale")]
                     for _ in range(TURNS)
@@ -46,9 +47,10 @@ def main() -> None:
                 fresh, stale = (statistics.median(run.rate for run in kind) for kind in zip(*runs, strict=True))
                 ratio = statistics.median(stale.rate / fresh.rate for fresh, stale in runs)
                 share = len(site.requests) / sum(stale.requests for _, stale in runs)
+                each = len(site.requests) / count / (time.monotonic() - started) * 10
                 print(
                     f"{count:4} pages: {fresh:.0f} fresh and {stale:.0f} stale a second, ratio {ratio:.2f} "
-                    f"(target: 0.8); the origin got {share:.2%} (target: under 1%)",
+                    f"(target: 0.85); the origin got {share:.2%}, or {each:.1f} fetches of a page in 10 s (target: 1)",
                     flush=True,
                 )
             print(f"the agent and its supervisor hold {resident_mb(pod, 'agent'):.1f} MB (target: at most 70)")

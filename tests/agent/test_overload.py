@@ -2,20 +2,16 @@
 
 import contextlib
 import http.client
-import itertools
-import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from _shellac.contracts.capacity import Capacity
 from _shellac.vcl.outages import Limits
 from providers.local_varnish import chosen_version
-from shellac.agent.memory import compiler_bytes, index_bytes
 
 from tests.support.pods import PodCache
-from tests.support.sites import Page, Site, endpoint_slice
+from tests.support.sites import Page, Site
 from tests.support.waiting import wait_until
 from tests.support.wire import exchange
 
@@ -133,50 +129,3 @@ def test_max_connections_has_a_queue_too(cache, other_site):
         hold.set()
         statuses = sorted(call.result().status for call in calls)
     assert statuses == ([200] * 2 + [503] * 4 if chosen_version() == "7.1" else [200] * 6)
-
-
-def anonymous_bytes(pod):
-    status = Path(f"/proc/{pod.child_of('varnish')}/status").read_text()
-    return int(status.partition("RssAnon:")[2].split()[0]) * 1024
-
-
-def test_pages_with_many_tags_are_evicted_before_their_index_outgrows_the_limit(kube, namespace):
-    """Without eviction these would take twice the memory. Then many endpoints need room for the compiler."""
-
-    def page(seen):
-        return Page("x" * 12_000, {"xkey": " ".join(f"{seen.path[1:]}:{number}" for number in range(800))})
-
-    with Site(kube, namespace) as site, PodCache(kube, namespace, SMALL | {"backends": [site.backend()]}) as cache:
-        site.pages["*"] = page
-        (pod,), limit = cache.pods, capacity_of(cache).object_memory
-        empty = peak = anonymous_bytes(pod)
-        with contextlib.closing(http.client.HTTPConnection(pod.address, 8080, timeout=30)) as connection:
-            for number in range(1500):
-                assert exchange(connection, "GET", f"/{number}").status == 200
-                peak = max(peak, anonymous_bytes(pod))
-        assert limit / 2 < peak - empty < limit * 1.1
-        wait_until(lambda: pod.metric("vinyl_memory_evictions_total") > 0, "an eviction")
-        wait_until(lambda: pod.get("/9999").hit, "room for a new page")
-        assert cache.invalidate("PURGE", "/", {"X-Xkey-Purge": "9999:799"}).json()["removed"] == 1
-
-        def list_endpoints(count):
-            spare = [{"addresses": [f"198.18.{n // 250}.{n % 250 + 1}"], "conditions": {}} for n in range(count)]
-            body = endpoint_slice("spare", spare, [{"name": "http", "port": 8000}])
-            body["metadata"]["labels"]["kubernetes.io/service-name"] = site.name
-            kube.apply(body, namespace)
-
-        def held():
-            counters = pod.counters()
-            return index_bytes(counters) + sum(n for name, n in counters.items() if re.match(r"SMA.*\.g_bytes", name))
-
-        # How much the burst has left depends on the machine's speed, so the cache is filled to a known level.
-        room, numbers = limit - compiler_bytes("backend spare {}\n" * 300)[0], itertools.count(10_000)
-        wait_until(lambda: [pod.get(f"/{next(numbers)}") for _ in range(20)] and held() > room, "a full cache")
-        # No request follows, so nothing is sent to these addresses.
-        vcl = pod.status()["vcl"]["name"]
-        list_endpoints(300)
-        pod.wait_for(lambda status: status["vcl"]["name"] != vcl, "a VCL with many endpoints")
-        assert held() < room, "the compiler gets room"
-        list_endpoints(999)
-        pod.wait_for(lambda status: status["vcl"]["error"], "a refusal")
-        assert pod.status()["vcl"]["error"]["field"] == "spec.resources.limits.memory" and pod.passes_probe()

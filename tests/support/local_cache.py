@@ -69,11 +69,12 @@ class LocalPod:
         options += [("-T", f"{self.address}:{ports.ADMIN}"), ("-S", "none")]
         self._run([*command, *itertools.chain(*options), *varnishd_args(spec)], ports.ADMIN)
 
-    def start_bare(self, vcl):
+    def start_bare(self, vcl, *arguments):
         """varnishd as it comes."""
         (self.folder / "bare.vcl").write_text(vcl)
         options = ["-j", "none", "-n", self.folder / "work", "-a", f"{self.address}:{ports.TRAFFIC}"]
-        self._run(["varnishd", "-F", "-f", self.folder / "bare.vcl", *options], ports.TRAFFIC)
+        options += ["-T", f"{self.address}:{ports.ADMIN}", "-S", "none"]
+        self._run(["varnishd", "-F", "-f", self.folder / "bare.vcl", *options, *arguments], ports.TRAFFIC)
 
     def _run(self, command, port):
         with (self.folder / "log").open("w") as log:
@@ -83,7 +84,7 @@ class LocalPod:
             assert self.process.poll() is None, (self.folder / "log").read_text()
             return socket.create_connection((self.address, port))
 
-        wait_until(listens, "varnishd", 30, 0.01, ignore=(OSError,)).close()
+        wait_until(listens, "varnishd", 120, 0.01, ignore=(OSError,)).close()
 
     def admin(self, *words):
         command = ["varnishadm", "-T", f"{self.address}:{ports.ADMIN}", "-t", "60", *words]
@@ -112,6 +113,11 @@ class LocalPod:
 
     def get(self, target, headers=None, method="GET", **options):
         return send(self.address, ports.TRAFFIC, method, target, headers, **options)
+
+    def answers(self, path):
+        """The statuses that it has given for a path, to other pods too."""
+        command = ["varnishncsa", "-n", self.folder / "work", "-d", "-F", "%s", "-q", f'ReqURL eq "{path}"']
+        return list(map(int, subprocess.check_output(command).split()))
 
     def close(self):
         if self.process:

@@ -128,3 +128,7 @@ def test_large_headers_and_bodies_pass(cache, site):
         assert pod.get("/upload", method="POST", body=large).status == 200
     assert len(site.fetches("/large")) == 1
     assert [seen.body == large for seen in site.fetches("/upload")] == [True] * 3
+
+
+def test_a_get_with_a_body_is_answered(cache):
+    assert {pod.get(f"/with-body/{number}", body=b"{}").status for number in range(10) for pod in cache.pods} == {200}

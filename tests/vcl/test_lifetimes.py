@@ -74,6 +74,27 @@ def test_what_is_no_lifetime(cache, site, prefix, headers):
     assert lifetime(cache, site, prefix, "text/html", **headers) == 0
 
 
+@pytest.mark.parametrize(
+    ("headers", "minutes"),
+    [
+        *(
+            ({"Cache-Control": "max-age=600", "Age": age}, 10)
+            for age in ("abc", "-7200", "7200.0", "0, 7200", ["0", "7200"])
+        ),
+        *(({"Cache-Control": "max-age=600", "Age": age}, 0) for age in ("7200, 0", ["7200", "0"])),
+        ({"Cache-Control": "max-age=600", "Age": "300, 0"}, 5),
+        *(
+            ({"Expires": date}, 0)
+            for date in ("0", "never", "Thu, 18 Aug 2050 02:01:18 UTC", "Thu 18 Aug 2050 02:01:18 GMT")
+        ),
+        ({"Cache-Control": "max-age=600", "Expires": "0"}, 10),
+    ],
+    ids=str,
+)
+def test_age_and_expires_are_read_as_rfc_9111_says(cache, site, headers, minutes):
+    assert lifetime(cache, site, "/page", "text/css", **headers) == minutes
+
+
 def test_cache_status_says_so(cache, site):
     site.pages[path := fresh()] = Page("", {"Cache-Control": None})
     assert cache.get(path).headers["Cache-Status"] == "Shellac; fwd=uri-miss; detail=no-lifetime"

@@ -1,8 +1,12 @@
 """The rules for lifetimes, passes, cookies and parameters."""
 
+import contextlib
+import http.client
+import threading
+
 import pytest
 
-from tests.support.local_cache import LocalCache
+from tests.support.local_cache import LocalCache, fresh
 from tests.support.sites import Page
 
 
@@ -14,6 +18,7 @@ def cache(site):
         {"match": {"pathRegex": r"\.css$"}, "ttl": "3000s", "ignoreCookies": ["*"]},
         {"match": {"contentType": "image/svg+xml"}, "ttl": "4000s"},
         {"match": {"contentType": "video/"}, "pass": True},
+        {"match": {"pathPrefix": "/compressed"}, "compress": True},
         {"match": {"pathPrefix": "/admin"}, "pass": True},
         {"match": {"pathPrefix": "/keep"}, "keepCookies": ["SESS*"]},
         {"match": {"cookie": "preview_*"}, "pass": True, "ignoreCookies": ["preview_*"]},
@@ -75,3 +80,20 @@ def test_kept_cookies_pass_and_the_rest_are_ignored(cache):
     cache.get("/keep", {"Cookie": "theme=dark; xSESS=1"})
     assert cache.get("/keep").hit
     assert not cache.get("/keep", {"Cookie": "theme=dark; SESSabc=1"}).hit
+
+
+@pytest.mark.parametrize("request_headers", [{}, {"Cookie": "session=1"}], ids=["a miss", "a pass"])
+def test_compression_holds_back_no_part_of_a_private_page(cache, site, request_headers):
+    received = threading.Event()
+
+    def write(handler):
+        head = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nCache-Control: private\r\nTransfer-Encoding: chunked"
+        handler.wfile.write(f"{head}\r\n\r\n6\r\nfirst\n\r\n".encode())
+        received.wait(60)
+        handler.wfile.write(b"0\r\n\r\n")
+
+    site.pages[path := fresh("/compressed")] = Page(takes_over=write)
+    with contextlib.closing(http.client.HTTPConnection(cache.pods[0].address, 8080, 20)) as connection:
+        connection.request("GET", path, headers={"Accept-Encoding": "gzip", **request_headers})
+        assert connection.getresponse().readline() == b"first\n"
+        received.set()

@@ -43,7 +43,10 @@ _SUBROUTINE = re.compile(r"\bsub\s+vcl_")
 _MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 _HAS_DOTS = r"^[^?]*/\.\.?(?:[/?]|$)"
 # VCL of your own has none of these.
-_OF_GENERATED_VCL = ["generated", "ring", "has_peers", "rules", "presets", "snippets", "rate_limits", "client_acls", "host_headers", "has_variants", "keyed_cookies", "esi", "assembles", "rule_answers", "rules_on_hits", "restores_requests", "shapes_responses", "changes_responses"]
+_OF_GENERATED_VCL = """
+generated ring has_peers rules presets snippets rate_limits client_acls host_headers has_variants keyed_cookies esi
+assembles rule_answers rules_on_hits restores_requests shapes_responses changes_responses
+"""
 
 Line = tuple[str, str, int]  # text, field, line number in the field
 
@@ -82,7 +85,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "has_dots": _HAS_DOTS,
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
-        **dict.fromkeys(_OF_GENERATED_VCL, ()),
+        **dict.fromkeys(_OF_GENERATED_VCL.split(), ()),
         "snippet": lambda hook: "",
         "trusted_proxies": spec["trustedProxies"],
         "cache_status": spec["cacheStatus"],
