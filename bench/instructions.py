@@ -32,7 +32,9 @@ def under_callgrind() -> Iterator[Path]:
         folder, path = Path(os.environ.get("SHELLAC_PROFILES", name)), os.environ["PATH"]
         script = Path(shutil.which("varnishd") or "").read_text()
         valgrind = f"exec valgrind -q --tool=callgrind '--dump-before=fnmatch*' --callgrind-out-file={folder}/%p.out "
-        (folder / "varnishd").write_text(script.replace("exec ", valgrind))
+        # Otherwise glibc zeroes a workspace with one instruction, which callgrind counts once for each byte.
+        tunable = "GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=100000000 "
+        (folder / "varnishd").write_text(script.replace("exec ", tunable + valgrind))
         (folder / "varnishd").chmod(0o755)
         os.environ["PATH"] = f"{folder}:{path}"
         try:
