@@ -2,13 +2,12 @@
 
 import contextlib
 import http.client
+import re
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 from _shellac.contracts.capacity import Capacity
-from _shellac.vcl.outages import Limits
-from providers.local_varnish import chosen_version
 
 from tests.support.pods import PodCache
 from tests.support.sites import Page, Site
@@ -44,7 +43,7 @@ def test_with_a_hung_origin_hits_purges_and_other_backends_go_on(cache, site):
     for path in kept:
         cache.owner(path).get(path)
     flushes = [pod.metric("vinyl_cache_flush_total") for pod in cache.pods]
-    limits = Limits.of(capacity_of(cache).threads)
+    threads = capacity_of(cache).threads
     with contextlib.ExitStack() as stack:
         # An ingress keeps its connections, and each stays with the thread pool that accepted it.
         standing = [http.client.HTTPConnection(pod.address, 8080, timeout=30) for pod in cache.pods for _ in range(4)]
@@ -55,14 +54,14 @@ def test_with_a_hung_origin_hits_purges_and_other_backends_go_on(cache, site):
         stack.enter_context(site.hanging("*"))
         calls = [pool.submit(pod.get, f"/{pod.name}/{n}", timeout=90) for n in range(CLIENTS) for pod in cache.pods]
         # As they arrive, the clients may take every thread for a moment. What matters is how many they keep.
-        wait_until(lambda: sum(not call.done() for call in calls) <= 2 * limits.fetches, "the surplus to be refused")
+        wait_until(lambda: sum(not call.done() for call in calls) <= 2 * threads * 0.42, "the surplus to be refused")
         assert {exchange(connection, "GET", kept[0]).status for connection in standing} == {200}
         assert {pod.get(path).status for pod in cache.pods for path in (*kept, f"/other/{pod.name}")} == {200}
         assert cache.invalidate("PURGE", "/unrelated").json()["results"] == [
             {"pod": pod.name, "status": 200} for pod in cache.pods
         ]
         assert all(pod.passes_probe() for pod in cache.pods)
-        assert len(site.requests) <= 2 * limits.each_backend
+        assert len(site.requests) <= 2 * threads * 0.26
         refused = next(call.result() for call in calls if call.done())
         assert (refused.status, refused.headers["Retry-After"]) == (503, "5")
     assert [pod.metric("vinyl_cache_flush_total") for pod in cache.pods] == flushes
@@ -90,18 +89,21 @@ def test_an_origin_that_hangs_in_its_bodies_leaves_threads_too(cache, site):
 @pytest.mark.parametrize("has_lease", [True, False])
 def test_requests_past_the_bound_wait_their_turn(cache, site, has_lease):
     """Run twice, it also shows that every turn is given back."""
-    pod, limits, hold = cache.pods[0], Limits.of(capacity_of(cache).threads), threading.Event()
+    pod, hold = cache.pods[0], threading.Event()
+    most, waiting = map(
+        int, re.search(r"max_connections = (\d+); .wait_limit = (\d+)", pod.api("GET", "/v1/vcl").text).groups()
+    )
     site.pages["*"] = Page("slow", hold=hold)
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor(limits.with_queue) as pool:
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(most + waiting) as pool:
         stack.callback(site.pages.clear)
         if not has_lease:
             stack.enter_context(pod.frozen("agent"))
             wait_until(lambda: is_passing(pod, site), "the lease to run out")
         site.requests.clear()
         headers = {"Cookie": "a=b"} if has_lease else {}
-        calls = [pool.submit(pod.get, f"/queued/{number}", headers) for number in range(limits.with_queue - 3)]
-        wait_until(lambda: fetches_in(pod) >= len(calls) and len(site.requests) >= limits.each_backend, "a queue")
-        assert len(site.requests) == limits.each_backend
+        calls = [pool.submit(pod.get, f"/queued/{number}", headers) for number in range(most + waiting)]
+        wait_until(lambda: fetches_in(pod) >= len(calls) and len(site.requests) >= most, "a queue")
+        assert len(site.requests) == most
         hold.set()
         assert {call.result().status for call in calls} == {200}
     cache.settle()
@@ -128,4 +130,4 @@ def test_max_connections_has_a_queue_too(cache, other_site):
         wait_until(lambda: len(other_site.fetches("/other/few")) == 2)
         hold.set()
         statuses = sorted(call.result().status for call in calls)
-    assert statuses == ([200] * 2 + [503] * 4 if chosen_version() == "7.1" else [200] * 6)
+    assert statuses == [200] * 6
