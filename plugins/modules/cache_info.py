@@ -102,6 +102,9 @@ caches:
     maintenance:
       description: Whether maintenance mode is on.
       type: bool
+    failed_fetches:
+      description: The last 5 minutes' failed fetches, by C(no_response), C(broken_off) and C(no_storage).
+      type: dict
     recent_crashes:
       description: The pods whose varnishd crashed or was killed within the last hour, each with the cause.
       type: list

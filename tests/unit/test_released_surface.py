@@ -34,7 +34,7 @@ EDITS = [
     (surface.flags, f"{CLI}/schema.py", "list(FORMATS)", '["crd"]', "--format no longer takes markdown"),
     (surface.routes, f"{AGENT}/api.py", "web.delete(", "web.post(", "agent DELETE /v1/config is gone"),
     (surface.chart_values, VALUES, '"extraKinds"', '"moreKinds"', "values.extraKinds is gone"),
-    (surface.metrics, f"{AGENT}/telemetry/metrics.py", '"vcl_error"', '"error"', "vinyl_vcl_error is gone"),
+    (surface.metrics, f"{AGENT}/metrics/__init__.py", '"vcl_error"', '"error"', "vinyl_vcl_error is gone"),
     (surface.metrics, "operator/shellac/shim/metrics.py", "_shards", "_pods", "vinyl_operator_shards is gone"),
     (surface.environment_variables, "roles/website/tasks/main.yml", "_HOST", "_NAME", "SHELLAC_WEBSITE_HOST is gone"),
 ]

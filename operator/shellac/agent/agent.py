@@ -44,10 +44,12 @@ from .mesh.line_log import LineLog
 from .mesh.members import Members, member_key
 from .mesh.mesh import Mesh
 from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
-from .tasks import spawn, until, woken
+from .tasks import keep_running, spawn, until, woken
+from .telemetry.log import follow_log
 from .telemetry.metrics import Metrics
 from .telemetry.outcomes import Outcomes
 from .telemetry.sampling import Sampling
+from .telemetry.tally import Tally
 from .tls.haproxy import HAProxy
 from .varnish.admin import Admin, VarnishUnreachable
 from .varnish.control import Control
@@ -85,7 +87,8 @@ class Agent:
         control = self.control = Control(timeout=120, on_lost=lambda: self.loader.notice(changed=False))
         self._capacity, self.crashes = Capacity.read(os.environ), Crashes()
         self.memory = Memory(self._capacity, self.tools, self.metrics, self._has_shellac_vcl)
-        self.outcomes, self.sampling = Outcomes(self.tools, self._has_shellac_vcl), Sampling()
+        self._tally, self.sampling = Tally(AGENT_DIR / "tally"), Sampling(Control(timeout=2))
+        self.outcomes = Outcomes(self.tools, self._tally, self.sampling, lambda: bool(self.invalidator.has_shellac_vcl))
         self.haproxy = HAProxy(settings.address)
         self.verification = Verification(self.view, lambda: self.loader.last_good)
         self.switchboard = Switchboard(self.view, admin, control)
@@ -132,6 +135,7 @@ class Agent:
     async def run(self) -> None:
         """Never returns; if a part fails, so does the agent, and the supervisor starts a new one."""
         (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
+        keep_running(follow_log, self._tally.add, self.sampling.add)
         self.sources.watch("services")
         self._cluster_changed()
         await self._inherit_vcl()

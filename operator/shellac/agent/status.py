@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from typing import Any
 
-from _shellac.contracts.agent_status import AgentStatus, BackendStatus, EndpointStatus, PeerStatus
+from _shellac.contracts.agent_status import AgentStatus, BackendStatus, EndpointStatus, PeerStatus, Traffic
 from _shellac.contracts.config import FORMAT
 from _shellac.contracts.version import VERSION
 
@@ -14,7 +13,6 @@ from .agent import Agent
 from .mesh.members import member_key
 from .supervisor import RESTARTS_VARIABLE
 from .tasks import recent_failures
-from .varnish.admin import VarnishUnreachable
 from .varnish.tools import values_of
 
 
@@ -82,20 +80,22 @@ def describe(agent: Agent) -> AgentStatus:
 
 
 async def counters(agent: Agent) -> dict[str, Any]:
-    values = values_of(await agent.outcomes.read())
-    # VCL without Shellac's part does not count its 5xx responses, so Varnish's own failures stand in.
-    failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
-    synths = values.get("MAIN.s_synth", 0)
-    if agent.invalidator.has_shellac_vcl and not agent.is_stalled:
-        with contextlib.suppress(VarnishUnreachable, ValueError):
-            failed, synths = map(int, (await agent.control.ask("errors", {})).header("shellac-answer").split())
-    requests = values.get("MAIN.cache_hit", 0) + values.get("MAIN.s_fetch", 0) + synths
+    outcomes = agent.outcomes
+    values, counts = values_of(await outcomes.read()), outcomes.counts
+    requests, failed = sum(counts.responses.values()), counts.events["error"]
+    if agent.invalidator.has_shellac_vcl is False:  # It logs no 5xx responses, so Varnish's own failures stand in.
+        requests = sum(values.get(f"MAIN.{name}", 0) for name in ("cache_hit", "s_fetch", "s_synth"))
+        failed = sum(values.get(f"MAIN.{name}", 0) for name in ("vcl_fail", "client_resp_500", "fetch_failed"))
     errors = (
         {"requests": requests, "failed": failed, "uptime": values["MAIN.uptime"]} if "MAIN.uptime" in values else {}
     )
-    counts = agent.outcomes.counts
-    traffic = {"recent": agent.outcomes.recent, "total": counts.by_outcome(), "fetches": sum(counts.latencies)}
-    traffic |= {"evictedForMemory": agent.metrics.evicted, "identityHeaders": agent.outcomes.identity_headers}
+    traffic: Traffic = {
+        "recent": outcomes.recent,
+        "total": counts.by_outcome(),
+        "fetches": sum(counts.latencies),
+        "identityHeaders": outcomes.identity_headers,
+        "failedFetches": outcomes.failed_fetches,
+    }
     return {"counters": values, "errors": errors, "traffic": traffic}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from _shellac.cluster.operations.inspection import inspect_caches
 from _shellac.contracts.errors import ClusterError
-from _shellac.contracts.outcomes import OUTCOMES, WINDOW_SECONDS
+from _shellac.contracts.outcomes import FETCH_FAILURES, OUTCOMES, WINDOW_SECONDS
 
 from . import online
 
@@ -56,6 +56,8 @@ def _described(cache: dict[str, Any]) -> str:
         lines.append(f"Taken out: {', '.join(cache['taken_out'])}")
     if cache["maintenance"]:
         lines.append("Maintenance mode is on.")
+    if failed := [f"{count} {FETCH_FAILURES[cause]}" for cause, count in cache["failed_fetches"].items()]:
+        lines.append(f"Fetches that failed in the last 5 minutes: {', '.join(failed)}")
     lines += [f"Within the last hour: {crash}" for crash in cache["recent_crashes"]]
     lines += [f"Not deployed: the last edit of the ConfigMap {name}" for name in cache["edits_not_deployed"]]
     lines += [

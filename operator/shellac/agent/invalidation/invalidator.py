@@ -58,7 +58,6 @@ class Invalidator:
         self.history = history
         self.new_bans = asyncio.Event()
         self._metrics = metrics
-        self._unindexed = 0
         self._control = control
         self._hooks = hooks
         self._admin = admin
@@ -112,21 +111,11 @@ class Invalidator:
         if not await self.caught_up():
             return False
         if self.has_shellac_vcl:
-            answer = await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
-            self._note_unindexed(answer.header("shellac-unindexed"))
-            self._metrics.shed = int(answer.header("shellac-shed") or 0)
+            await self._control.ask("lease", {"shellac-until": f"{until:.3f}", "shellac-state": state})
         return self.has_shellac_vcl is not None
 
     async def read_state(self) -> str:
         return (await self._control.ask("lease", {})).header("shellac-answer") if self.has_shellac_vcl else ""
-
-    def _note_unindexed(self, report: str) -> None:
-        """The VCL's count of the objects that it did not store, with the last one's URL and cause."""
-        count, url, cause = report.split(" ", 2) if report else ("0", "", "")
-        if int(count) > self._unindexed:
-            log.warning("%s was not stored, because a purge could have missed it: %s", url, cause)
-            self._metrics.unindexed += int(count) - self._unindexed
-        self._unindexed = int(count)
 
     def _take_flush(self) -> bool:
         reason, self.owes_flush = self.owes_flush, None

@@ -24,7 +24,7 @@ RESULTS = {True: "success", False: "error"}
 class Metrics:
     def __init__(self, cache: str, namespace: str) -> None:
         self._labels = {"cache": cache, "namespace": namespace}
-        self.unindexed = self.shed = self.evicted = 0
+        self.evicted = 0
         self.flushes = Counter({reason.name.lower(): 0 for reason in Flush})
         self._varnish = VarnishMetrics()
         self._version: dict[str, str] = {}
@@ -83,15 +83,21 @@ class Metrics:
             ({"outcome": outcome, "status": status}, count) for (outcome, status), count in counts.responses.items()
         ]
         ratio = outcomes.hit_ratio(recent) or 0
+        events, shed = counts.events, counts.failures["shed"]
+        failures: list[Sample] = [({"cause": cause}, counts.failures[cause]) for cause in outcomes.FETCH_FAILURES]
         parts = [
             self._family("requests_total", "Visitors' requests", requests),
             self._family("cache_hit_ratio", "Share of the last 5 minutes' requests that reached no origin", ratio),
-            self._family("rate_limit_dry_run_total", "Requests over a limit that only counts", counts.over_dry_limit),
+            self._family("rate_limit_dry_run_total", "Requests over a dry-run limit", events["over-dry-limit"]),
+            self._family("unindexed_total", "Responses not stored, as a purge could miss them", events["unindexed"]),
+            self._family("fetches_shed_total", "Fetches refused because too many were under way", shed),
+            self._family("fetch_failures_total", "Fetches that failed", failures),
+            self._family("log_overruns_total", "Times that Varnish's log was overwritten unread", events["overruns"]),
         ]
         if counts.latencies:
             name, meaning = "vinyl_origin_duration_seconds", "Time until an origin's headers"
             bounds = outcomes.LATENCY_BOUNDS
-            parts.append(histogram(name, meaning, self._labels, bounds, counts.latencies, counts.origin_seconds))
+            parts.append(histogram(name, meaning, self._labels, bounds, counts.latencies, events["origin-ms"] / 1000))
         return "".join(parts).encode()
 
     def _family(self, name: str, meaning: str, samples: list[Sample] | float) -> str:
@@ -113,11 +119,8 @@ class Metrics:
             [({"pod": pod, "result": RESULTS[ok]}, count) for (pod, ok), count in self._broadcasts.items()],
         )
         yield self._family("partial_failure_total", "Invalidations that only some pods took", self._partial_failures)
-        yield self._family("unindexed_total", "Responses not stored because a purge could miss them", self.unindexed)
         flushes: list[Sample] = [({"reason": reason}, count) for reason, count in self.flushes.items()]
         yield self._family("cache_flush_total", "Times that this pod's cache was emptied", flushes)
-        yield self._family("fetches_shed_total", "Fetches refused because too many were under way", self.shed)
-        yield self._family("memory_evictions_total", "Objects evicted to stay within the memory limit", self.evicted)
         loads: list[Sample] = [({"result": RESULTS[ok]}, count) for ok, count in self._loads.items()]
         yield self._family("vcl_push_total", "VCL loads", loads)
         yield self._invalidation_time.render("vinyl_invalidation_duration_seconds", "Time to reply", self._labels)
@@ -126,6 +129,8 @@ class Metrics:
     def _from_counters(self, counters: Mapping[str, Any]) -> Iterator[str]:
         if "MAIN.n_vcl" in counters:
             yield self._family("vcl_versions_loaded", "VCLs that Varnish holds", counters["MAIN.n_vcl"]["value"])
+            evicted = counters["MAIN.n_lru_nuked"]["value"]
+            yield self._family("memory_evictions_total", "Objects evicted to make room for others", evicted)
 
     def _from_status(self, status: Mapping[str, Any], probes: dict[str, int], probed: Collection[str]) -> Iterator[str]:
         ready: list[Sample] = [({"backend": each["name"]}, each["ready"]) for each in status["backends"]]

@@ -1,7 +1,7 @@
 """Counts what became of visitors' requests on this pod.
 
-The VCL counts every response but the plain hits, which it would slow down. Those are Varnish's own count of hits, less
-the ones that the VCL has seen to. Varnish's count lags, so the difference is too low for a moment and never too high.
+The VCL logs every response but the plain hits, which it would slow down. Those are Varnish's own count of hits, less
+the ones that the log has. The log is read after that count, so the difference is too low for a moment and not too high.
 """
 
 from __future__ import annotations
@@ -12,17 +12,17 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import count, product
 from typing import Any
 
 from _shellac.contracts import outcomes
 
 from ..varnish.admin import VarnishUnreachable
-from ..varnish.control import Control
 from ..varnish.tools import Tools, values_of
+from .sampling import Sampling
+from .tally import Tally
 
 _SAMPLE_EVERY = 15
-_MOST_NAMES = 32  # So many always fit into the VCL's list whole.
-_WRAPS_AT = 2**32  # The vsthrottle module gives only so much of a bucket's count.
 
 
 @dataclass
@@ -31,15 +31,13 @@ class Counts:
 
     responses: dict[tuple[str, str], int] = field(default_factory=dict)  # by outcome and status class
     latencies: list[int] = field(default_factory=list)  # fetches from origins, in each bucket
-    origin_seconds: float = 0
-    over_dry_limit: int = 0
-    identity_passes: int = 0
-    identity_names: list[str] = field(default_factory=list)  # the headers of the last of those, the latest first
+    failures: Counter[str] = field(default_factory=Counter)  # of fetches, by cause
+    events: Counter[str] = field(default_factory=Counter)
 
     def by_outcome(self) -> Counter[str]:
         totals = Counter[str]()
-        for (outcome, _), count in self.responses.items():
-            totals[outcome] += count
+        for (outcome, _), number in self.responses.items():
+            totals[outcome] += number
         return totals
 
 
@@ -62,77 +60,49 @@ class Window:
         return totals - self._samples[0][1]
 
 
-def shared_out(count: int, latest_names: list[str]) -> dict[str, int]:
-    """Divides the passes for identity among the headers that the latest of them had."""
-    names = latest_names[: min(count, _MOST_NAMES)]
-    return {name: count * times // len(names) for name, times in Counter(map(str.title, names)).items()}
-
-
-def _unwrapped(earlier: int, reading: int) -> int:
-    """A reading that is lower by little is not past the wrap. It is that of a varnishd that has restarted unseen."""
-    rise = (reading - earlier) % _WRAPS_AT
-    return earlier + rise if rise < _WRAPS_AT // 2 else reading % _WRAPS_AT
-
-
 class Outcomes:
-    def __init__(self, tools: Tools, is_counted: Callable[[], bool]) -> None:
-        """`is_counted` says whether the active VCL keeps the counters."""
-        self.counts, self.recent = Counts(), Counter[str]()
-        self.identity_headers: dict[str, int] = {}  # the recent requests that were passed for each
-        self._identity_window = Window()
-        self._tools, self._is_counted = tools, is_counted
-        self._control, self._window = Control(timeout=2), Window()
+    def __init__(self, tools: Tools, tally: Tally, sampling: Sampling, is_logged: Callable[[], bool]) -> None:
+        """`is_logged` says whether the active VCL writes Shellac's lines."""
+        self.counts = Counts()
+        # These are of the last few minutes: requests by outcome, passes by header, and fetches by cause of failure.
+        self.recent, self.identity_headers, self.failed_fetches = Counter[str](), Counter[str](), Counter[str]()
+        self._windows = Window(), Window(), Window()
+        self._tools, self._tally, self._sampling, self._is_logged = tools, tally, sampling, is_logged
         self._plain_hits = self._uptime = 0
-        self._rows: dict[str, list[int]] = {}
         self._lock = asyncio.Lock()
 
     async def run(self) -> None:
-        while True:
-            await asyncio.sleep(_SAMPLE_EVERY)
-            await self.read()
+        for second in count(1):
+            await asyncio.sleep(1)
+            self._tally.warn()
+            if second % _SAMPLE_EVERY == 0:
+                await self.read()
 
     async def read(self) -> dict[str, Any] | None:
         """Brings the counts up to date, and returns what varnishstat printed for that."""
         async with self._lock:  # Readings that overtook each other would look like a restart.
             stats = await self._tools.stats()
-            await self._update(values_of(stats))
+            if "MAIN.uptime" in (counters := values_of(stats)):
+                if self._is_logged():
+                    with contextlib.suppress(VarnishUnreachable):
+                        await self._sampling.catch_up()
+                self._update(counters)
             return stats
 
-    async def _update(self, counters: Mapping[str, int]) -> None:
-        """While varnishd does not answer, the counts stay as they are."""
-        if "MAIN.uptime" not in counters:
-            return
-        if self._uptime > (uptime := counters["MAIN.uptime"]):
-            self._plain_hits, self._rows = 0, {}
-        self._uptime = uptime
-        with contextlib.suppress(VarnishUnreachable, ValueError):
-            if self._is_counted():
-                self.counts = await self._ask_vcl(counters["MAIN.cache_hit"])
-            else:
-                self.counts = Counts(
-                    {(name, "other"): count for name, count in outcomes.from_varnish(counters).items()}
-                )
-            self.recent = self._window.add(time.monotonic(), uptime, self.counts.by_outcome())
-            passes = self._identity_window.add(time.monotonic(), uptime, Counter(all=self.counts.identity_passes))
-            self.identity_headers = shared_out(passes["all"], self.counts.identity_names)
-
-    async def _ask_vcl(self, hits: int) -> Counts:
-        names = (*outcomes.OUTCOMES, *outcomes.LATENCY_ROWS, outcomes.OTHER_ROW)
-        answers = await asyncio.gather(*(self._control.ask("counters", {"shellac-row": name}) for name in names))
-        rows = {}
-        for name, answer in zip(names, answers, strict=True):
-            milliseconds, *readings = map(int, answer.header("shellac-answer").split(" "))
-            earlier = self._rows.get(name, [0] * len(readings))
-            rows[name] = list(map(_unwrapped, earlier, readings))
-        self._rows = rows
-        counted_hits, over_dry_limit, identity_passes, *_ = rows[outcomes.OTHER_ROW]
-        responses = {
-            (outcome, status): count
-            for outcome in outcomes.OUTCOMES
-            for status, count in zip(outcomes.STATUS_CLASSES, rows[outcome], strict=True)
-        }
-        self._plain_hits = max(self._plain_hits, hits - counted_hits)
-        responses["hit", "2xx"] += self._plain_hits
-        latencies = [count for name in outcomes.LATENCY_ROWS for count in rows[name]]
-        identity_names = answers[-1].header("shellac-identity").split()
-        return Counts(responses, latencies, milliseconds / 1000, over_dry_limit, identity_passes, identity_names)
+    def _update(self, counters: Mapping[str, int]) -> None:
+        sums, uptime = self._tally.sums, counters["MAIN.uptime"]
+        earlier = self._plain_hits if uptime >= self._uptime else 0
+        self._plain_hits, self._uptime = max(earlier, counters["MAIN.cache_hit"] - sums["events"]["hit-seen"]), uptime
+        counts = self.counts = Counts(failures=sums["failures"].copy(), events=sums["events"].copy())
+        if self._is_logged():
+            kinds = product(outcomes.OUTCOMES, outcomes.STATUS_CLASSES)
+            counts.responses = {kind: sums["requests"][" ".join(kind)] for kind in kinds}
+            counts.responses["hit", "2xx"] += self._plain_hits
+            counts.latencies = [sums["latencies"][str(bucket)] for bucket in range(len(outcomes.LATENCY_BOUNDS) + 1)]
+        else:
+            counts.responses = {(name, "other"): number for name, number in outcomes.from_varnish(counters).items()}
+            counts.failures["no_response"] = max(0, counters["MAIN.fetch_failed"] - counts.failures.total())
+        totals = counts.by_outcome(), sums["identities"].copy(), counts.failures
+        self.recent, self.identity_headers, self.failed_fetches = (
+            window.add(time.monotonic(), uptime, total) for window, total in zip(self._windows, totals, strict=True)
+        )

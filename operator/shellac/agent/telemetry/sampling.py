@@ -4,26 +4,59 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import re
+import secrets
 import time
 
-from ..varnish.control import Control
+from _shellac.contracts.outcomes import LOG_PREFIX
 
-_EVERY_SECONDS = 0.2
+from ..tasks import settle
+from ..varnish.control import Control, instruction
+
+_RECORD, _MARK = (re.compile(f" {LOG_PREFIX}{kind} (.*)") for kind in ("record", "mark"))
+_EVERY_SECONDS = 0.5
+_MOST_AT_ONCE = 500  # Then the VCL stops until they are taken, or a flood of records would overrun the log.
 _GOES_ON_FOR = 3  # seconds after a call, so that nothing is lost before the next
+_LONGEST_LAG = 0.5
 
 
 class Sampling:
-    def __init__(self) -> None:
+    def __init__(self, control: Control) -> None:
+        self._control = control
         self._until = 0.0
+        self._records: list[str] = []
+        self._marks: dict[str, asyncio.Future[None]] = {}
+
+    def add(self, text: str) -> None:
+        if time.time() < self._until and len(self._records) < _MOST_AT_ONCE:
+            self._records += _RECORD.findall(text)
+            if len(self._records) >= _MOST_AT_ONCE:
+                self._control.send(instruction("watch", {}), lambda _: None)
+        for mark in self._marks.keys() & _MARK.findall(text) if self._marks else ():
+            settle(self._marks[mark], None)
+
+    async def catch_up(self) -> None:
+        """Tells the VCL whether to record, and waits until the reader of the log has come to that instruction."""
+        headers = {"shellac-mark": (mark := secrets.token_hex(4))}
+        if time.time() < self._until and len(self._records) < _MOST_AT_ONCE:
+            headers["shellac-until"] = f"{self._until:.3f}"
+        self._marks[mark] = asyncio.get_running_loop().create_future()
+        try:
+            await self._control.ask("watch", headers)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._marks[mark], _LONGEST_LAG)
+        finally:
+            del self._marks[mark]
 
     async def collect(self, seconds: float) -> list[str]:
-        records, end = dict[str, None](), time.monotonic() + seconds
-        with contextlib.closing(Control()) as control:
-            while True:
-                is_left_over, self._until = time.time() > self._until, time.time() + _GOES_ON_FOR
-                answer = await control.ask("watch", {"shellac-until": f"{self._until:.3f}"})
-                if not is_left_over:
-                    records |= dict.fromkeys(answer.header("shellac-answer").split("^")[1:])
-                if (left := end - time.monotonic()) <= 0:
-                    return list(records)
-                await asyncio.sleep(min(left, _EVERY_SECONDS))
+        records, end = list[str](), time.monotonic() + seconds
+        if time.time() > self._until:
+            self._records = []
+        while True:
+            is_last, self._until = time.monotonic() >= end, time.time() + _GOES_ON_FOR
+            records, self._records = records + self._records, []
+            await self.catch_up()
+            if is_last:
+                records, self._records = records + self._records, []
+                return records
+            await asyncio.sleep(min(end - time.monotonic(), _EVERY_SECONDS))

@@ -79,13 +79,13 @@ class Totals(TypedDict):
 
 
 class Traffic(TypedDict):
-    """Visitors' requests by outcome, and what they cost. All but `recent` count from the start of varnishd."""
+    """Visitors' requests by outcome, and what they cost. `total` and `fetches` count from the start of varnishd."""
 
     recent: dict[str, int]
     total: dict[str, int]
     fetches: int  # from origins
-    evictedForMemory: int
     identityHeaders: NotRequired[dict[str, int]]  # the recent requests that were passed for each
+    failedFetches: NotRequired[dict[str, int]]  # the recent ones, by cause
 
 
 class AgentStatus(TypedDict):

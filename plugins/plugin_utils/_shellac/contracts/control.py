@@ -23,7 +23,5 @@ PARTS = 16
 STORAGE_FACTOR = 1.15
 # What an object takes outside its storage, and what each key does at most.
 OBJECT_BYTES, KEY_BYTES = 600, 180
-# The most that the records for `shellac advise` take between two of the agent's visits.
-RECORD_BYTES = 24_000
 # The stored headers that `explain` reports.
 LIFETIME_HEADERS = ("cache-control", "cdn-cache-control", "surrogate-control", "expires", "content-type", "vary")

@@ -9,6 +9,7 @@ INSTANCE = "shellac"
 INSTANCE_DIR = f"{VARNISH_DIR}/{INSTANCE}"
 COUNTERS_PIPE = "counters"
 RECENT_PIPE = "recent"
+LOG_PIPE = "log"
 STOPPING_FILE = "stopping"
 DRAINED_FILE = "drained"
 # The VCL looks for these two. Unlike its variables, they outlast a restart of varnishd.

@@ -1,4 +1,4 @@
-"""What became of visitors' requests: the counters that the VCL keeps, and the hit ratio that comes of them."""
+"""What became of visitors' requests: the outcomes that the VCL logs, and the hit ratio that comes of them."""
 
 from __future__ import annotations
 
@@ -11,16 +11,17 @@ OUTCOMES = (*FROM_CACHE, *FROM_ORIGIN, "denied", "limited", "synth")
 
 WINDOW_SECONDS = 300  # of the hit ratio, wherever it is shown
 
-# The VCL's counters are in rows of five, and the agent reads a row at a time. Each outcome is a row.
 STATUS_CLASSES = ("other", "2xx", "3xx", "4xx", "5xx")
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)  # seconds
-LATENCY_ROWS = ("quick", "slow")
-LATENCY_COUNTERS = tuple(f"{row} {column}" for row in LATENCY_ROWS for column in range(1, 6))
-OTHER_ROW = "other"
-COUNTED_HITS, OVER_DRY_LIMIT, IDENTITY_PASSES = (f"{OTHER_ROW} {column}" for column in (1, 2, 3))
+FETCH_FAILURES = {
+    "no_response": "got no response",
+    "broken_off": "broke off in the body",
+    "no_storage": "found no room in the storage",
+}
 _COSTLY_SHARE = 0.02
 
 LOG_PREFIX = "shellac:"  # of the lines that the VCL writes to Varnish's log for the agent
+LOG_STARTS = "Log of a new container"  # the first line that the agent reads of one
 CACHE_NAME = "Shellac"  # in Cache-Status
 # Reason phrases, by which the VCL knows these responses.
 RATE_LIMITED, NOT_CACHED = "Rate limit exceeded", "Not in the cache"

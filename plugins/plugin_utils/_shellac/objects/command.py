@@ -2,7 +2,8 @@
 
 varnishd starts with no VCL and so accepts no connection until the agent has loaded one. Beside it, two shell loops
 wait on named pipes: opening a pipe runs varnishstat or varnishncsa once, so the agent gets fresh figures on demand,
-at no idle cost and without sharing a process namespace.
+at no idle cost and without sharing a process namespace. A third has varnishlog write the VCL's lines for the agent to
+a pipe that outlasts both containers.
 """
 
 from __future__ import annotations
@@ -17,11 +18,13 @@ from ..contracts.layout import (
     DRAINED_FILE,
     INSTANCE,
     INSTANCE_DIR,
+    LOG_PIPE,
     RECENT_HEADERS,
     RECENT_PIPE,
     STOPPING_FILE,
     VARNISH_DIR,
 )
+from ..contracts.outcomes import LOG_PREFIX, LOG_STARTS
 from ..spec.parameters import COMMON_FLAGS, LOCKED_PARAMETERS, OWN_PARAMETERS
 
 _RECENT_FORMAT = "\\t".join(["%U%q", *(f"%{{{header}}}i" for header in RECENT_HEADERS)])
@@ -113,6 +116,14 @@ offer {RECENT_PIPE} ${{prefix}}ncsa -n "$instance" -t 1 -d -E -F '{_RECENT_FORMA
 if ! ${{prefix}}d -x parameter | grep -qx backend_wait_timeout; then
   echo "Shellac needs Varnish 7.6 or later, since earlier versions cut responses short" >&2; exit 2
 fi
+[ -p {LOG_PIPE} ] || mkfifo {LOG_PIPE}
+{{
+  echo; echo {LOG_STARTS}
+  while [ -p {LOG_PIPE} ]; do
+    ${{prefix}}log -n "$instance" -t off -g raw -i FetchError -I VCL_Log:^{LOG_PREFIX}
+    echo Log overrun; sleep 1
+  done
+}} 1<>{LOG_PIPE} 2>&1 &
 set -- -p transit_buffer=1M "$@" -p vcc_feature=-err_unref,-unsafe_path
 refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}
 for name in {" ".join(LOCKED_PARAMETERS)}; do refuses $name || set -- "$@" -r $name; done

@@ -68,7 +68,7 @@ def _watch(
     def tally(status: AgentStatus) -> Counter[str]:
         traffic, evicted = status["traffic"], status["counters"].get("MAIN.n_lru_nuked", 0)
         others = {"fetches": traffic["fetches"], "invalidations": status["invalidations"]["applied"]}
-        return Counter({**traffic["total"], **others, "evictions": evicted + traffic["evictedForMemory"]})
+        return Counter({**traffic["total"], **others, "evictions": evicted})
 
     rise = sum((tally(after[pod]) - tally(before[pod]) for pod in before.keys() & after), Counter[str]())
     fetches, evictions, invalidations = (rise.pop(name, 0) for name in ("fetches", "evictions", "invalidations"))

@@ -25,6 +25,7 @@ from .running import RunningCache, find_cache, list_caches
 from .running_spec import running_spec
 
 _STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
+_FEW_FAILURES = 10
 _SILENT = "the agent does not answer"
 _LOCKED_OUT = (
     "the agent does not know the cache's token, so new pods cannot reach it and it may have no lease; "
@@ -56,6 +57,8 @@ def inspect_cache(cache: RunningCache) -> Body:
     problems += _operator_problems(cache)
     requests = sum(map(_recent_requests, answers.values()), Counter[str]())
     passes = [answer["traffic"].get("identityHeaders", {}) for answer in answers.values() if "traffic" in answer]
+    failed = sum((Counter(each.get("traffic", {}).get("failedFetches")) for each in answers.values()), Counter[str]())
+    problems += _failing_bodies(failed, requests)
     return {
         "name": cache.name,
         "namespace": cache.namespace,
@@ -67,6 +70,7 @@ def inspect_cache(cache: RunningCache) -> Body:
         "hit_ratio": outcomes.hit_ratio(requests),
         "requests": dict(requests),
         "identity_headers": outcomes.costly_identity_headers(requests, passes),
+        "failed_fetches": {cause: failed[cause] for cause in outcomes.FETCH_FAILURES if failed[cause]},
         "recent_refusals": recent_refusals(answers.values()),
         "spec": _spec(cache),
         "replicas": replicas,
@@ -84,6 +88,13 @@ def _recent_requests(answer: AgentStatus) -> Counter[str]:
     if "traffic" in answer:
         return Counter(answer["traffic"]["recent"])
     return Counter(outcomes.from_varnish(answer.get("counters", {})))
+
+
+def _failing_bodies(failed: Counter[str], requests: Counter[str]) -> list[str]:
+    """An origin that gives no response at all has other signs, and stale pages to cover it."""
+    count, forwarded = failed["broken_off"] + failed["no_storage"], sum(requests[each] for each in outcomes.FROM_ORIGIN)
+    is_many = count >= max(_FEW_FAILURES, forwarded / 100)
+    return [f"{count} fetches of the last 5 minutes failed in the body"] if is_many else []
 
 
 def _pending_change(cache: RunningCache, found: Sequence[pods.Pod]) -> str:

@@ -68,6 +68,13 @@ ALERTS = (
         "More than 5% of fetches fail.",
     ),
     Alert(
+        "VinylCacheResponsesCutShort",
+        "warning",
+        "10m",
+        rate("vinyl_fetch_failures_total", 'cause!="no_response"', by="cause") + " > 0",
+        "Fetches keep failing in the body ({{ $labels.cause }}), so visitors get a part of it or an error.",
+    ),
+    Alert(
         "VinylCacheNotCaching",
         "warning",
         "5m",

@@ -19,5 +19,5 @@ REQUESTS = rate("vinyl_requests_total")
 _FORWARDED = rate("vinyl_requests_total", f'outcome=~"{"|".join(FROM_ORIGIN)}"')
 HIT_RATIO = f"(1 - {_FORWARDED} / {REQUESTS})"
 FETCHES = rate("varnish_main_fetch_total")
-FAILED_FETCHES = rate("varnish_main_fetch", 'type="failed"')
+FAILED_FETCHES = rate("vinyl_fetch_failures_total")
 DROPPED = f"""{rate("varnish_main_sessions", 'type="dropped"')} + {rate("varnish_main_req_dropped")}"""

@@ -1,0 +1,80 @@
+"""The counts that come from Varnish's log: failed fetches, restarts of the agent and of varnishd, and overruns."""
+
+import os
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.support.insight import totals
+from tests.support.pods import PodCache
+from tests.support.processes import children
+from tests.support.sites import Page
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture(scope="module")
+def cache(kube, module_namespace, site):
+    spec = {"backends": [site.backend()], "varnishParameters": {"vsl_space": "1M"}}
+    with PodCache(kube, module_namespace, spec) as running:
+        yield running
+
+
+def is_counted(cache, expected):
+    wait_until(lambda: totals(cache) == expected, f"the counts {expected}", 10, ignore=(OSError,))
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (b"", "no_response"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf", "broken_off"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nhalf", "broken_off"),
+    ],
+    ids=["no headers", "with a length", "chunked"],
+)
+def test_a_fetch_that_fails_is_counted_once_with_its_cause(cache, site, answer, cause):
+    def failed():
+        return Counter(pod.api("GET", "/v1/status?counters=true").json()["traffic"]["failedFetches"])
+
+    pod = cache.pods[0]
+    before, site.pages["/broken"] = failed(), Page(takes_over=lambda handler: handler.wfile.write(answer))
+    pod.run("sh", "-c", "curl -s -d a http://127.0.0.1:8080/broken; true")
+    assert wait_until(lambda: failed() - before) == {cause: 1}
+    assert pod.metric("vinyl_fetch_failures_total", cause=cause) == before[cause] + 1
+
+
+def test_counts_outlast_the_agent_and_include_what_came_while_none_ran(cache):
+    pod, before = cache.pods[0], totals(cache)
+    pod.get("/kept"), pod.get("/kept"), pod.get("/kept", method="POST")
+    is_counted(cache, before + Counter({"miss": 1, "hit": 1, "pass": 1}))
+    os.kill(agent := pod.child_of("agent"), signal.SIGSTOP)
+    pod.get("/kept", method="POST")
+    os.kill(agent, signal.SIGKILL)
+    is_counted(cache, before + Counter({"miss": 1, "hit": 1, "pass": 2}))
+    cache.settle()
+
+
+def test_an_overrun_is_counted_and_counting_goes_on(cache):
+    pod = cache.pods[0]
+    in_loops = (pid for loop in children(pod.processes["varnish"].pid) for pid in children(loop))
+    (reader,) = (pid for pid in in_loops if b"\0raw\0" in Path(f"/proc/{pid}/cmdline").read_bytes())
+    os.kill(reader, signal.SIGSTOP)
+    pod.run("curl", "-s", "-H", f"X-Filler: {'a' * 2000}", *["http://127.0.0.1:8080/flood"] * 1000)
+    os.kill(reader, signal.SIGCONT)
+    wait_until(lambda: pod.metric("vinyl_log_overruns_total") == 1, "the overrun")
+    before = totals(cache)["pass"]
+    wait_until(lambda: pod.get("/", method="POST") and totals(cache)["pass"] > before, "a count")
+
+
+def test_counts_start_again_with_varnishd(cache):
+    pod = cache.pods[0]
+    pod.get("/", method="POST")
+    wait_until(lambda: pod.counters()["MAIN.uptime"] > 3)
+    os.kill(pod.child_of("varnish"), signal.SIGKILL)
+    pod.wait_for(lambda status: status["crashes"]["count"] and status["caching"] and status["ready"], "a new varnishd")
+    wait_until(pod.passes_probe)
+    is_counted(cache, {})
+    pod.get("/anew"), pod.get("/anew")
+    is_counted(cache, {"miss": 1, "hit": 1})
