@@ -5,21 +5,24 @@ PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 # Most of a test's time is waiting.
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
-AGENT_TESTS := --numprocesses 4 --dist loadfile tests/agent
+WITH_PODS := --numprocesses 4 --dist loadfile
+# What the agent says to varnishd, and reads from it, can differ between versions.
+BY_VERSION := $(patsubst %,tests/agent/test_%.py,versions invalidation counting stale)
 # The other tests of that folder need no cluster, so they can run while its API server is away.
 INSTALLATIONS := tests/install/test_installation.py
 
 .NOTPARALLEL:
-.PHONY: help demo test lint test-local test-varnish7 test-applications test-cluster test-install bench up down image setup setup-cluster versions
+.PHONY: help demo test lint test-local test-unit test-vcl test-api test-agent test-varnish7 test-applications test-cluster test-install bench up down image setup setup-cluster versions
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 20
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 24
 
 demo: up ## Put a small site behind a three-pod cache, and show a miss, a hit, a purge and the fresh page
 	@$(RUN) examples/demo/run.sh
 	@echo "The cache is still running. Look around with '$(RUN) kubectl get pods -n demo'; stop it with 'make down'."
 
-test: lint test-local test-varnish7 test-applications test-cluster test-install ## Run every check and every test
+test: ## Run every check and every test, and print each stage's time
+	@.ci/stages
 
 lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ruff check
@@ -30,12 +33,19 @@ lint: setup ## ruff, mypy, import-linter, ansible-lint and actionlint
 	ansible-lint </dev/null
 	actionlint
 
-test-local: setup ## The tests that need no cluster
-	pytest $(SIDE_BY_SIDE) --ignore tests/agent --ignore tests/applications --ignore tests/cluster --ignore tests/install
-	pytest $(AGENT_TESTS)
+test-local: test-unit test-vcl test-api test-agent ## The tests that need no cluster
 
-test-varnish7: setup ## tests/vcl and tests/agent on Varnish 7.7. SHELLAC_TEST_VARNISH chooses for any test
-	SHELLAC_TEST_VARNISH=7.7 pytest $(AGENT_TESTS) tests/vcl
+test-unit: setup
+	$(NICE) pytest --numprocesses 2 --dist loadfile --timeout 900 tests/unit
+
+test-vcl test-api: test-%: setup
+	pytest $(SIDE_BY_SIDE) tests/$*
+
+test-agent: setup
+	pytest $(WITH_PODS) tests/agent
+
+test-varnish7: setup ## tests/vcl and a few agent tests on Varnish 7.7. SHELLAC_TEST_VARNISH chooses for any test
+	SHELLAC_TEST_VARNISH=7.7 pytest $(WITH_PODS) $(BY_VERSION) tests/vcl --deselect tests/vcl/test_many_rules.py
 
 test-applications: setup ## Real Plone and real WordPress behind three pods, by their guides
 	pytest $(SIDE_BY_SIDE) tests/applications

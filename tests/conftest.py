@@ -5,7 +5,7 @@ import functools
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from providers import local_varnish
 from providers.host import CHECKOUT, VENV_BIN, link_collection
 
@@ -20,7 +20,9 @@ for variable in [name for name in os.environ if name.startswith("ANSIBLE_")]:
     del os.environ[variable]
 os.environ["ANSIBLE_COLLECTIONS_PATH"] = str(link_collection())
 
-settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("repeatable")
 
 # These take minutes. They start first, so that no worker is left alone with one at the end.

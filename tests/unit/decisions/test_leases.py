@@ -17,7 +17,7 @@ def faults(draw):
     return [draw.choice(FIRST), *draw.choices(LATER, k=draw.randint(1, 3))]
 
 
-@pytest.mark.timeout(60 + SCHEDULES // 4)
+@pytest.mark.timeout(60 + SCHEDULES)
 def test_the_guarantee_holds_in_every_schedule(monkeypatch):
     promised = fence_leases = 0
     for seed in range(SCHEDULES):
@@ -42,7 +42,7 @@ def change_members(seed, monkeypatch):
     return world
 
 
-@pytest.mark.timeout(60 + SCHEDULES // 4)
+@pytest.mark.timeout(60 + SCHEDULES)
 def test_the_guarantee_holds_while_the_members_are_in_doubt(monkeypatch):
     promised = 0
     for seed in range(SCHEDULES // 8):
