@@ -11,7 +11,7 @@ from _shellac.contracts.control import LIFETIME_HEADERS
 from _shellac.invalidation.keys import EVERY_OBJECT, OWN_PREFIXES, url_key
 from _shellac.invalidation.model import bare_host
 from _shellac.vcl.context import effective_spec
-from _shellac.vcl.rules import identity
+from _shellac.vcl.rules import identity, named_for
 
 from .config.switchboard import Loaded
 from .mesh.journal import Journal
@@ -32,6 +32,7 @@ async def explain(
     rules = effective_spec(active.choice.spec)["rules"]
     matched = sorted(int(number) for number in answer.header("shellac-rules").split("/") if number.isdigit())
     servers = {server.name: server.identity for pool in active.pools or () for server in pool.servers}
+    cookies = [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair]
     report: dict[str, Any] = {
         "outcome": outcome or "synth",
         "status": answer.status if not outcome else None,
@@ -39,11 +40,11 @@ async def explain(
         "host": host,
         "backend": answer.header("shellac-backend"),
         "owner": servers.get(answer.header("shellac-owner")),
-        "rules": [_shown(rules[number]) for number in matched if number < len(rules)],
+        "rules": [_shown(named_for(rules[number], cookies)) for number in matched if number < len(rules)],
         "forward": answer.header("shellac-forward"),
         "identity": answer.header("shellac-identity"),
         "location": answer.header("shellac-location"),
-        "cookies": [pair.partition("=")[0].strip() for pair in answer.header("shellac-cookie").split(";") if pair],
+        "cookies": cookies,
         "markedUncacheable": details == ["true"] or answer.header("shellac-forward").endswith("uncacheable"),
         "object": _held(details, answer.header("shellac-stored")) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,

@@ -10,7 +10,7 @@ from ..contracts.config import Config
 from ..contracts.errors import InputError, Problem
 from ..contracts.names import config_map_fields
 from ..templating import find_file
-from .config_format import CONFIG_SPEC, hash_of
+from .config_format import CONFIG_SPEC, hash_of, stored
 from .documents import tidy_all
 from .resource import MAX_SPEC_BYTES, Checked
 from .schema.units import varnish_seconds
@@ -43,7 +43,7 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
         with_values = (entry["configMap"] for entry in spec["vcl"]["values"] if "configMap" in entry)
         config["pinned"] = {name: config_maps[name] for name in with_values}
     text = json.dumps(config, sort_keys=True)
-    if len(text) > MAX_SPEC_BYTES * 1.5:
+    if len(json.dumps(stored(config))) > MAX_SPEC_BYTES * 1.5:
         cause = f"with its ConfigMaps the VCL is larger than the limit of {MAX_SPEC_BYTES * 1.5 / 1024:.0f} KiB"
         raise InputError([Problem("spec.vcl", cause)])
     return cast(Config, {"hash": hash_of(config), **json.loads(text)})

@@ -133,6 +133,8 @@ def check(document: Any, namespace: str = "default") -> Checked:
             return checked
     findings = Findings()
     spec = vinylcache.SPEC.read(given, "spec", findings)
+    if not findings.problems and len(json.dumps(given, default=str)) > MAX_SPEC_BYTES:
+        findings.refuse("spec", f"is larger than the limit of {MAX_SPEC_BYTES // 1024} KiB")
     if not findings.problems:
         options = _check_together(checked.name, spec, findings)
         if not (findings.problems or checked.problems):
@@ -144,8 +146,6 @@ def check(document: Any, namespace: str = "default") -> Checked:
 
 
 def _check_together(name: str, spec: dict[str, Any], findings: Findings) -> VarnishdOptions:
-    if len(json.dumps(spec)) > MAX_SPEC_BYTES:
-        findings.refuse("spec", f"is larger than the limit of {MAX_SPEC_BYTES // 1024} KiB")
     options = read_varnishd_options(spec, findings)
     check_versions(spec | {"varnishParameters": options.parameters}, findings)
     check_pod(spec, options.storages, findings)

@@ -16,7 +16,7 @@ from .limits import Limits
 from .lookups import Lookups
 from .pools import RING, Pool, build_pools, switched_off
 from .presets import for_sites, presets_of
-from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, under_cookie_guards
+from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, rules_context
 
 T = TypeVar("T")
 
@@ -131,7 +131,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "unshared_headers": unshared_pattern(name for name, kept in removed if not kept),
         "rules": rules,
         "rules_with": lambda field: [rule for rule in rules if rule.get(field)],
-        "rule_runs": list(under_cookie_guards(rules)),
+        **rules_context(rules, spec, snippet_code(spec)),
         "presets": presets,
         "preset_choosers": choosers,
         "for_sites": sites,
@@ -143,7 +143,6 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "drops_cookies": any(rule.dropped_cookies for rule in rules),
         "loses_cookies": loses_cookies,
         "reads_paths": bool(matching.conditions_of(given, "pathPrefix", "pathRegex")),
-        "reads_whole_paths": bool(matching.conditions_of(given, "pathRegex")),
         "read_headers": sorted({name.lower() for name in read_headers} - {"cookie", "host"}),
         "client_acls": {matching.acl_name(each): each for each in matching.conditions_of(given, "clientAddresses")},
         "removed_headers": removed,

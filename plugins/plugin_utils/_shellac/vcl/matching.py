@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from ..contracts.config import digest
-from .quoting import names, pattern
+from .guards import Clue
+from .quoting import names, pattern, verbatim
 
 COOKIE_NAME = "[^=;]*"
 PARAMETER_NAME = "[^=&]*"
@@ -18,16 +19,41 @@ IS_HTTPS = pattern(r"(?i)^\s*(?:https|wss)\s*(?:,|$)")  # for X-Forwarded-Proto,
 # Whatever else a rule matches on can differ between two requests for one page.
 _IN_EVERY_KEY = ("host", "pathPrefix", "pathRegex", "scheme", "contentType", "statuses")
 _OF_THE_VISITOR = ("header", "cookie", "clientAddresses")
-# rules.vcl.j2 sets these.
-_PATH, _PLAIN_PATH, _CLIMBS = (f'var.get("shellac.{name}")' for name in ("asked_path", "plain_path", "climbs"))
+# rules.vcl.j2 sets these. The second is the path as it was sent, if an origin may read that as another.
+PATH, ODD_PATH, CLIMBS = (f'var.get("shellac.{name}")' for name in ("plain_path", "odd_path", "climbs"))
+# A page's public path, and that of its REST API, if the request reaches it by one of Zope's other paths.
+SITE_PATHS = ('var.get("shellac.site_path")', 'var.get("shellac.api_path")')
+# Origins differ in how they read a path. A match holds if any reading fits, an exception only if it is sure to.
+_STARTS = f"req.url ~ {{0}} || {ODD_PATH} && {PATH} ~ {{0}}"
+_FITS = f"{PATH} ~ {{0}} || {ODD_PATH} && {ODD_PATH} ~ {{0}}"
+_SURELY_FITS = f"!{CLIMBS} && {PATH} ~ {{0}}"
 
 
-def request_condition(rule: Mapping[str, Any]) -> str:
-    """Empty if it holds for every request."""
+def request_condition(rule: Mapping[str, Any], other_paths: Sequence[str] = ()) -> str:
+    """Empty if it holds for every request. It also holds if it does for one of `other_paths`."""
     tests = list(_tests(rule["match"], is_exception=False))
-    if "unless" in rule:
-        tests.append(f"!({' && '.join(_tests(rule['unless'], is_exception=True))})")
-    return " && ".join(tests)
+    if other_paths:
+        others = (
+            " && ".join([path, *_tests(rule["match"], is_exception=False, path=path), *_exception(rule, path)])
+            for path in other_paths
+        )
+        tests = [f"({' || '.join([' && '.join(tests), *others])})"]
+    return " && ".join([*tests, *_exception(rule)])
+
+
+def _exception(rule: Mapping[str, Any], path: str = "") -> list[str]:
+    return [f"!({' && '.join(_tests(rule['unless'], is_exception=True, path=path))})"] if "unless" in rule else []
+
+
+def clues(match: Mapping[str, Any], other_paths: Sequence[str] = ()) -> Iterator[Clue]:
+    """Only the host and the path give any, since no rule changes these."""
+    others = "".join(f" || {path} && {path} ~ {{0}}" for path in other_paths)
+    if prefix := match.get("pathPrefix"):
+        yield Clue(_STARTS + others, _prefix_regex(prefix))
+    if regex := match.get("pathRegex"):
+        yield Clue(_FITS + others, regex)
+    if host := match.get("host"):
+        yield Clue("req.http.Host ~ {0}", _host_regex(host))
 
 
 def conditions_of(rules: Iterable[Mapping[str, Any]], *fields: str) -> list[Any]:
@@ -41,12 +67,12 @@ def goes_beyond_the_key(rule: Mapping[str, Any]) -> bool:
     return any(value and field not in _IN_EVERY_KEY for part in parts for field, value in part.items())
 
 
-def url_condition(rule: Mapping[str, Any]) -> str:
+def url_condition(rule: Mapping[str, Any], other_paths: Sequence[str]) -> str:
     """What is left of the condition for a cache in front, which tells requests apart by their URL and method."""
     match, unless = rule["match"], rule.get("unless", {})
     parts = {"match": {field: value for field, value in match.items() if field not in _OF_THE_VISITOR}}
     is_by_url = unless and not any(map(unless.get, _OF_THE_VISITOR))
-    return request_condition(parts | ({"unless": unless} if is_by_url else {}))
+    return request_condition(parts | ({"unless": unless} if is_by_url else {}), other_paths)
 
 
 def acl_name(ranges: Iterable[str]) -> str:
@@ -62,8 +88,13 @@ def comes_from(ranges: Iterable[str]) -> str:
     return f'var.get_ip("shellac.address") ~ {acl_name(ranges)}'
 
 
-def has_cookie(wildcards: Iterable[str]) -> str:
-    return pattern(rf"(?:^|;)\s*{names(wildcards, COOKIE_NAME)}\s*(?:[=;]|$)")
+def has_cookie(wildcards: Sequence[str]) -> str:
+    """A condition. A search for plain text takes a tenth of the time of a regular expression, so it comes first."""
+    words = dict.fromkeys(max(each.split("*"), key=len) for each in wildcards)
+    needed = (word for word in words if not any(other != word and other in word for other in words))
+    searches = " || ".join(f"std.strstr(req.http.Cookie, {verbatim(word)})" for word in needed)
+    regex = rf"(?:^|;)\s*{names(wildcards, COOKIE_NAME)}\s*(?:[=;]|$)"
+    return f"({searches}) && req.http.Cookie ~ {pattern(regex)}"
 
 
 def spelt_any_way(text: bytes) -> str:
@@ -75,22 +106,33 @@ def _literal(text: bytes) -> str:
     return "".join(re.escape(chr(byte)) if 0x20 < byte < 0x7F else f"\\x{byte:02x}" for byte in text)
 
 
-def _tests(match: Mapping[str, Any], is_exception: bool) -> Iterator[str]:
+def _host_regex(host: str) -> str:
+    return rf"(?i)^{names([host], '.+')}\.?(?::[0-9]*)?$"
+
+
+def _prefix_regex(prefix: str) -> str:
+    plain = re.sub(b"/+", b"/", unquote_to_bytes(prefix))
+    return f"^(?:{'|'.join(map(_literal, dict.fromkeys([prefix.encode(), plain])))})"
+
+
+def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iterator[str]:
+    """`path` stands in for the request's."""
     if host := match.get("host"):
-        regex = rf"(?i)^{names([host], '.+')}\.?(?::[0-9]*)?$"
-        yield f"req.http.Host ~ {pattern(regex)}"
+        yield f"req.http.Host ~ {pattern(_host_regex(host))}"
     if methods := match.get("methods"):
         yield "(" + " || ".join(f'req.method == "{method}"' for method in methods) + ")"
     if scheme := match.get("scheme"):
         yield f"req.http.X-Forwarded-Proto {'~' if scheme == 'https' else '!~'} {IS_HTTPS}"
-    if cookie := match.get("cookie"):
-        yield f"req.http.Cookie ~ {has_cookie([cookie])}"
+    if cookies := [match["cookie"]] if match.get("cookie") else match.get("cookies"):  # a preset gives several
+        yield has_cookie(cookies)
+    starts, fits = (_SURELY_FITS, _SURELY_FITS) if is_exception else (f"({_STARTS})", f"({_FITS})")
+    if path:
+        starts = fits = _SURELY_FITS.replace(PATH, path) if is_exception else f"{path} ~ {{0}}"
     if prefix := match.get("pathPrefix"):
-        plain = re.sub(b"/+", b"/", unquote_to_bytes(prefix))
-        spellings = "|".join(map(_literal, dict.fromkeys([prefix.encode(), plain])))
-        yield _path_test("req.url", f"^(?:{spellings})", is_exception)
-    if regex := match.get("pathRegex", ""):
-        yield _path_test(_PATH, regex, is_exception)
+        starts = f"!{ODD_PATH} && req.url ~ {{0}}" if is_exception and "?" in prefix else starts
+        yield starts.format(pattern(_prefix_regex(prefix)))
+    if regex := match.get("pathRegex"):
+        yield fits.format(pattern(regex))
     if header := match.get("header"):
         subject = f"req.http.{header['name']}"
         yield subject + (f" && {subject} ~ {pattern(header['regex'])}" if header.get("regex") else "")
@@ -98,14 +140,6 @@ def _tests(match: Mapping[str, Any], is_exception: bool) -> Iterator[str]:
         yield _query_test(query, is_exception)
     if ranges := match.get("clientAddresses"):
         yield comes_from(ranges)
-
-
-def _path_test(as_sent: str, regex: str, is_exception: bool) -> str:
-    """Origins differ in how they read a path. A match holds if any reading fits, an exception only if it is sure to."""
-    fits = pattern(regex)
-    if is_exception:
-        return f"(!{_PLAIN_PATH} && {as_sent} ~ {fits} || {_PLAIN_PATH} && !{_CLIMBS} && {_PLAIN_PATH} ~ {fits})"
-    return f"({as_sent} ~ {fits} || {_PLAIN_PATH} && {_PLAIN_PATH} ~ {fits})"
 
 
 def _query_test(query: Mapping[str, str], is_exception: bool) -> str:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from ..contracts.config import digest
 from . import matching
+from .guards import Clue, Group, grouped
 from .matching import COOKIE_NAME, PARAMETER_NAME
-from .quoting import names, pattern, verbatim
+from .quoting import names, pattern, words
 from .sessions import looks_like_a_session
 
 DEFAULT_TTL = 120  # varnishd's, in seconds
@@ -25,16 +27,23 @@ STATIC_TYPES = (
     r"|application/(?:(?:x-)?font-|vnd\.ms-fontobject|wasm))"
 )
 _IN_URLS = "/%?#[]@!$&'()*+,;=:"
+_MARKS = 'var.get("shellac.rules")'
 
 
 def marked(mark: object) -> str:
     """The condition that rules.vcl.j2 has noted this for the request. It holds on the backend's side too."""
-    return f'std.strstr(var.get("shellac.rules"), "/{mark}/")'
+    return f'std.strstr({_MARKS}, "/{mark}/")'
 
 
 def identity(rule: Mapping[str, Any]) -> str:
     """Unlike a rule's number, this stays the same when other rules are edited."""
     return digest({key: value for key, value in rule.items() if value != [] and key not in ("field", "name")})[:8]
+
+
+def named_for(rule: Mapping[str, Any], cookies: Sequence[str]) -> Mapping[str, Any]:
+    """A preset's session cookies are one rule. This gives it the name of the one that a request has."""
+    found = (each for each in rule["match"].get("cookies", ()) if any(fnmatchcase(name, each) for name in cookies))
+    return next(({**rule, "name": f"{rule['name'].partition(':')[0]}: the cookie {each}"} for each in found), rule)
 
 
 def goes_by_response(rule: Mapping[str, Any]) -> bool:
@@ -48,15 +57,8 @@ class Cookies:
     wildcards: Sequence[str]
 
     @property
-    def may_be_present(self) -> str:
-        """A condition. A search for plain text takes a tenth of the time of a regular expression."""
-        words = dict.fromkeys(max(each.split("*"), key=len) for each in self.wildcards)
-        needed = (word for word in words if not any(other != word and other in word for other in words))
-        return "(" + " || ".join(f"std.strstr(req.http.Cookie, {verbatim(word)})" for word in needed) + ")"
-
-    @property
     def present(self) -> str:
-        return f"{self.may_be_present} && req.http.Cookie ~ {matching.has_cookie(self.wildcards)}"
+        return matching.has_cookie(self.wildcards)
 
     @property
     def these(self) -> str:
@@ -72,16 +74,27 @@ def _removal(cookie: str) -> str:
     return pattern(rf"^(?:\s*+(?=.){cookie};?\s*+)++|;\s*+{cookie}")
 
 
+def _clue_of_mark(mark: object) -> Clue:
+    return Clue(f"{_MARKS} ~ {{0}}", f"/{mark}/")
+
+
 class Rule:
     def __init__(self, number: int, given: Mapping[str, Any]) -> None:
         self.number, self.given, self.field, self.identity = number, given, given["field"], identity(given)
-        self.condition = " && ".join(filter(None, (given.get("within"), matching.request_condition(given))))
+        within = marked(given["within"]) if "within" in given else ""
+        self.condition = " && ".join(filter(None, (within, matching.request_condition(given))))
         self.matched = marked(number) if self.condition else "true"
         self.goes_by_response = goes_by_response(given)
         self.passes = bool(given.get("pass"))
 
     def get(self, field: str) -> Any:
         return self.given.get(field)
+
+    def other_paths(self, has_plone_site: bool) -> Sequence[str]:
+        """A user's rule that protects a path also holds for the other paths that Zope has for it."""
+        has_path = any(map(self.given["match"].get, ("pathPrefix", "pathRegex")))
+        protects = any(map(self.get, ("deny", "pass", "rateLimit"))) and not self.field.endswith("preset")
+        return matching.SITE_PATHS if has_plone_site and has_path and protects else ()
 
     def on_response(self, message: str) -> str:
         """The whole condition, for `beresp` or `resp`."""
@@ -109,9 +122,14 @@ class Rule:
         has_variants = self.makes_variant or any(map(self.get, ("preset", "varyByHeaders", "varyByCookies")))
         return has_variants and bool(self.deciding_headers or self.has_own_variant)
 
-    @property
-    def scope(self) -> str:
-        return matching.url_condition(self.given)
+    def scope(self, other_paths: Sequence[str]) -> str:
+        return matching.url_condition(self.given, other_paths)
+
+    def keyed_cookies(self, for_sites: str) -> list[tuple[str, Cookies]]:
+        """The cookies that go into the key, each with its condition. `for_sites` is that of the site presets."""
+        found = [(self.matched, Cookies(varied))] if (varied := self.get("varyByCookies")) else []
+        kept = [name for name in self.get("keepCookies") or () if not looks_like_a_session(name)]
+        return [*found, (f"{self.matched} && {for_sites}", Cookies(kept))] if kept and for_sites else found
 
     @property
     def deciding_headers(self) -> list[str]:
@@ -161,32 +179,46 @@ class Rule:
 
     @property
     def redirect_target(self) -> str:
-        """An expression for the new path and query."""
-        redirect = self.given["redirect"]
+        """An expression for the new path and query. A browser would take a second slash for the start of a host."""
+        redirect, target = self.given["redirect"], "req.url"
         if path := redirect.get("path"):
             before, mark, fragment = quote(path, _IN_URLS).partition("#")
             query = "" if "?" in before else ' + regsub(req.url, "^[^?]*", "")'
-            return f'"{before}"{query}' + (f' + "#{fragment}"' if mark else "")
+            return f'"/{before.lstrip("/")}"{query}' + (f' + "#{fragment}"' if mark else "")
         if prefix := redirect.get("pathPrefix"):
             old = matching.spelt_any_way(unquote_to_bytes(self.given["match"]["pathPrefix"]))
-            return f'"{quote(prefix, _IN_URLS)}" + regsub(req.url, {pattern(f"^(?:/*{old}|[^?]*)")}, "")'
-        return "req.url"
+            target = f'"{quote(prefix, _IN_URLS)}" + regsub(req.url, {pattern(f"^(?:/*{old}|[^?]*)")}, "")'
+        return rf'regsub({target}, "^[/\\]+", "/")'
 
 
-def under_cookie_guards(rules: Sequence[Rule]) -> Iterable[tuple[str, list[Rule]]]:
-    """Runs of rules. A run that matches on cookies gets a condition that rules all of it out at little cost."""
-    for by_cookie, run in itertools.groupby(rules, lambda rule: "cookie" in rule.given["match"]):
-        members = list(run)
-        yield Cookies([rule.given["match"]["cookie"] for rule in members]).may_be_present if by_cookie else "", members
+def by_request(rules: Sequence[Rule], has_plone_site: bool = False) -> Sequence[Group]:
+    """Groups whose guards go by the request. Of a rule's clues, the one that the fewest others share counts."""
+    found = [
+        [_clue_of_mark(rule.given["within"])]
+        if "within" in rule.given
+        else [*matching.clues(rule.given["match"], rule.other_paths(has_plone_site))]
+        for rule in rules
+    ]
+    shared = Counter(clue for clues in found for clue in clues)
+    return grouped(rules, [min(clues, key=shared.__getitem__, default=None) for clues in found])
 
 
-def keyed_cookies(rules: Sequence[Rule], drops_cookies: str) -> list[tuple[str, Cookies]]:
-    """The cookies that go into the key, each with its condition. `drops_cookies` is that of the site presets."""
-    found = []
-    for rule in rules:
-        if varied := rule.get("varyByCookies"):
-            found.append((rule.matched, Cookies(varied)))
-        kept = [name for name in rule.get("keepCookies") or () if not looks_like_a_session(name)]
-        if kept and drops_cookies:
-            found.append((f"{rule.matched} && {drops_cookies}", Cookies(kept)))
-    return found
+def by_mark(rules: Sequence[Rule]) -> Sequence[Group]:
+    """Groups whose guards go by the rules that have matched."""
+    return grouped(rules, [_clue_of_mark(rule.number) for rule in rules])
+
+
+def keyed_cookies(rules: Sequence[Rule], for_sites: str) -> list[Rule]:
+    return [rule for rule in rules if rule.keyed_cookies(for_sites)]
+
+
+def rules_context(rules: Sequence[Rule], spec: Mapping[str, Any], snippets: str) -> dict[str, Any]:
+    """What only rules.vcl.j2 needs."""
+    sites = [preset for preset in spec["presets"] if preset.application.zope_path]
+    return {
+        "by_request": by_request,
+        "by_mark": by_mark,
+        "plone_sites": sites if any(rule.other_paths(has_plone_site=True) for rule in rules) else [],
+        "has_own_code": any(field.startswith("spec.vcl") for each in spec["snippets"].values() for field, _ in each),
+        "may_restart": not {"restart", "include"}.isdisjoint(words(snippets)),
+    }

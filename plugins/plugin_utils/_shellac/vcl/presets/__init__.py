@@ -54,7 +54,7 @@ def presets_of(spec: Mapping[str, Any]) -> list[Preset]:
         name, site = user["preset"], user.get("plone") or spec.get("plone")
         application = plone.with_site(**site) if name == "plone" and site else _APPLICATIONS[name]
         mark = "" if user is spec and len(uses) == 1 else f"p{number}"
-        scope = {"field": field} | ({"within": marked(mark)} if mark else {})
+        scope = {"field": field} | ({"within": mark} if mark else {})
         rules = [rule | scope for rule in application.rules(name, spec.get("defaultTtl", DEFAULT_TTL))]
         presets.append(Preset(field, application, rules, None if user is spec else user, mark))
     return presets

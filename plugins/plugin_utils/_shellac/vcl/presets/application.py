@@ -28,6 +28,7 @@ class Application:
     static_paths: str = ""  # likewise, for the files that are the same for everyone
     ignored_parameters: tuple[str, ...] = TRACKING_PARAMETERS
     esi: bool = False
+    zope_path: str = ""  # of a Plone site
     varied_headers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by a regular expression for paths
     types_without_lifetime: tuple[str, ...] = ()  # of the pages that it means to be cached, though it does not say so
 
@@ -37,8 +38,9 @@ class Application:
 
         passes: dict[str, Any] = {"pass": True}
         for_pages: dict[str, Any] = {"unless": {"pathRegex": self.static_paths}}
-        for_sessions = passes | for_pages
-        rules = [rule(f"the cookie {cookie}", {"cookie": cookie}, **for_sessions) for cookie in self.session_cookies]
+        rules = []
+        if self.session_cookies:
+            rules.append(rule("session cookies", {"cookies": list(self.session_cookies)}, **passes, **for_pages))
         if self.private_paths:
             rules.append(rule("private paths", {"pathRegex": self.private_paths}, **passes))
         if self.ignored_parameters:

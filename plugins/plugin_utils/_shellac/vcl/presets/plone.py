@@ -112,4 +112,4 @@ def with_site(site: str, backends: Sequence[str] = ()) -> Application:
         "vclPipe": _CONFINE.format(refusal="synth", **tests) + rewrite,
         "index": _INDEX + _INDEX_IN_SITE.format(site=quoting.string(path)),
     }
-    return replace(APPLICATION, snippets=snippets)
+    return replace(APPLICATION, snippets=snippets, zope_path=path)

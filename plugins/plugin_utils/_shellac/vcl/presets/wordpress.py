@@ -1,5 +1,6 @@
 """WordPress, with WooCommerce. Paths are matched at any depth, for a site in a folder or a network of sites."""
 
+from ..matching import CLIMBS, PATH
 from .application import STATIC_EXTENSION, Application
 
 # Not a path that goes on behind a script's name, as in /index.php/a.css.
@@ -10,7 +11,7 @@ if (req.url ~ "[?&](?:preview|_wpnonce|rest_route|unapproved|add-to-cart|wc-ajax
     return (pass);
 }}
 # Everyone who has seen the login form keeps the test cookie, and it changes no page.
-if (req.http.Cookie ~ "(?:^|;)\s*wordpress_(?!test_cookie=)" && var.get("shellac.asked_path") !~ "{_STATIC}") {{
+if (req.http.Cookie ~ "(?:^|;)\s*wordpress_(?!test_cookie=)" && ({CLIMBS} || {PATH} !~ "{_STATIC}")) {{
     return (pass);
 }}
 """
