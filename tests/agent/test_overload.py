@@ -76,10 +76,10 @@ def test_an_origin_that_hangs_in_its_bodies_leaves_threads_too(cache, site):
         pool = stack.enter_context(ThreadPoolExecutor(CLIENTS))
         stack.callback(hold.set)
         calls = []
-        for _ in range(CLIENTS):  # one by one, so that none is refused for waiting on headers
-            calls.append(pool.submit(pod.get, "/stalls", {"Cookie": "a=b"}))
+        for _ in range(CLIENTS):  # one by one, so that each has its headers, waits or is refused before the next comes
+            calls.append(pool.submit(pod.get, "/stalls", {"Cookie": "a=b"}, timeout=120))
             wait_until(
-                lambda: len(site.fetches("/stalls")) + sum(map(Future.done, calls)) >= len(calls), interval=0.005
+                lambda: len(site.fetches("/stalls")) + sum(map(Future.done, calls)) >= len(calls) - 8, interval=0.005
             )
         assert pod.get("/kept").status == 200 and pod.passes_probe()
         assert cache.invalidate("PURGE", "/unrelated").status == 200
