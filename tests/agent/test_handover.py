@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from _shellac.contracts import ports
 from shellac.agent.supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
 
 from tests.support.pods import PodCache
@@ -90,3 +91,12 @@ def test_the_supervisor_keeps_no_connection_that_has_ended(cache):
     for headers in [{}, {"Connection": "close"}] * 50:
         assert pod.invalidate("PURGE", "/brief", headers).status == 200
     wait_until(lambda: len(list(descriptors.iterdir())) <= before, "the connections to be closed", 20)
+
+
+def test_a_question_of_the_vcl_waits_for_the_next_agent(cache):
+    cache.settle()
+    pod = cache.pods[0]
+    strike(pod, signal.SIGKILL)
+    question = ["-H", "shellac-object: 9/1-1/#unknown-1/ resp", "-H", "shellac-keys: a"]
+    assert "shellac-verdict" in pod.run("curl", "-sim", "30", *question, f"http://{ports.LOOPBACK}:{ports.CHECK}/")
+    cache.settle()

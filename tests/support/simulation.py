@@ -124,7 +124,8 @@ class Agent:
         )
         self.members = members.Members(members.member_key(pod.name, pod.address), lambda: None)
         log, record = journal.Journal(self, pod), fence.Fence(self, self.settings, origin)
-        self.mesh = mesh.Mesh(origin, pod.namespace, self.members, log, self, self)
+        unused = dict.fromkeys(("on_batch", "on_warming", "is_stalled"), lambda *_: False)
+        self.mesh = mesh.Mesh(origin, pod.namespace, self.members, log, self, self, on_ack=self.take_ack, **unused)
         self.lease = lease.Lease(self.members, self.mesh, log, self, record)
         self.delivery = delivery.Delivery(origin, self.members, self.mesh, log, record, _ANYTHING)
         self.context = contextvars.Context()
@@ -140,6 +141,9 @@ class Agent:
             self.pod.slices, self.pod.tokens = slices, self.world.tokens
         if self.alive:
             self.members.set_listed(cache_pods(self.pod.slices, self.settings))
+
+    def take_ack(self, member, frame):
+        self.delivery.take_ack(member, frame)
 
     def keys(self, _):
         return self.pod.tokens

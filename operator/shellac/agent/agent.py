@@ -24,6 +24,7 @@ from .config.switchboard import Loaded, Switchboard
 from .config.verification import Verification
 from .config.view import View
 from .draining import wait_until_quiet
+from .invalidation.access import Gatekeeper
 from .invalidation.checker import Checker
 from .invalidation.dispatcher import Dispatcher
 from .invalidation.intake import Intake
@@ -43,7 +44,7 @@ from .mesh.lease import Lease
 from .mesh.line_log import LineLog
 from .mesh.members import Members, member_key
 from .mesh.mesh import Mesh
-from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
+from .settings import AGENT_DIR, INVALIDATION_TOKEN_FILE, READY_FILE, VARNISH_DIR, Settings, replace_file
 from .tasks import keep_running, spawn, until, woken
 from .telemetry.log import follow_log
 from .telemetry.metrics import Metrics
@@ -107,20 +108,28 @@ class Agent:
         )
 
         # Requests that run the user's VCL have connections of their own, so that they cannot hold up the rest.
-        self.invalidator = Invalidator(
-            control, Control(), admin, KeptHistory(LineLog(AGENT_DIR / "history")), self.metrics
-        )
+        invalidations = LineLog(AGENT_DIR / "invalidations")
+        self.invalidator = Invalidator(control, Control(), admin, KeptHistory(invalidations), self.metrics)
         self.checker = Checker(self.invalidator, Control())
-        self.journal = Journal(self.invalidator, LineLog(AGENT_DIR / "journal"))
-        self.mesh = Mesh(origin, settings.namespace, self.members, self.journal, self.invalidator, self.tokens)
-        self.mesh.is_stalled = lambda: self.is_stalled
+        self.journal = Journal(self.invalidator, invalidations)
+        access = Gatekeeper(INVALIDATION_TOKEN_FILE, lambda: self.view.pod_networks(self.loader.last_good))
+        self.mesh = Mesh(
+            origin,
+            settings.namespace,
+            self.members,
+            self.journal,
+            self.invalidator,
+            self.tokens,
+            on_ack=lambda member, frame: self.delivery.take_ack(member, frame),
+            on_batch=lambda batch: access.count_elsewhere(*batch["requests"]),
+            on_warming=lambda member, frame, reply: spawn(self.warming.answer(member, frame, reply)),
+            is_stalled=lambda: self.is_stalled,
+        )
         fence = Fence(self.client, settings, origin)
         self.lease = Lease(self.members, self.mesh, self.journal, self.invalidator, fence)
         self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
         self.dispatcher = Dispatcher(settings, self.delivery, self.invalidator, Control(), admin, self.metrics)
-        self.intake = Intake(settings, self.dispatcher, self.invalidator, self.metrics)
-        self.intake.access.cluster_networks = lambda: self.view.pod_networks(self.loader.last_good)
-        self.mesh.on_batch = lambda batch: self.intake.access.count_elsewhere(*batch["requests"])
+        self.intake = Intake(settings, access, self.dispatcher, self.invalidator, self.metrics)
         self.proxy = Proxy(self.intake)
         self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.invalidator)
 

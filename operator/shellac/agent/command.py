@@ -43,11 +43,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _become_supervisor() -> None:
-    """It holds the ports that take invalidations, so that they stay open between two agents."""
+    """It holds the ports for invalidations and for the VCL's questions, so that they stay open between two agents."""
     try:
         listeners = {
             supervisor.INVALIDATION_VARIABLE: _listen(ports.INVALIDATION) + _listen(ports.VIA_TRAFFIC, ports.LOOPBACK),
             supervisor.API_VARIABLE: _listen(ports.API) + _listen(ports.PIPELINE),
+            supervisor.CHECK_VARIABLE: _listen(ports.CHECK, ports.LOOPBACK),
         }
     except OSError as error:
         raise InputError([Problem("agent", f"cannot start: {error}")]) from None

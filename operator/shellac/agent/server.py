@@ -49,7 +49,8 @@ async def _serve(settings: Settings) -> None:
         serving = pipeline if listener.getsockname()[1] == ports.PIPELINE else runner
         await web.SockSite(serving, listener, backlog=supervisor.MOST_HELD).start()
     await loop.create_server(agent.mesh.accept, port=ports.MESH)
-    await asyncio.start_server(agent.checker.serve, ports.LOOPBACK, ports.CHECK, limit=LARGEST_QUESTION, backlog=4096)
+    (questions,) = supervisor.inherited(supervisor.CHECK_VARIABLE)
+    await asyncio.start_server(agent.checker.serve, sock=questions, limit=LARGEST_QUESTION, backlog=4096)
     await asyncio.start_server(
         Writes(agent.dispatcher).serve, ports.LOOPBACK, ports.WRITE_TO_AGENT, limit=LARGEST_HEAD, backlog=4096
     )

@@ -30,10 +30,11 @@ class Allowance:
 
 
 class Gatekeeper:
-    def __init__(self, token_file: Path) -> None:
+    def __init__(self, token_file: Path, cluster_networks: Callable[[], tuple[str, ...]]) -> None:
+        """`cluster_networks` says where the pods are, if that is not private."""
         self.settings: Mapping[str, Any] = {}
         self.trusted_proxies: tuple[str, ...] = ()
-        self.cluster_networks: Callable[[], tuple[str, ...]] = tuple  # where the pods are, if that is not private
+        self._cluster_networks = cluster_networks
         self._token_file = token_file
         self._token = (b"", float("-inf"))
         self._all, self._bans = Allowance(), Allowance()
@@ -92,7 +93,7 @@ class Gatekeeper:
     def _allows(self, kind: str, sources: tuple[str, ...]) -> bool:
         if listed := self.settings[kind]["allowedSources"]:
             return any(within(source, tuple(listed)) for source in sources)
-        return any(within(source, PRIVATE) or within(source, self.cluster_networks()) for source in sources)
+        return any(within(source, PRIVATE) or within(source, self._cluster_networks()) for source in sources)
 
     def _read_token(self) -> bytes:
         if self._token[1] < time.monotonic() - 1:

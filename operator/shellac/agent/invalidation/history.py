@@ -11,6 +11,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from _shellac.invalidation.bans import parse_ban
 
@@ -33,6 +34,12 @@ class _Generation:
     hard: dict[int, int] = field(default_factory=dict)
     soft: dict[int, int] = field(default_factory=dict)
     last: int = 0
+
+
+def parts_of(batch: Mapping[str, Any]) -> tuple[Iterable[str], Iterable[str], Iterable[str]]:
+    """The hard keys, the soft keys and the bans."""
+    hard, soft = batch["keys"], batch["soft"]
+    return hard.split(" ") if hard else (), soft.split(" ") if soft else (), batch.get("bans", ())
 
 
 class History:

@@ -16,7 +16,7 @@ from _shellac.vcl.quoting import without_comments
 
 from ..config.switchboard import Loaded
 from ..mesh.delivery import DeliveryReport
-from ..settings import INVALIDATION_TOKEN_FILE, Settings
+from ..settings import Settings
 from ..telemetry.metrics import Metrics
 from .access import Gatekeeper
 from .dispatcher import Dispatcher, Reply
@@ -30,10 +30,12 @@ _ALLOW_LOOPBACK = "the VCL denied the request, which a broadcast repeats to it f
 
 
 class Intake:
-    def __init__(self, settings: Settings, dispatcher: Dispatcher, invalidator: Invalidator, metrics: Metrics) -> None:
+    def __init__(
+        self, settings: Settings, access: Gatekeeper, dispatcher: Dispatcher, invalidator: Invalidator, metrics: Metrics
+    ) -> None:
         self.refusals = Refusals()
         self._metrics = metrics
-        self.access = Gatekeeper(INVALIDATION_TOKEN_FILE)
+        self.access = access
         self.dialects: Dialects | None = None
         self._settings = settings
         self._dispatcher = dispatcher

@@ -13,7 +13,7 @@ import itertools
 import logging
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,18 +22,16 @@ from _shellac.contracts.frames import GROUP_SEPARATOR, Batch
 from _shellac.invalidation.bans import EVERYTHING
 from _shellac.invalidation.keys import as_plain_bans
 
+from ..mesh.local_cache import Done
 from ..tasks import settle, spawn, woken
 from ..telemetry.metrics import Metrics
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import REFUSED, Answer, Control
 from ..varnish.flushes import Flush
 from ..varnish.relay import relay
-from .history import History
+from .history import History, parts_of
 
 log = logging.getLogger(__name__)
-
-# Whether the cache is right now, what the user's VCL refused, and how many objects each group of keys found.
-Done = Callable[[bool, str, list[int] | None], None]
 
 _HEADER_BYTES, _REQUEST_BYTES = 7000, 24_000
 _CHUNK = re.compile(r"[^ ].{0,7000}(?= |$)|[^ ]+", re.DOTALL)
@@ -139,7 +137,7 @@ class Invalidator:
         if "relayed" in batch:
             self.history.add_unknown()
             self._send(job, "")
-        self.history.add(hard.split(" ") if hard else (), soft.split(" ") if soft else (), bans)
+        self.history.add(*parts_of(batch))
         job.removed = []
         self._send_keys(job, job.removed, "hard", hard)
         self._send_keys(job, job.removed, "soft", soft)

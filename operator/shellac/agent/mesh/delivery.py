@@ -102,7 +102,6 @@ class Delivery:
         self._seq = self._committed = self._announced = self._fenced = 0
         self._watching = self._raising = self._commit_due = False
         self._all_well: tuple[list[Member], DeliveryReport] | None = None
-        mesh.on_ack = self._on_ack
 
     @property
     def full(self) -> bool:
@@ -164,7 +163,7 @@ class Delivery:
             sending.refusals[self._pod] = refusal
         self._answer_acknowledged()
 
-    def _on_ack(self, member: Member, frame: Ack | None) -> None:
+    def take_ack(self, member: Member, frame: Ack | None) -> None:
         if frame and self._sent and frame["seq"] >= self._sent[0].seq:
             sending = self._sent[frame["seq"] - self._sent[0].seq]
             if frame.get("refusal"):

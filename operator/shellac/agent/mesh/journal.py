@@ -13,10 +13,10 @@ from typing import NamedTuple, cast
 
 from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, encode, read_frame
 
-from ..invalidation.invalidator import Done, Invalidator
 from ..varnish.flushes import Flush
 from . import timing
 from .line_log import LineLog
+from .local_cache import Done, LocalCache
 
 _KEPT_BYTES = 2 << 20
 _KEPT_BATCHES = 5000
@@ -38,10 +38,10 @@ class _Uncommitted(NamedTuple):
 
 
 class Journal:
-    def __init__(self, invalidator: Invalidator, log: LineLog) -> None:
+    def __init__(self, cache: LocalCache, log: LineLog) -> None:
         self.vector: Vector = {}
         self.applied = 0
-        self._invalidator = invalidator
+        self._cache = cache
         self._log = log
         self._entries: deque[Entry] = deque()
         self._bytes = 0
@@ -59,8 +59,8 @@ class Journal:
         for origin, position in vector.items():
             if position[COMMITTED] < position[SEQ]:  # It is not known which stamps those had.
                 self._uncommitted.appendleft(self._pending(origin, position[SEQ])._replace(stamps_before=0))
-        for batch in self._log.read():
-            if batch["time"] > since - _CLOCK_SLACK_SECONDS:
+        for batch in self._log.read():  # The other lines are stamps.
+            if "time" in batch and batch["time"] > since - _CLOCK_SLACK_SECONDS:
                 if batch["seq"] > self.seq(batch["origin"]):
                     self.accept(batch, encode(batch), lambda *_: None)
                 else:
@@ -70,15 +70,15 @@ class Journal:
         origin, seq = batch["origin"], batch["seq"]
         position = self.vector.setdefault(origin, [0, 0, 0])
         if seq <= position[SEQ]:
-            self._invalidator.apply(None, done)
+            self._cache.apply(None, done)
         else:
             if seq > position[SEQ] + 1:
-                self._invalidator.owes_flush = Flush.MISSED_INVALIDATIONS
+                self._cache.owes_flush = Flush.MISSED_INVALIDATIONS
             position[SEQ], position[TIME] = seq, batch["time"]
             self._uncommitted.append(self._pending(origin, seq))
             self._keep(Entry(origin, seq, frame))
             self._log.append(frame)
-            self._invalidator.apply(batch, done)
+            self._cache.apply(batch, done)
         self.commit(origin, batch["committed"])
 
     def commit(self, origin: str, seq: float) -> None:
@@ -91,9 +91,9 @@ class Journal:
         waiting, now = self._uncommitted, time.monotonic()
         while waiting and (waiting[0].expires < now or self.vector[waiting[0].origin][COMMITTED] >= waiting[0].seq):
             waiting.popleft()
-        stable = waiting[0].stamps_before if waiting else self._invalidator.stamps
-        if stable != self._invalidator.stable_stamps:
-            self._invalidator.mark_stable(stable)
+        stable = waiting[0].stamps_before if waiting else self._cache.stamps
+        if stable != self._cache.stable_stamps:
+            self._cache.mark_stable(stable)
 
     def behind(self, other: Mapping[str, list[float]]) -> bool:
         return any(position[SEQ] > self.seq(origin) for origin, position in other.items())
@@ -105,7 +105,7 @@ class Journal:
                 if position[SEQ] > self.seq(origin):
                     self.vector[origin] = list(position)
                     self._uncommitted.append(self._pending(origin, position[SEQ]))
-        self._invalidator.flush(reason)
+        self._cache.flush(reason)
         self.advance()
 
     def advertised(self) -> Vector:
@@ -130,7 +130,7 @@ class Journal:
         return (cast(Batch, read_frame(entry.frame)) for entry in reversed(list(self._entries)))
 
     def _pending(self, origin: str, seq: float) -> _Uncommitted:
-        return _Uncommitted(self._invalidator.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)
+        return _Uncommitted(self._cache.stamps, origin, seq, time.monotonic() + timing.UNCOMMITTED)
 
     def _keep(self, entry: Entry) -> None:
         self.applied += 1

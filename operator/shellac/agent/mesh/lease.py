@@ -15,21 +15,32 @@ import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from _shellac.contracts.frames import COMMITTED, SEQ, Vector
 
 from ...kube.client import ApiError
-from ..invalidation.invalidator import Invalidator
 from ..tasks import spawn, woken
 from ..varnish.admin import VarnishUnreachable
 from ..varnish.flushes import Flush
 from . import timing
 from .fence import Fence
 from .journal import Journal
+from .local_cache import LocalCache
 from .members import Member, Members
 from .mesh import Mesh
 
 log = logging.getLogger(__name__)
+
+
+class State(Enum):
+    """Whether the pod may serve is a matter of time, which `held` tells. The state says what the next grant takes."""
+
+    STARTING = auto()  # It is not known yet what the agent before this one had applied. Then JOINING or RENEWING.
+    JOINING = auto()  # The cache has no position. A majority's answers and a flush lead to RENEWING.
+    RENEWING = auto()  # A majority or a clear fence grants the lease.
+    IN_DOUBT = auto()  # It ran out while the members were in doubt. Only a majority and a flush lead back.
+    GIVEN_UP = auto()  # The pod has drained. This is final.
 
 
 @dataclass
@@ -40,13 +51,14 @@ class _Round:
 
 
 class Lease:
-    def __init__(self, members: Members, mesh: Mesh, journal: Journal, invalidator: Invalidator, fence: Fence) -> None:
+    def __init__(self, members: Members, mesh: Mesh, journal: Journal, cache: LocalCache, fence: Fence) -> None:
         self.index = ""  # how the active VCL gives objects their keys; those indexed otherwise cannot be purged
         self._members = members
         self._mesh = mesh
         self._journal = journal
-        self._invalidator = invalidator
+        self._cache = cache
         self._fence = fence
+        self._state = State.STARTING
         self._wake = asyncio.Event()
         self._until = 0.0
         self._indexed_as = ""
@@ -57,42 +69,46 @@ class Lease:
         self._first_try: float | None = None
         self._first_majority: float | None = None  # of the current pods, since the lease ran out
         self._fence_due = 0.0
-        self._given_up = self._reading_fence = self._confirming = False
-        self._lapsed_in_doubt = False
+        self._reading_fence = self._confirming = False
 
     @property
     def held(self) -> bool:
-        return time.time() < self._until and not self._given_up
+        return time.time() < self._until and self._state is not State.GIVEN_UP
 
     def renew_soon(self) -> None:
         self._wake.set()
 
     async def run(self) -> None:
         was_held = False
-        while not self._given_up:
-            if not self._mesh.resumed and self._invalidator.has_shellac_vcl is not None:
+        while self._state is not State.GIVEN_UP:
+            if self._state is State.STARTING and self._cache.has_shellac_vcl is not None:
                 with contextlib.suppress(VarnishUnreachable):
-                    self._resume(await self._invalidator.read_state())
+                    self._resume(await self._cache.read_state())
             self._members.refresh()
             self._journal.advance()
-            if self._mesh.resumed and self._members.listed_once:
+            if self._state is not State.STARTING and self._members.listed_once:
                 self._start_round()
             if was_held != (was_held := self.held):
                 log.log(logging.INFO if was_held else logging.WARNING, "caching is %s", "on" if was_held else "off")
             await woken(self._wake, timing.RENEW_EVERY if self._mesh.joined else 0.1)
 
     async def give_up(self) -> None:
-        self._given_up = True
-        await self._invalidator.write_lease(0, "{}")
+        self._state = State.GIVEN_UP
+        await self._cache.write_lease(0, "{}")
+
+    def _enter(self, state: State) -> None:
+        if self._state is not State.GIVEN_UP:
+            self._state = state
+        self._mesh.resumed, self._mesh.joined = True, state is not State.JOINING
 
     def _resume(self, text: str) -> None:
         """varnishd keeps the state of the agent before this one, whose cache this one has inherited."""
-        self._mesh.resumed = True
+        self._enter(State.JOINING)
         with contextlib.suppress(ValueError, KeyError, TypeError):
             state = json.loads(text)
             self._until, self._indexed_as, self._last_members = state["until"], state["index"], state["members"]
             self._journal.resume(state["vector"], self._until)
-            self._mesh.joined = True
+            self._enter(State.RENEWING)
             if state.get("inQuestion"):
                 self._members.question(overdue=True)
 
@@ -138,25 +154,28 @@ class Lease:
     def _knows_members(self) -> bool:
         """An open question only lets a lease go on: once it has run out, others may have stopped waiting for it."""
         in_doubt = bool(self._members.doubt) or (self._members.in_question and not self.held)
-        self._lapsed_in_doubt |= in_doubt and not self.held
+        if in_doubt and not self.held and self._state is State.RENEWING:
+            self._enter(State.IN_DOUBT)
         return not in_doubt
 
     def _grant_if_due(self, current: _Round) -> None:
+        if self._state is State.GIVEN_UP:
+            return
         required = self._members.required
         answered = {member: current.vectors[member] for member in required if member in current.vectors}
-        if self._mesh.joined:
+        if self._state is not State.JOINING:
             answered = {member: vector for member, vector in answered.items() if not self._journal.behind(vector)}
         if current.granted or not self._knows_members() or not self._members.is_majority(len(answered) + 1):
             return
-        if not self._mesh.joined:
+        if self._state is State.JOINING:
             # Every pod should know of this one before it caches; one that is dead is not waited for long.
             if len(answered) < len(required) and current.started < (self._first_try or 0) + timing.SILENT:
                 return
             self._journal.flush(Flush.JOINED, *current.vectors.values())
-            self._mesh.joined, self._indexed_as = True, self.index
+            self._indexed_as = self.index
         elif not (self.held or required) and current.started < (self._first_try or 0) + 2 * timing.REDIAL:
             return  # A new agent's list may be an old copy, so a pod that it lacks gets the time to call.
-        elif self._lapsed_in_doubt:
+        elif self._state is State.IN_DOUBT:
             self._journal.flush(Flush.MEMBERS_IN_DOUBT, self._missed, *current.vectors.values())
         elif self._journal.behind(self._missed):
             self._journal.flush(Flush.MISSED_INVALIDATIONS, self._missed)
@@ -167,7 +186,8 @@ class Lease:
                 return
             self._journal.flush(Flush.PEERS_GONE)
         current.granted, self._missed, self._cleared = True, {}, list(answered.values())
-        self._first_majority, self._lapsed_in_doubt = None, False
+        self._first_majority = None
+        self._enter(State.RENEWING)
         self._fence.caught_up(current.started)
         self._last_members = [member.key for member in required]
         spawn(self._grant(current.started))
@@ -196,7 +216,7 @@ class Lease:
         finally:
             self._reading_fence = False
         is_recent = started - self._until < timing.ADVERTISED / 2
-        is_whole = is_whole and self._knows_members() and not self._lapsed_in_doubt
+        is_whole = is_whole and self._knows_members() and self._state is State.RENEWING
         if self._journal.behind(record):
             self._missed = record
         elif is_whole and not self._journal.behind(self._missed) and self._is_cleared(record) and is_recent:
@@ -219,5 +239,5 @@ class Lease:
         state |= {"inQuestion": self._members.in_question, "vector": self._journal.advertised()}
         text = json.dumps(state, separators=(",", ":"))
         with contextlib.suppress(VarnishUnreachable):
-            if not self._given_up and await self._invalidator.write_lease(until, text):
+            if self._state is not State.GIVEN_UP and await self._cache.write_lease(until, text):
                 self._until = max(until, self._until)

@@ -33,12 +33,12 @@ from _shellac.contracts.frames import (
     encode,
 )
 
-from ..invalidation.invalidator import Invalidator
 from ..kube.tokens import Tokens
 from ..tasks import keep_running, settle, woken
 from . import timing
 from .channel import Channel
 from .journal import Journal
+from .local_cache import LocalCache
 from .members import Member, Members
 
 _KEPT_OUTCOMES = 1000
@@ -46,19 +46,27 @@ _KEPT_OUTCOMES = 1000
 
 class Mesh:
     def __init__(
-        self, origin: str, namespace: str, members: Members, journal: Journal, invalidator: Invalidator, tokens: Tokens
+        self,
+        origin: str,
+        namespace: str,
+        members: Members,
+        journal: Journal,
+        cache: LocalCache,
+        tokens: Tokens,
+        *,
+        on_ack: Callable[[Member, Ack | None], None],
+        on_batch: Callable[[Batch], None],
+        on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object],
+        is_stalled: Callable[[], bool],  # whether this pod's varnishd hangs
     ) -> None:
         self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
-        self.on_ack: Callable[[Member, Ack | None], None] = lambda *_: None
-        self.on_batch: Callable[[Batch], None] = lambda _: None
-        self.on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object] = lambda *_: None
-        self.is_stalled: Callable[[], bool] = lambda: False  # whether this pod's varnishd hangs
+        self._on_ack, self._on_batch, self._on_warming, self._is_stalled = on_ack, on_batch, on_warming, is_stalled
         self.origin = origin
         self._namespace = namespace
         self._members = members
         self._journal = journal
-        self._invalidator = invalidator
+        self._cache = cache
         self._tokens = tokens
         self._leaving = False
         self._dialing: dict[Member, asyncio.Event] = {}
@@ -135,7 +143,7 @@ class Mesh:
         if frame["type"] == "ack":
             if frame["ok"]:
                 member.acked = max(member.acked, frame["seq"])
-            self.on_ack(member, frame)
+            self._on_ack(member, frame)
         elif frame["type"] == "batch":
             if self.joined and frame["seq"] == self._journal.seq(frame["origin"]) + 1:
                 self._journal.accept(frame, line + b"\n", partial(self._note_replayed, frame["origin"], frame["seq"]))
@@ -159,7 +167,7 @@ class Mesh:
             member.acked = position[self.origin][SEQ] if self.origin in position else 0
             channel.send(b"".join(e.frame for e in self._journal.missed_by(position) if e.origin == self.origin))
         self._members.refresh()
-        self.on_ack(member, None)
+        self._on_ack(member, None)
 
     def _serve(self, channel: Channel, frame: Frame, line: bytes) -> None:
         if not channel.peer:
@@ -171,7 +179,7 @@ class Mesh:
             self._journal.accept(
                 frame, line + b"\n", partial(self._acknowledge, channel, frame["origin"], frame["seq"])
             )
-            self.on_batch(frame)
+            self._on_batch(frame)
         elif frame["type"] == "commit":
             self._journal.commit(frame["origin"], frame["seq"])
         elif frame["type"] == "ping":
@@ -181,7 +189,7 @@ class Mesh:
             member.draining, member.left = True, frame["type"] == "bye"
             self._members.refresh()
         elif frame["type"] == "recent" or frame["type"] == "handoff":
-            self.on_warming(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
+            self._on_warming(self._members.get(channel.peer), frame, partial(_answer, channel, frame["call"]))
 
     def _note_replayed(self, origin: str, seq: int, _ok: bool, refusal: str, removed: list[int] | None) -> None:
         """A replay can overtake the batch itself, whose acknowledgement still has to say what came of it."""
@@ -225,7 +233,7 @@ class Mesh:
         self._incoming.add(channel)
         self._vouch(channel)
         # The position acknowledges all that it covers, so that has to be applied first.
-        self._invalidator.apply(None, lambda ok, *_: channel.send(welcome) if ok else channel.close())
+        self._cache.apply(None, lambda ok, *_: channel.send(welcome) if ok else channel.close())
 
     def _answer_ping(self, channel: Channel, frame: Ping) -> None:
         member = self._members.get(channel.peer)
@@ -239,7 +247,7 @@ class Mesh:
 
     async def ping(self, member: Member, timeout: float) -> CallAnswer | None:
         vector = self._journal.advertised() if self.joined else None
-        leaving = self._leaving or self.is_stalled()  # Either way the others take this pod off their rings.
+        leaving = self._leaving or self._is_stalled()  # Either way the others take this pod off their rings.
         return await self.call(member, {"type": "ping", "vector": vector, "leaving": leaving}, timeout)
 
 

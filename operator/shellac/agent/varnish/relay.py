@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import asyncio
 
+import aiohttp
 from _shellac.contracts import ports
+from yarl import URL
+
+_LONGEST_HEADER = 1 << 20
 
 
 async def relay(request: str, timeout: float) -> int:
-    """The response's status once it has been read to its end, or 0. The request has to say `Connection: close`."""
+    """Repeats a client's request byte for byte, which has to say `Connection: close`. Gives the status, or 0."""
     try:
         async with asyncio.timeout(timeout):
             reader, writer = await asyncio.open_connection(ports.LOOPBACK, ports.RELAY)
@@ -25,6 +29,24 @@ async def relay(request: str, timeout: float) -> int:
 
 
 async def fetch(host: str, url: str, timeout: float = 30, scheme: str = "") -> int:
-    forwarded = f"X-Forwarded-Proto: {scheme}\r\n" if scheme == "https" else ""
-    request = f"GET {url} HTTP/1.1\r\nHost: {host}\r\n{forwarded}Accept-Encoding: gzip\r\nConnection: close\r\n\r\n"
-    return await relay(request, timeout)
+    """The status of a GET once its body has been read, or 0. `url` has a character for each byte."""
+    path = url.encode("latin-1").decode(errors="replace")
+    target = URL.build(scheme="http", host=ports.LOOPBACK, port=ports.RELAY, path=path, encoded=True)
+    headers = {"Host": host, "Accept-Encoding": "gzip"} | ({"X-Forwarded-Proto": scheme} if scheme == "https" else {})
+    session = aiohttp.ClientSession(
+        skip_auto_headers=("Accept", "User-Agent"),
+        auto_decompress=False,
+        max_line_size=_LONGEST_HEADER,
+        max_field_size=_LONGEST_HEADER,
+    )
+    try:
+        async with (
+            session,
+            asyncio.timeout(timeout),
+            session.get(target, headers=headers, allow_redirects=False) as reply,
+        ):
+            async for _ in reply.content.iter_any():
+                pass
+            return reply.status
+    except (aiohttp.ClientError, OSError, ValueError):
+        return 0

@@ -24,7 +24,7 @@ from ..invalidation.invalidator import Invalidator
 from ..mesh.members import Member, Members
 from ..mesh.mesh import Mesh
 from ..settings import Settings
-from ..tasks import spawn, until
+from ..tasks import until
 from ..varnish.admin import VarnishUnreachable
 from ..varnish.control import Control
 from ..varnish.relay import fetch
@@ -52,7 +52,6 @@ class Warming:
         self._recent = Recent(tools)
         self._switchboard = switchboard
         self._invalidator = invalidator
-        mesh.on_warming = lambda member, frame, answer: spawn(self._answer(member, frame, answer))
 
     async def keep_track(self) -> None:
         await self._recent.follow(self._sharded)
@@ -90,7 +89,7 @@ class Warming:
     def _other_pods(self) -> list[Member]:
         return [member for member in self._members.required if self._members.takes_requests(member.key)]
 
-    async def _answer(self, member: Member, frame: frames.WarmingCall, answer: Callable[[frames.Result], None]) -> None:
+    async def answer(self, member: Member, frame: frames.WarmingCall, answer: Callable[[frames.Result], None]) -> None:
         if frame["type"] == "recent":
             answer({"lookups": await self._recent.read()})
         else:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..vcl.quoting import one_word
 from .backtracking import ANY_LENGTH, longest_safe_subject
 from .model import CONTROL, Invalidation, Refusal
+from .words import one_word
 
 EVERYTHING = "obj.status != 0"
 MAX_BAN_BYTES = 16384

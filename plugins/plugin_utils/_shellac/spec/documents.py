@@ -7,7 +7,6 @@ before the input has been expanded.
 
 from __future__ import annotations
 
-import codecs
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,12 +24,6 @@ MAX_DEPTH = 64
 MAX_ALIASED_BYTES = 4 * 2**20
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TAG = "tag:yaml.org,2002:"
 _NODE_BYTES = 16  # what a node counts for beside its text, so that empty ones reach the limit too
 
@@ -56,14 +49,11 @@ class Document:
 def decode(content: bytes, source: str) -> str:
     if len(content) > MAX_BYTES:
         raise _refusal(source, 0, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and content[:2].count(0) == 1:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
     try:
-        text = content.decode(encoding)
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise _refusal(source, line, f"is not {encoding.upper()} text; save the file as UTF-8") from None
+        raise _refusal(source, line, f"is not {error.encoding.upper()} text; save the file as UTF-8") from None
     # Files that were joined with `cat` have a mark at the start of each part.
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 

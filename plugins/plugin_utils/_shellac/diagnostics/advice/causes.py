@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...vcl.presets.application import TRACKING_PARAMETERS
-from ...vcl.rules import GIVEN_A_TTL
+from ...vcl.rules import GIVEN_A_TTL, named_for
 from ...vcl.sessions import is_set_by_scripts, looks_like_a_session
 from ..reading import is_any
 from .fetches import HIDDEN, Fetch
@@ -90,7 +90,7 @@ def _of_the_request(fetch: Fetch, cookies: Counter[str], rules: Sequence[Mapping
         name = max(sessions or unknown or fetch.cookies, key=cookies.__getitem__)
         yield Cause("session" if sessions else "cookie", name)
     elif reason == "rule":
-        passing = (rule for rule in _matched(fetch, rules) if rule.get("pass"))
+        passing = (named_for(rule, fetch.cookies) for rule in _matched(fetch, rules) if rule.get("pass"))
         yield Cause("rule", next((rule.get("name") or rule["field"] for rule in passing), ""))
     elif reason == "identity":
         yield Cause("identity", fetch.identity)
