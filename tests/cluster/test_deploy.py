@@ -134,6 +134,30 @@ def test_a_canary_is_taken_back_when_its_varnish_crashes(cache, change):
     assert versions(cache) == ["2", "2"]
 
 
+def panicking(condition):
+    return {"snippets": {"header": "import vtc;", "vclRecv": f'if ({condition}) {{ vtc.panic("on purpose"); }}'}}
+
+
+@pytest.mark.parametrize("canary", [False, True])
+def test_a_config_that_crashes_varnish_at_once_is_never_published(cache, change, canary):
+    change(vcl=marking(2))
+    crashing = panicking('req.url == "/"') | {"canary": {"enabled": canary}}
+    assert "made varnishd crash" in change(vcl=crashing, may_fail=True).failure
+    change(vcl=marking(2))
+    assert versions(cache) == ["2", "2"]
+
+
+def test_a_config_that_crashes_one_pod_later_is_taken_from_all(cache, change):
+    change(vcl=marking(2))
+    change(vcl=(crashing := panicking('req.url == "/crash"')))
+    with pytest.raises(OSError):
+        http("GET", f"http://{cache.addresses()[0]}:8080/crash")
+    wait_until(lambda: "2" in versions(cache), "the pod's return", ignore=(OSError,))
+    assert "made varnishd crash" in wait_until(lambda: change(vcl=crashing, may_fail=True).failure, "the failure")
+    wait_until(lambda: versions(cache) == ["2", "2"], "the last good config", ignore=(OSError,))
+    change(vcl=marking(2))
+
+
 def test_the_token_is_rotated_with_no_dropped_request(cache, change):
     def answers(bearer):
         headers = {"Authorization": f"Bearer {bearer}"}

@@ -7,6 +7,7 @@ what should, so bursts coalesce and nothing needs an event of its own to be put 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import logging
 import time
@@ -15,7 +16,7 @@ from dataclasses import replace
 
 from _shellac.contracts.agent_status import VCLFailure
 from _shellac.contracts.config import Config
-from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl
+from _shellac.vcl import PodState, VCLError, explain_compile_error, render_vcl, supports_invalidation
 from _shellac.vcl.pools import build_pools, is_generated, switched_off
 
 from ..kube.sources import Sources
@@ -24,8 +25,9 @@ from ..tasks import until, woken
 from ..telemetry.metrics import Metrics
 from ..tls.haproxy import HAProxy
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
+from ..varnish.control import Control
 from .configs import Choice, Configs
-from .crashes import Crashes
+from .crashes import Crashes, Probation
 from .switchboard import Loaded, Switchboard, ready_addresses
 from .view import View
 
@@ -34,6 +36,8 @@ log = logging.getLogger(__name__)
 _CHECK_EVERY = 1.0
 _TIDY_AFTER = 30.0  # servers that are gone are off already; dropping them can wait
 _FIRST_PROBES = 3.0
+_FIRST_REQUESTS = 0.3
+_DYING = 3.0  # varnishd writes its report of a panic, and then its manager has to notice
 _DEFAULT_RETRY = {"maxAttempts": 3, "backoffBase": 1.0, "backoffMax": 30.0}
 
 
@@ -70,6 +74,8 @@ class Loader:
         self._on_active = on_active
         self._before_compile = before_compile
         self._crashes = crashes
+        self._probation = Probation()
+        self._panic = ""
         self._haproxy = haproxy
         self._wake = asyncio.Event()
         self._changed = True
@@ -102,7 +108,7 @@ class Loader:
                 await asyncio.sleep(0.05 if isinstance(error, VarnishUnreachable) else 1)
 
     async def push(self, config: Config, *, hold: float, dry_run: bool) -> Loaded:
-        """Raises VCLError or VarnishUnreachable, and then nothing has changed."""
+        """Raises VCLError or VarnishUnreachable, and then the pod keeps the config that it had, or returns to it."""
         async with self._lock:
             await self._check_varnishd()
             # A new ConfigMap or Secret, or the permission to read it, may be a moment behind.
@@ -115,15 +121,39 @@ class Loader:
                 await self._compile(loaded)
                 self.loaded_count = await self._admin.discard_unused()
                 return loaded
-            await self._run(choice)
+            self._probation.pardon(choice)
+            await self._try(choice)
             self._configs.push(config, hold)
             self.error = None
             self.notice()  # its ConfigMaps may have changed since the pusher read them
             assert self._switchboard.active
             return self._switchboard.active
 
+    async def _try(self, choice: Choice) -> None:
+        """Runs a config, and sees a first request through it, so that a crash is the answer to its push."""
+        is_new, patience = self.last_good not in (None, choice), _FIRST_REQUESTS
+        try:
+            await self._run(choice)
+            if is_new and supports_invalidation(choice.spec):
+                with contextlib.closing(Control(timeout=1)) as control:
+                    await control.ask("explain", {})
+        except VarnishUnreachable:
+            patience = _DYING
+            self.notice()
+        deadline = time.monotonic() + patience * is_new
+        while time.monotonic() < deadline and await self._admin.child_running():
+            await asyncio.sleep(0.05)
+        await self._check_varnishd()
+        self._probation.check(choice)
+        if not self._switchboard.active or self._switchboard.active.choice != choice:
+            raise VarnishUnreachable("varnishd has stopped answering")
+
     async def _check_varnishd(self) -> None:
-        if not await self._admin.child_running() or self._connection != self._admin.connections:
+        running = await self._admin.child_running()
+        if not running and (panic := await self._admin.take_panic()):
+            self._panic, self.last_good = panic, self._probation.fail(panic) or self.last_good
+            self.notice()
+        if not running or self._connection != self._admin.connections:
             self._switchboard.active, self._connection = None, self._admin.connections
             self._metrics.varnish_version(self._admin.banner)
 
@@ -164,6 +194,7 @@ class Loader:
             self._due = min(self._due, time.monotonic() + min(pause, retry["backoffMax"]))
 
     async def _run(self, choice: Choice) -> None:
+        self._probation.check(choice)
         active = self._switchboard.active
         if active and is_generated(choice.spec) and self._still_fits(active, choice):
             return
@@ -180,6 +211,7 @@ class Loader:
             start = not await self._admin.child_running()
             if loaded.pools is None and not start:
                 await self._await_probes(loaded)
+            self._probation.begin(self.last_good, choice)
             await self._switchboard.take_over(loaded, start=start)
         except CommandFailed as failure:  # such as a child that does not start, or a vcl_init that fails in it
             raise await asyncio.to_thread(explain_compile_error, loaded.rendered, str(failure)) from None
@@ -188,7 +220,8 @@ class Loader:
         self.last_good, self._untidy_since = choice, None
         self._on_active(loaded, start)
         if start and READY_FILE.exists():
-            self._crashes.note(await self._admin.take_panic())
+            self._crashes.note(self._panic)
+            self._panic = ""
         log.info("%s is active", loaded.name)
         self.loaded_count = await self._admin.discard_unused()
 

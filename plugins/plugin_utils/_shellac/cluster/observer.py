@@ -15,6 +15,7 @@ from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, R
 from ..objects import publication
 from ..spec import resource
 from . import status
+from ..vcl.errors import is_crash
 from .agents import Agents, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
@@ -78,6 +79,8 @@ def observe_status(
             run_after = _WHILE_CONVERGING if step.evict else 0
     warnings = pod_warnings(reader.api, live, pods) if live else {}
     seen = status.Observation(live, pods, answers, published.wanted_hash, rolling, bool(published.candidate), warnings)
+    if not hold and published.history and is_crash(seen.vcl_error(), published.wanted_hash):
+        run_after = _WHILE_CONVERGING  # The config has to be taken back.
     current = status.build_status(cache, seen, hold)
     if waiting:
         pending = {

@@ -12,6 +12,7 @@ from .lookups import Lookups
 
 GENERATED = "spec"
 MASK = "***"
+CRASHED = "this config made varnishd crash"
 
 _POSITION = re.compile(r"\('(?P<source>[^']*)' Line (?P<line>\d+) Pos \d+\)")
 _NOISE = re.compile(r"Could not delete|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
@@ -28,6 +29,11 @@ class VCLError(Exception):
 
     def failure(self) -> VCLFailure:
         return VCLFailure(field=self.field, line=self.line, cause=self.cause)
+
+
+def is_crash(failure: VCLFailure | None, config_hash: str) -> bool:
+    """Whether an agent has given this config up because varnishd crashed with it."""
+    return bool(failure and failure.get("hash", config_hash) == config_hash and failure["cause"].startswith(CRASHED))
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ def scalars(value: Any) -> Iterator[str]:
 def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
     if _KILLED.search(output):
-        cause = "the VCL compiler was killed, most likely for lack of memory; a VCL with many endpoints needs more"
+        cause = "the VCL compiler was killed, most likely for lack of memory; raise the limit, or make the VCL smaller"
         return VCLError("spec.resources.limits.memory", 0, cause)
     words: list[str] = []
     places: list[int] = []

@@ -42,6 +42,7 @@ class Canary:
     since: float = 0
     before: Mapping[str, Totals] = field(default_factory=dict)  # by pod, from just before the start
     failure: str = ""
+    crashed: bool = False  # the config made varnishd crash, canary or not
 
     @classmethod
     def read(cls, record: Mapping[str, Any]) -> Canary:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ...contracts.errors import ClusterError
 from ...contracts.reasons import FAILURES, Reason
+from ...vcl.errors import is_crash
 from ..agents import list_pods
 from ..applier import Applier
 from ..connection import Cluster
@@ -80,6 +81,8 @@ class Play:
         if observed.message not in ("", said):
             self.progress(f"{target}: {observed.message}")
         if not target.hold and (failure := observed.seen.vcl_error()):
+            if is_crash(failure, failure["hash"]):
+                self._pass(target)  # It publishes the last good config again.
             target.failure = str(target.locate(failure))
         elif time_is_up:
             target.failure = f"not ready after {seconds:g} s: {observed.message}"

@@ -9,6 +9,7 @@ from typing import Any
 from ...contracts.agent_status import AgentStatus, VCLFailure
 from ...contracts.config import Config
 from ...objects.publication import Publication
+from ...vcl.errors import is_crash
 from ..pods import Pod
 
 
@@ -23,8 +24,8 @@ class Trial:
 
     @property
     def refuses(self) -> bool:
-        """A failure on a pod that is due to be replaced says nothing about its successor."""
-        return self.conclusive and self.failure is not None
+        """A failure on a pod that is due to be replaced says nothing about its successor, but a crash is not risked."""
+        return (self.conclusive and self.failure is not None) or is_crash(self.failure, self.hash)
 
 
 def what_to_publish(published: Publication, config: Config, trial: Trial, has_old_pods: bool = False) -> Publication:

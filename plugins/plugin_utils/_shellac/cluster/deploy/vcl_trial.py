@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import time
 
-from ...contracts.agent_status import vcl_problem
+from ...contracts.agent_status import VCLFailure, vcl_problem
 from ...contracts.config import Config
 from ...contracts.errors import ClusterError
 from ...contracts.reasons import Hold, Reason
+from ...objects.publication import Publication
+from ...vcl.errors import is_crash
 from ..agents import AgentError
 from ..applier import key_of
 from .canary import Canary, CanaryState, Verdict, totals
@@ -34,7 +36,9 @@ def try_vcl(deployment: Deployment) -> None:
     deployment.to_publish = published
     if Canary.read(deployment.state.canary).hash not in ("", config["hash"]) and not deployment.only_try:
         _end_canary(deployment)
-    if published.active == config and not deployment.config_maps.unwritten_values:
+    if crash := _crash(deployment):
+        _take_back(deployment, crash)
+    elif published.active == config and not deployment.config_maps.unwritten_values:
         deployment.to_publish = published.with_active(config)
     elif published.candidate == config:
         answers = deployment.agents.statuses(deployment.pods)
@@ -55,6 +59,36 @@ def push(deployment: Deployment) -> None:
         applier.before_write()
         current = [pod for pod in deployment.pods if pod.ready and pod.has_runtime_of(deployment.stateful_set)]
         deployment.agents.on_each(current, lambda pod: deployment.agents.load(pod, config))
+
+
+def _crash(deployment: Deployment) -> str:
+    """What there is to say if the config has made varnishd crash. A person who runs it again means it."""
+    config, record = deployment.config, Canary.read(deployment.state.canary)
+    if record.crashed and record.hash == config["hash"]:
+        return record.failure if deployment.applier.owner else ""
+    has_run = config["hash"] in (record.hash, deployment.published.wanted_hash)
+    answers = deployment.agents.statuses(deployment.pods) if has_run and deployment.has_agents else {}
+    for vcl in (answer["vcl"] for answer in answers.values()):
+        if vcl["error"] and vcl["hash"] != config["hash"] and is_crash(vcl["error"], config["hash"]):
+            return _said(deployment, vcl["error"])
+    return ""
+
+
+def _take_back(deployment: Deployment, crash: str) -> None:
+    """Pods that have crashed are back on the config before. This is for the others, and for new ones."""
+    published, config = deployment.published, deployment.config
+    if not deployment.only_try:
+        _end_canary(deployment)
+    if published.active == config and published.history:
+        deployment.to_publish = Publication(history=published.history[1:]).with_active(published.history[0])
+    elif published.active and published.candidate == config:
+        deployment.to_publish = published.with_active(published.active)
+    deployment.state.canary = Canary(config["hash"], failure=crash, crashed=True).record()
+    deployment.hold = Hold(Reason.VCL_REFUSED, crash)
+
+
+def _said(deployment: Deployment, failure: VCLFailure) -> str:
+    return str(deployment.cache.in_own_terms(vcl_problem(failure)))
 
 
 def _try_with_canary(deployment: Deployment) -> None:
@@ -107,7 +141,9 @@ def _conclude(deployment: Deployment, trial: Trial) -> None:
     has_old_pods = not all(pod.has_runtime_of(deployment.stateful_set) for pod in deployment.pods)
     deployment.to_publish = what_to_publish(deployment.published, deployment.config, trial, has_old_pods)
     if trial.refuses and trial.failure:
-        deployment.hold = Hold(Reason.VCL_REFUSED, str(deployment.cache.in_own_terms(vcl_problem(trial.failure))))
+        deployment.hold = Hold(Reason.VCL_REFUSED, _said(deployment, trial.failure))
+        if is_crash(trial.failure, trial.hash):
+            _take_back(deployment, deployment.hold.message)
 
 
 def _earlier_trial(deployment: Deployment) -> Trial | None:

@@ -1,0 +1,45 @@
+"""A pod whose varnishd crashes with a new config returns to the one before by itself."""
+
+import pytest
+
+from tests.support.pods import PodCache
+
+
+def spec_for(site, crashes_at=None):
+    snippets = {"header": "import vtc;", "vclRecv": f'if (req.url == "{crashes_at}") {{ vtc.panic("on purpose"); }}'}
+    return {"backends": [site.backend()], "vcl": {"snippets": snippets} if crashes_at else {}}
+
+
+@pytest.fixture
+def cache(kube, module_namespace, site):
+    with PodCache(kube, module_namespace, spec_for(site)) as running:
+        yield running
+
+
+def test_a_published_config_is_given_up_and_a_push_tries_it_again(cache, site):
+    pod, good = cache.pods[0], cache.config(spec_for(site))
+    bad = cache.update(spec_for(site, "/crash"))
+    for crashes in (1, 2):
+        with pytest.raises(OSError):
+            pod.get("/crash")
+        pod.wait_for(lambda status: status["vcl"]["hash"] == good["hash"] and status["vcl"]["error"], "the return")
+        status = pod.status()
+        assert status["vcl"]["error"]["hash"] == bad["hash"] and "made varnishd crash" in status["vcl"]["error"]["cause"]
+        assert status["crashes"]["count"] == crashes and "panicked" in status["crashes"]["recentCause"]
+        assert pod.get("/crash").status == 200
+        assert pod.api("PUT", "/v1/config", bad).status == 200
+
+
+def test_a_push_that_crashes_at_once_is_refused(cache, site):
+    pod, good = cache.pods[0], cache.config(spec_for(site))
+    answer = pod.api("PUT", "/v1/config", cache.config(spec_for(site, "/")))
+    assert answer.status == 422 and "made varnishd crash" in answer.json()["cause"]
+    pod.wait_for(lambda status: status["vcl"]["hash"] == good["hash"] and status["ready"], "the return")
+    assert pod.get("/").status == 200
+
+
+def test_a_thousand_rules_are_no_such_config(cache, site):
+    rules = [{"match": {"pathPrefix": f"/old/{n}/"}, "redirect": {"path": f"/new/{n}"}} for n in range(1000)]
+    answer = cache.pods[0].api("PUT", "/v1/config", cache.config(spec_for(site) | {"rules": rules}))
+    assert answer.status == 200, answer.text
+    assert cache.get("/old/999/").headers["Location"] == "/new/999"
