@@ -178,17 +178,26 @@ class Rule:
         return math.ceil(float(self.given["rateLimit"]["per"]) / int(self.given["rateLimit"]["requests"]))
 
     @property
-    def redirect_target(self) -> str:
-        """An expression for the new path and query. A browser would take a second slash for the start of a host."""
-        redirect, target = self.given["redirect"], "req.url"
+    def answers(self) -> bool:
+        return bool(self.get("deny") or self.get("redirect"))
+
+    def reply(self, mark: str) -> str:
+        """An expression for shellac.reply, which rules.vcl.j2 describes."""
+        if not (redirect := self.get("redirect")):
+            return f'"{mark} {self.get("deny")}"'
+        start = f"{mark} {redirect['status']} "
+        if "host" in redirect or "scheme" in redirect:
+            own_host = '" + regsub(req.http.Host, ":[0-9]*$", "") + "'
+            start += f"{redirect.get('scheme', '')}://{redirect.get('host', own_host)}"
+        # A browser would take a second slash for the start of a host.
         if path := redirect.get("path"):
-            before, mark, fragment = quote(path, _IN_URLS).partition("#")
-            query = "" if "?" in before else ' + regsub(req.url, "^[^?]*", "")'
-            return f'"/{before.lstrip("/")}"{query}' + (f' + "#{fragment}"' if mark else "")
+            before, hash_sign, fragment = quote(path, _IN_URLS).lstrip("/").partition("#")
+            return f'"{start}/{before}{"" if "?" in before else " "}{hash_sign}{fragment}"'
+        target = "req.url"
         if prefix := redirect.get("pathPrefix"):
             old = matching.spelt_any_way(unquote_to_bytes(self.given["match"]["pathPrefix"]))
             target = f'"{quote(prefix, _IN_URLS)}" + regsub(req.url, {pattern(f"^(?:/*{old}|[^?]*)")}, "")'
-        return rf'regsub({target}, "^[/\\]+", "/")'
+        return rf'"{start}" + regsub({target}, "^[/\\]+", "/")'
 
 
 def by_request(rules: Sequence[Rule], has_plone_site: bool = False) -> Sequence[Group]:
