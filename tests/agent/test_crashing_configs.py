@@ -24,7 +24,9 @@ def test_a_published_config_is_given_up_and_a_push_tries_it_again(cache, site):
             pod.get("/crash")
         pod.wait_for(lambda status: status["vcl"]["hash"] == good["hash"] and status["vcl"]["error"], "the return")
         status = pod.status()
-        assert status["vcl"]["error"]["hash"] == bad["hash"] and "made varnishd crash" in status["vcl"]["error"]["cause"]
+        assert (
+            status["vcl"]["error"]["hash"] == bad["hash"] and "made varnishd crash" in status["vcl"]["error"]["cause"]
+        )
         assert status["crashes"]["count"] == crashes and "panicked" in status["crashes"]["recentCause"]
         assert pod.get("/crash").status == 200
         assert pod.api("PUT", "/v1/config", bad).status == 200

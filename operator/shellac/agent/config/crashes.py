@@ -36,8 +36,10 @@ class Probation:
         self._blamed: tuple[Choice, str] | None = None
 
     def begin(self, old: Choice | None, new: Choice) -> None:
-        """Other endpoints or certificates make no config new."""
-        if old and not _are_alike(old, new):
+        """Other endpoints or certificates make no config new, and neither does a step back."""
+        if self._change and _are_alike(self._change[0], new):
+            self._change = None
+        elif old and not _are_alike(old, new):
             self._change, self._until = (old, new), self._clock() + _PROBATION_SECONDS
 
     def fail(self, panic: str) -> Choice | None:

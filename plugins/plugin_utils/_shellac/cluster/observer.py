@@ -14,8 +14,8 @@ from ..contracts import errors, names
 from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..objects import publication
 from ..spec import resource
-from . import status
 from ..vcl.errors import is_crash
+from . import status
 from .agents import Agents, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
