@@ -148,7 +148,8 @@ class Loader:
         if not self._switchboard.active or self._switchboard.active.choice != choice:
             raise VarnishUnreachable("varnishd has stopped answering")
 
-    async def _check_varnishd(self) -> None:
+    async def _check_varnishd(self) -> bool:
+        """Whether its child runs."""
         running = await self._admin.child_running()
         if not running and (panic := await self._admin.take_panic()):
             self._panic, self.last_good = panic, self._probation.fail(panic) or self.last_good
@@ -156,6 +157,7 @@ class Loader:
         if not running or self._connection != self._admin.connections:
             self._switchboard.active, self._connection = None, self._admin.connections
             self._metrics.varnish_version(self._admin.banner)
+        return running
 
     async def _converge(self) -> None:
         await self._check_varnishd()
@@ -208,7 +210,8 @@ class Loader:
         try:
             await self._compile(loaded)
             await self._haproxy.configure(choice.certificates)
-            start = not await self._admin.child_running()
+            start = not await self._check_varnishd()
+            self._probation.check(choice)  # varnishd may have been dying of it all the while
             if loaded.pools is None and not start:
                 await self._await_probes(loaded)
             self._probation.begin(self.last_good, choice)

@@ -15,6 +15,7 @@ from typing import Any
 from .quoting import pattern
 
 _WIDTH = 10
+_ATOM = re.compile(r"\\x..|\\.|\.\+|.")
 _LONGEST_GUARD = 6000  # characters; PCRE compiles a pattern to at most 64 KB
 # These mean something else in a larger pattern, or multiply its size.
 _STANDS_ALONE = re.compile(r"\\[1-9gkQ]|\(\*|\(\?(?![:=!]|<[=!]|i[:)])|\)\{")
@@ -22,10 +23,11 @@ _STANDS_ALONE = re.compile(r"\\[1-9gkQ]|\(\*|\(\?(?![:=!]|<[=!]|i[:)])|\)\{")
 
 @dataclass(frozen=True)
 class Clue:
-    """A rule can only apply if `regex` matches. `test` is the condition for that, with `{0}` for the pattern."""
+    """A rule can only apply if one of `regexes` matches. `test` is that condition, with `{0}` for the pattern."""
 
     test: str
-    regex: str
+    regexes: tuple[str, ...]
+    frame: str = ""  # If they are plain text and wildcards, this is the pattern around them, with `{}` for them.
 
 
 @dataclass(frozen=True)
@@ -36,20 +38,36 @@ class Group:
 
     @property
     def guard(self) -> str:
-        if sum(len(clue.regex) + 5 for clue in self.clues) > _LONGEST_GUARD:
-            return ""
         # PCRE tries a pattern at the start alone only if each alternative is anchored.
-        kinds: dict[tuple[str, bool], list[str]] = {}
+        kinds: dict[tuple[str, str, bool], list[str]] = {}
         for clue in self.clues:
-            kinds.setdefault((clue.test, clue.regex.removeprefix("(?i)").startswith("^")), []).append(clue.regex)
-        either = ((test, "|".join(f"(?:{regex})" for regex in regexes)) for (test, _), regexes in kinds.items())
-        return " || ".join(test.format(pattern(regex)) for test, regex in either)
+            kinds.setdefault((clue.test, clue.frame, clue.regexes[0].startswith("^")), []).extend(clue.regexes)
+        tests = []
+        for (test, frame, _), regexes in kinds.items():
+            if frame:
+                either = frame.format(_factored(sorted({tuple(_ATOM.findall(regex)) for regex in regexes})))
+            else:
+                either = "|".join(f"(?:{regex})" for regex in regexes)
+            if len(either) > _LONGEST_GUARD:
+                return ""
+            tests.append(test.format(pattern(either)))
+        return " || ".join(tests)
+
+
+def _factored(texts: Sequence[tuple[str, ...]], depth: int = 8) -> str:
+    """A pattern for any of these sorted texts, in which PCRE reads a start that they share only once."""
+    shared = len([*itertools.takewhile(lambda pair: pair[0] == pair[1], zip(texts[0], texts[-1], strict=False))])
+    start, rests = "".join(texts[0][:shared]), [text[shared:] for text in texts]
+    if len(texts) == 1:
+        return start
+    branches = itertools.groupby(rests, lambda rest: rest[:1] if depth else rest)
+    return f"{start}(?:{'|'.join(_factored([*branch], depth - 1) for _, branch in branches)})"
 
 
 def grouped(items: Sequence[Any], clues: Sequence[Clue | None]) -> Sequence[Group]:
     """The order stays. A short list is left as it is."""
     leaves = [
-        Group((), [clue] if clue and not _STANDS_ALONE.search(clue.regex) else [], item)
+        Group((), [clue] if clue and (clue.frame or not _STANDS_ALONE.search(clue.regexes[0])) else [], item)
         for item, clue in zip(items, clues, strict=True)
     ]
     if len(leaves) <= _WIDTH:

@@ -16,6 +16,7 @@ COOKIE_NAME = "[^=;]*"
 PARAMETER_NAME = "[^=&]*"
 IS_HTTPS = pattern(r"(?i)^\s*(?:https|wss)\s*(?:,|$)")  # for X-Forwarded-Proto, whose first entry is the client's
 
+_HOST = r"(?i)^{}\.?(?::[0-9]*)?$"
 # Whatever else a rule matches on can differ between two requests for one page.
 _IN_EVERY_KEY = ("host", "pathPrefix", "pathRegex", "scheme", "contentType", "statuses")
 _OF_THE_VISITOR = ("header", "cookie", "clientAddresses")
@@ -49,11 +50,11 @@ def clues(match: Mapping[str, Any], other_paths: Sequence[str] = ()) -> Iterator
     """Only the host and the path give any, since no rule changes these."""
     others = "".join(f" || {path} && {path} ~ {{0}}" for path in other_paths)
     if prefix := match.get("pathPrefix"):
-        yield Clue(_STARTS + others, _prefix_regex(prefix))
+        yield Clue(_STARTS + others, _spellings(prefix), "^{}")
     if regex := match.get("pathRegex"):
-        yield Clue(_FITS + others, regex)
+        yield Clue(_FITS + others, (regex,))
     if host := match.get("host"):
-        yield Clue("req.http.Host ~ {0}", _host_regex(host))
+        yield Clue("req.http.Host ~ {0}", (_host_regex(host),), _HOST)
 
 
 def conditions_of(rules: Iterable[Mapping[str, Any]], *fields: str) -> list[Any]:
@@ -107,18 +108,18 @@ def _literal(text: bytes) -> str:
 
 
 def _host_regex(host: str) -> str:
-    return rf"(?i)^{names([host], '.+')}\.?(?::[0-9]*)?$"
+    return ".+".join(map(re.escape, host.split("*")))
 
 
-def _prefix_regex(prefix: str) -> str:
+def _spellings(prefix: str) -> tuple[str, ...]:
     plain = re.sub(b"/+", b"/", unquote_to_bytes(prefix))
-    return f"^(?:{'|'.join(map(_literal, dict.fromkeys([prefix.encode(), plain])))})"
+    return tuple(map(_literal, dict.fromkeys([prefix.encode(), plain])))
 
 
 def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iterator[str]:
     """`path` stands in for the request's."""
     if host := match.get("host"):
-        yield f"req.http.Host ~ {pattern(_host_regex(host))}"
+        yield f"req.http.Host ~ {pattern(_HOST.format(_host_regex(host)))}"
     if methods := match.get("methods"):
         yield "(" + " || ".join(f'req.method == "{method}"' for method in methods) + ")"
     if scheme := match.get("scheme"):
@@ -130,7 +131,7 @@ def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iter
         starts = fits = _SURELY_FITS.replace(PATH, path) if is_exception else f"{path} ~ {{0}}"
     if prefix := match.get("pathPrefix"):
         starts = f"!{ODD_PATH} && req.url ~ {{0}}" if is_exception and "?" in prefix else starts
-        yield starts.format(pattern(_prefix_regex(prefix)))
+        yield starts.format(pattern(f"^(?:{'|'.join(_spellings(prefix))})"))
     if regex := match.get("pathRegex"):
         yield fits.format(pattern(regex))
     if header := match.get("header"):

@@ -75,7 +75,7 @@ def _removal(cookie: str) -> str:
 
 
 def _clue_of_mark(mark: object) -> Clue:
-    return Clue(f"{_MARKS} ~ {{0}}", f"/{mark}/")
+    return Clue(f"{_MARKS} ~ {{0}}", (str(mark),), "/{}/")
 
 
 class Rule:
