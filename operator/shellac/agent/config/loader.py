@@ -119,7 +119,7 @@ class Loader:
             if dry_run:
                 loaded = await self._render(choice)
                 await self._compile(loaded)
-                self.loaded_count = await self._admin.discard_unused()
+                await self._discard_unused()
                 return loaded
             self._probation.pardon(choice)
             await self._try(choice)
@@ -226,7 +226,11 @@ class Loader:
             self._crashes.note(self._panic)
             self._panic = ""
         log.info("%s is active", loaded.name)
-        self.loaded_count = await self._admin.discard_unused()
+        await self._discard_unused()
+
+    async def _discard_unused(self) -> None:
+        with contextlib.suppress(ValueError):  # A varnishd that is crashing gives no list.
+            self.loaded_count = await self._admin.discard_unused()
 
     def _still_fits(self, active: Loaded, choice: Choice) -> bool:
         same_state = replace(active.state, vcl_name=PodState.vcl_name, sick=frozenset()) == self._pod_state()
