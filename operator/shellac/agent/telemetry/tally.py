@@ -9,6 +9,7 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from _shellac.contracts import outcomes
@@ -18,15 +19,26 @@ log = logging.getLogger(__name__)
 # Under load nearly all lines are alike, so they are counted before any is looked at.
 _LINE = re.compile(rf" {outcomes.LOG_PREFIX}(?!record |mark )(.*)")
 _FAILURE = re.compile(
-    rf"(?m)^ *(\d+) (?:VCL_Log +b {outcomes.LOG_PREFIX}(failed)$|FetchError +b "
+    rf"(?m)^ *(\d+) (?:VCL_Log +b {outcomes.LOG_PREFIX}(failed) \d$|FetchError +b "
     r"(?:backend (?!shellac_)\S+ (busy)|(Could not get storage)|"
     r"(.*insufficient bytes|chunked |eof socket|.*[Gg]u?n?zip)))"
 )
+_HELD = re.compile(rf"(?m)^ *(\d+) VCL_Log +b {outcomes.LOG_PREFIX}failed 1$")
 _CAUSES = ("no_response", "shed", "no_storage", "broken_off")  # one for each group above
 # These are varnishlog's own words. It abandons the log when the process that has the counters ends.
 _OVERRUN, _ABANDONED = "Log overrun\n", re.compile(rf"(?m)Log abandoned \(\w+\)$|^{outcomes.LOG_STARTS}$")
 _STATUS_CLASSES = {name[0]: name for name in outcomes.STATUS_CLASSES}
 _MOST_NAMES = 100  # of headers, which clients choose
+
+
+def _failures(text: str) -> Iterator[str]:
+    """A fetch that fails may say so several times, and its first line has the cause.
+
+    A body that was held and found no room is no failure, since it is then passed whole.
+    """
+    causes = {found[1]: _CAUSES[(found.lastindex or 0) - 2] for found in reversed(list(_FAILURE.finditer(text)))}
+    held = set(_HELD.findall(text))
+    return (cause for fetch, cause in causes.items() if not (cause == "no_storage" and fetch in held))
 
 
 class Tally:
@@ -47,14 +59,11 @@ class Tally:
                 self.sums.clear()
         events = self.sums["events"]
         events["overruns"] += text.count(_OVERRUN)
-        lines = Counter(_LINE.findall(text))
-        for line, count in lines.items():
+        for line, count in Counter(_LINE.findall(text)).items():
             with contextlib.suppress(ValueError):  # varnishlog's own words can stand in the middle of a line.
                 self._count(line, count)
-        if "failed" in lines or "FetchError" in text:
-            # A fetch that fails may say so several times, and its first line has the cause.
-            causes = {found[1]: found.lastindex or 0 for found in reversed(list(_FAILURE.finditer(text)))}
-            self.sums["failures"].update(_CAUSES[group - 2] for group in causes.values())
+        if "failed " in text or "FetchError" in text:
+            self.sums["failures"].update(_failures(text))
         if len(names := self.sums["identities"]) > _MOST_NAMES:
             self.sums["identities"] = Counter(dict(names.most_common(_MOST_NAMES // 2)))
         with contextlib.suppress(OSError):  # It is written in place, since a rename can wait for the disk.
