@@ -27,7 +27,7 @@ SITE_PATHS = ('var.get("shellac.site_path")', 'var.get("shellac.api_path")')
 # Origins differ in how they read a path. A match holds if any reading fits, an exception only if it is sure to.
 _STARTS = f"req.url ~ {{0}} || {ODD_PATH} && {PATH} ~ {{0}}"
 _FITS = f"{PATH} ~ {{0}} || {ODD_PATH} && {ODD_PATH} ~ {{0}}"
-_SURELY_FITS = f"!{CLIMBS} && {PATH} ~ {{0}}"
+_SURELY_FITS = f"{PATH} ~ {{0}} && !{CLIMBS}"
 
 
 def request_condition(rule: Mapping[str, Any], other_paths: Sequence[str] = ()) -> str:
@@ -95,7 +95,7 @@ def has_cookie(wildcards: Sequence[str]) -> str:
     needed = (word for word in words if not any(other != word and other in word for other in words))
     searches = " || ".join(f"std.strstr(req.http.Cookie, {verbatim(word)})" for word in needed)
     regex = rf"(?:^|;)\s*{names(wildcards, COOKIE_NAME)}\s*(?:[=;]|$)"
-    return f"({searches}) && req.http.Cookie ~ {pattern(regex)}"
+    return f"{f'({searches})' if ' || ' in searches else searches} && req.http.Cookie ~ {pattern(regex)}"
 
 
 def spelt_any_way(text: bytes) -> str:

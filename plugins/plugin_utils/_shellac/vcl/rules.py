@@ -214,7 +214,7 @@ def by_request(rules: Sequence[Rule], has_plone_site: bool = False) -> Sequence[
 
 def by_mark(rules: Sequence[Rule]) -> Sequence[Group]:
     """Groups whose guards go by the rules that have matched."""
-    return grouped(rules, [_clue_of_mark(rule.number) for rule in rules])
+    return grouped(rules, [_clue_of_mark(rule.number) if rule.condition else None for rule in rules])
 
 
 def keyed_cookies(rules: Sequence[Rule], for_sites: str) -> list[Rule]:
@@ -224,7 +224,14 @@ def keyed_cookies(rules: Sequence[Rule], for_sites: str) -> list[Rule]:
 def rules_context(rules: Sequence[Rule], spec: Mapping[str, Any], snippets: str) -> dict[str, Any]:
     """What only rules.vcl.j2 needs."""
     sites = [preset for preset in spec["presets"] if preset.application.zope_path]
+    # Every request has these rules of spec.preset, unless it is for a static file.
+    for_pages = [
+        rule for rule in rules if rule.field == "spec.preset" and rule.get("unless") and not rule.get("within")
+    ]
+    changes_cookies = any(rule.dropped_cookies or rule.get("requestHeaders") for rule in rules)
+    for_pages = [rule for rule in for_pages if rule.passes or not changes_cookies]
     return {
+        "page_rules": for_pages,
         "by_request": by_request,
         "by_mark": by_mark,
         "plone_sites": sites if any(rule.other_paths(has_plone_site=True) for rule in rules) else [],

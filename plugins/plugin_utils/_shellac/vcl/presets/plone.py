@@ -83,8 +83,8 @@ APPLICATION = Application(
     # Plone's login, Volto's login, Zope's session, a message for the next page, and the clipboard.
     session_cookies=("__ac*", "auth_token", "_ZopeId", "statusmessages", "__cp"),
     private_paths=(
-        r"/(?:@@|@)?(?:login|login_form|login-help|failsafe_login|require_login|logout|logged_out|register"
-        r"|passwordreset|mail_password_form|acl_users|manage|manage_\w+|authenticator)(?:/|$)"
+        r"/@?@?(?:login(?:_form|-help)?|(?:failsafe|require)_login|log(?:ged_)?out|register"
+        r"|passwordreset|mail_password_form|acl_users|manage(?:_\w+)?|authenticator)(?:/|$)"
     ),
     # Files and images are content, which can be private. These are the theme's, the add-ons' and Volto's.
     static_paths=r"/\+\+(?:resource|plone|theme|webresource|unique)\+\+[^@]*\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|woff2?|ttf)$"
