@@ -2,7 +2,9 @@
 
 import os
 import signal
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,8 @@ from tests.support.waiting import wait_until
 
 @pytest.fixture(scope="module")
 def cache(kube, module_namespace, site):
-    spec = {"backends": [site.backend()], "varnishParameters": {"vsl_space": "1M"}}
+    backend = site.backend() | {"connectionParameters": {"maxConnections": 1}}
+    spec = {"backends": [backend], "varnishParameters": {"vsl_space": "1M"}}
     with PodCache(kube, module_namespace, spec) as running:
         yield running
 
@@ -43,6 +46,29 @@ def test_a_fetch_that_fails_is_counted_once_with_its_cause(cache, site, answer, 
     pod.run("sh", "-c", "curl -s -d a http://127.0.0.1:8080/broken; true")
     assert wait_until(lambda: failed() - before) == {cause: 1}
     assert pod.metric("vinyl_fetch_failures_total", cause=cause) == before[cause] + 1
+
+
+def test_a_canary_sees_each_5xx(cache, site):
+    def errors():
+        found = cache.pods[0].api("GET", "/v1/status?counters=true").json()["errors"]
+        return Counter(requests=found["requests"], failed=found["failed"])
+
+    site.pages["/error"], before = Page(status=500), errors()
+    assert [cache.pods[0].get(path, method="POST").status for path in ("/error", "/fine")] == [500, 200]
+    wait_until(lambda: errors() - before == {"requests": 2, "failed": 1}, "the counts", 10)
+
+
+def test_a_fetch_that_varnishs_own_queue_refuses_is_shed(cache, site):
+    pod, hold = cache.pods[0], threading.Event()
+    site.pages["/held"], before = Page(hold=hold), totals(cache)
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(pod.get, "/held", method="POST", timeout=60) for _ in range(2)]
+        try:
+            wait_until(lambda: pod.metric("vinyl_fetches_shed_total") == 1, "the refusal", 30)
+        finally:
+            hold.set()
+    assert sorted(call.result().status for call in calls) == [200, 503]
+    is_counted(cache, before + Counter({"pass": 2}))
 
 
 def test_counts_outlast_the_agent_and_include_what_came_while_none_ran(cache):

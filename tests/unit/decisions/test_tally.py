@@ -1,4 +1,7 @@
+from collections import Counter
+
 import pytest
+from _shellac.cluster.operations.inspection import _failing_bodies
 from shellac.agent.telemetry.tally import Tally
 
 
@@ -32,3 +35,16 @@ def test_clients_cannot_fill_the_memory_with_names_of_headers(tmp_path):
     kept = Tally(tmp_path / "tally").sums
     assert len(kept["identities"]) <= 100 and kept["identities"]["X-Api-Key"] == 5
     assert kept["requests"] == {"pass 2xx": 1005}
+
+
+@pytest.mark.parametrize(
+    ("failed", "misses", "is_a_problem"),
+    [
+        ({"broken_off": 5, "no_storage": 5}, 100, True),
+        ({"broken_off": 9}, 9, False),
+        ({"broken_off": 10}, 2000, False),
+        ({"no_response": 100}, 100, False),
+    ],
+)
+def test_status_calls_many_failed_bodies_a_problem(failed, misses, is_a_problem):
+    assert bool(_failing_bodies(Counter(failed), Counter(miss=misses, hit=100_000))) == is_a_problem
