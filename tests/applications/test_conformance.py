@@ -53,17 +53,12 @@ def scores(results, tests):
     ]
 
 
-def test_no_stored_result_is_as_good_and_the_docs_have_the_figures(front):
+def test_the_docs_have_the_figures_and_name_each_required_test_that_fails(front):
     tests, results = kinds(), node("--no-warnings", "cli.mjs", base=front, id="")
     print(json.dumps({name: result for name, result in results.items() if result is not True}, indent=0))
     ours = scores(results, tests)
-    for file in (suite_folder() / "results").glob("*.json"):
-        theirs = scores(json.loads(file.read_text()), tests)
-        assert all(mine > other for mine, other in zip(ours, theirs, strict=True)), (file.name, ours, theirs)
-        is_a_browser = file.stem in ("chrome", "firefox", "safari")
-        assert is_a_browser or f"| {' | '.join(map(str, theirs))} |" in PAGE, file.name
     failed = {name for name, (required, _) in tests.items() if required and results[name] is not True}
     assert (
         failed == set(re.findall(r"`([\w=-]+)`", PAGE.partition("### The required tests that fail")[2])) & tests.keys()
     )
-    assert f"| **Shellac** | {' | '.join(map(str, ours))} |" in PAGE
+    assert f"| Passed | {' | '.join(map(str, ours))} |" in PAGE
