@@ -32,7 +32,7 @@ from .methods import method_pattern
 from .outages import outage_context
 from .parts import with_parts
 from .pools import has_ring, is_generated
-from .weaving import woven
+from .weaving import hoisted, woven
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
 
@@ -229,10 +229,12 @@ def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
 
 
 def _snippet(context: Mapping[str, Any], hook: str, indent: int = 4) -> str:
-    result = ""
+    header = "".join(code for _, code in context["snippets"].get("header", ()))
+    result = "".join(f"    call {name};\n" for caller, name in hoisted(header)[1] if caller == hook)
     for field, code in context["snippets"].get(hook, ()):
         code = with_reads_of_copies(code, _hidden(context))[0]
         code = woven(code, re.sub("[A-Z]", r"_\g<0>", hook).lower(), has_stale=True)
+        code = hoisted(code)[0] if hook == "header" else code
         if context["ring"] and hook.startswith("vclBackend"):
             # On the owner of an object the connection is another pod's.
             code = quoting.replace_word(code, "client.ip", 'var.get_ip("shellac.client")')

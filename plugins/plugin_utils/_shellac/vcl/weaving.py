@@ -7,6 +7,7 @@ import re
 from . import quoting
 
 _RESTARTS = '(req.restarts - var.get_int("shellac.own_restarts"))'
+_HOOKS = re.compile("vcl_(?:recv|hash|hit|miss|pass|pipe|deliver|synth|backend_(?:fetch|response|error))")
 _PLACES = re.compile(r"\bsub\s+(?P<subroutine>[\w.-]+)\s*\{|\breturn\s*\(\s*(?P<action>\w+)")
 
 
@@ -28,3 +29,19 @@ def woven(code: str, subroutine: str = "", *, has_stale: bool) -> str:
             pieces += [code[position : place.start()], f"call {call}; "]
             position = place.start()
     return quoting.replace_word("".join(pieces) + code[position:], "req.restarts", _RESTARTS)
+
+
+def hoisted(header: str) -> tuple[str, list[tuple[str, str]]]:
+    """The snippet `header` stands ahead of Varnish's subroutines, but must not run ahead of Shellac's part of them.
+
+    So those that it defines get other names. Also returns the hook that has to call each.
+    """
+    calls: list[tuple[str, str]] = []
+
+    def renamed(previous: str, word: str) -> str:
+        if previous != "sub" or not _HOOKS.fullmatch(word):
+            return word
+        calls.append((re.sub("_(.)", lambda match: match[1].upper(), word), f"shellac_header_{len(calls)}"))
+        return calls[-1][1]
+
+    return quoting.map_words(header, renamed), calls
