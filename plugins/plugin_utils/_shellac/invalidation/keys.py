@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from ..vcl.quoting import one_word
 from .model import safe_url
+from .words import one_word
 
 EVERY_OBJECT = "shellac:all"
 URL, QUERIES, HASH, PART = "u:", "q:", "h:", "shellac:part:"

@@ -6,6 +6,8 @@ import base64
 import re
 from collections.abc import Callable, Iterable
 
+from ..invalidation.words import one_word
+
 # Comments and strings, then the words between them.
 _TOKEN = re.compile(r'#[^\n]*|//[^\n]*|/\*.*?\*/|""".*?"""|\{".*?"\}|"[^"\n]*"|(?P<word>[A-Za-z_][\w.-]*)', re.DOTALL)
 
@@ -22,15 +24,6 @@ def verbatim(value: str) -> str:
 
 def blob(text: str) -> str:
     return f":{base64.b64encode(text.encode()).decode()}:"
-
-
-def one_word(regex: str) -> str:
-    """The same regular expression with no quote and no white space."""
-
-    def spelled(match: re.Match[str]) -> str:
-        return match[0] if match["kept"] else f"\\x{ord(match[0][-1]):02x}"
-
-    return re.sub(r'\\?["\x00-\x20\x7f]|(?P<kept>\\.)', spelled, regex)
 
 
 def pattern(regex: str) -> str:
