@@ -14,8 +14,10 @@ from _shellac.spec.parameters import OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error
 from _shellac.vcl.quoting import without_comments
 
-# Debian 12 and Ubuntu 24.04 have Varnish 7.1, which cannot wait for a connection, nor unset a timeout after a hop.
-_QUEUE_ATTRIBUTE = re.compile(r"(?<![\w-])(?:\.wait_(?:limit|timeout)\s*=[^;]*|unset bereq\.\w+_timeout);")
+# Debian 12 and Ubuntu 24.04 have Varnish 7.1, which cannot wait for a connection, unset a timeout or pace a fetch.
+_QUEUE_ATTRIBUTE = re.compile(
+    r"(?<![\w-])(?:\.wait_(?:limit|timeout)\s*=[^;]*|unset bereq\.\w+_timeout|set beresp\.transit_buffer[^;]*);"
+)
 
 
 def find_program(name: str) -> str:
@@ -29,7 +31,7 @@ def find_program(name: str) -> str:
 
 def for_local_varnishd(text: str) -> str:
     """The VCL without the attributes that this machine's varnishd lacks. Each line keeps its number."""
-    if _queues_connections(find_program("varnishd")):
+    if has_parameter("backend_wait_timeout"):
         return text
     for match in reversed(list(_QUEUE_ATTRIBUTE.finditer(without_comments(text)))):
         text = text[: match.start()] + "\n" * match[0].count("\n") + text[match.end() :]
@@ -37,8 +39,8 @@ def for_local_varnishd(text: str) -> str:
 
 
 @functools.cache
-def _queues_connections(varnishd: str) -> bool:
-    return b"backend_wait_timeout" in subprocess.run([varnishd, "-x", "parameter"], capture_output=True).stdout
+def has_parameter(name: str) -> bool:
+    return name.encode() in subprocess.run([find_program("varnishd"), "-x", "parameter"], capture_output=True).stdout
 
 
 def compile_check(rendered: RenderedVCL) -> VCLError | None:

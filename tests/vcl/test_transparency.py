@@ -107,6 +107,9 @@ def generated(seed):
     if is_chunked or "Content-Encoding" in headers:
         # Whether Varnish can cut a range out of a body of unknown length depends on how far the fetch has come.
         requests = [(method, {} if "Range" in each else each) for method, each in requests]
+    if status != 200 or "600" not in headers["Cache-Control"] or "Set-Cookie" in headers or headers.get("Age") == "700":
+        # Once a page is known not to be stored, its ranges go to the origin, which bare varnishd asks for all of it.
+        requests[1:] = [(method, {} if "Range" in each else each) for method, each in requests[1:]]
     return f"/generated/{seed}{tail}", chunked(page) if is_chunked else page, requests
 
 
@@ -174,7 +177,7 @@ def test_a_copy_expires_with_the_owners_page(cache, site):
     [
         ("text/event-stream", "Content-Type: text/event-stream"),
         ("*/*", "Content-Type: text/event-stream"),
-        ("*/*", "Cache-Control: max-age=60"),
+        ("*/*", "Cache-Control: no-cache"),
     ],
 )
 def test_a_stream_arrives_piece_by_piece(cache, site, accept, headers):

@@ -35,7 +35,6 @@ from .kube.discovery import Discovery
 from .kube.sources import Sources
 from .kube.tokens import Tokens
 from .kube.watch import connect
-from .memory import Memory
 from .mesh import timing
 from .mesh.delivery import Delivery
 from .mesh.fence import Fence
@@ -87,7 +86,6 @@ class Agent:
         # An invalidation that is given up on costs the whole cache, so this waits long.
         control = self.control = Control(timeout=120, on_lost=lambda: self.loader.notice(changed=False))
         self._capacity, self.crashes = Capacity.read(os.environ), Crashes()
-        self.memory = Memory(self._capacity, self.tools, self.metrics, self._has_shellac_vcl)
         self._tally, self.sampling = Tally(AGENT_DIR / "tally"), Sampling(Control(timeout=2))
         self.outcomes = Outcomes(self.tools, self._tally, self.sampling, lambda: bool(self.invalidator.has_shellac_vcl))
         self.haproxy = HAProxy(settings.address)
@@ -102,7 +100,6 @@ class Agent:
             metrics=self.metrics,
             pod_state=self._pod_state,
             on_active=self._vcl_changed,
-            before_compile=self.memory.reserve_for_compiler,
             crashes=self.crashes,
             haproxy=self.haproxy,
         )
@@ -156,7 +153,6 @@ class Agent:
             self.lease.run(),
             self.invalidator.wake_lurker(),
             self.proxy.sweep(),
-            self.memory.run(),
             self.outcomes.run(),
             self.verification.run(),
             self.warming.keep_track(),
@@ -177,9 +173,6 @@ class Agent:
             with contextlib.suppress(VarnishUnreachable):
                 if (await self.control.ask("lease", {})).header("shellac-answer"):
                     self.invalidator.has_shellac_vcl, self.lease.index = True, index
-
-    def _has_shellac_vcl(self) -> bool:
-        return bool(self.switchboard.active and self.invalidator.has_shellac_vcl)
 
     def _pod_is_stopping(self) -> bool:
         own = (pod for pod in self.discovery.pods() if pod.endpoint.address == self.settings.address)

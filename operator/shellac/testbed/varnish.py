@@ -27,7 +27,7 @@ from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.vcl import RenderedVCL, VCLError, explain_compile_error, supports_invalidation
 from _shellac.vcl.pools import has_rate_limits
 
-from ..varnishd import find_program, for_local_varnishd
+from ..varnishd import find_program, for_local_varnishd, has_parameter
 from .log import Trace, trace
 from .origins import Origins, header_values
 from .vcl import local_vcl
@@ -158,8 +158,10 @@ class LocalCache(contextlib.ExitStack):
         given = varnishd_args(self._spec)
         options = [("-p", flag) for flag in COMMON_FLAGS]
         options += [(flag, value) for flag, value in itertools.pairwise(given) if flag == "-p"]
+        if not has_parameter("transit_buffer"):
+            options = [option for option in options if not option[1].startswith("transit_buffer=")]
         options += [("-p", f"{name}={value}") for name, value in OWN_PARAMETERS.items()]
-        options += [("-s", f"{store}=malloc,64M") for store in sorted(rendered.stores)]
+        options += [("-s", f"{store}=malloc,64M") for store in sorted({*rendered.stores, "Transient"})]
         options += [
             ("-a", f"http={LOOPBACK}:{self._ports.TRAFFIC}"),
             ("-a", f"proxy={LOOPBACK}:{self._ports.PROXY},PROXY"),

@@ -56,12 +56,6 @@ def test_the_fetches_that_are_allowed_fit_the_thread_pool(fields, threads):
     assert 0 < limits.each_backend < limits.with_queue <= limits.fetches
 
 
-def test_only_a_memory_limit_bounds_the_objects():
-    assert capacity_for(resources={"requests": {"memory": "1Gi"}}).object_memory == 0
-    limited = capacity_for(resources={"limits": {"memory": "1Gi"}}, cluster={"enabled": True})
-    assert limited.stores == ("main", "hot") and 2**29 < limited.object_memory < 2**30 * 0.8
-
-
 @pytest.mark.parametrize(
     "output",
     [

@@ -11,7 +11,7 @@ import contextlib
 import itertools
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 
 from _shellac.contracts.agent_status import VCLFailure
@@ -53,14 +53,10 @@ class Loader:
         metrics: Metrics,
         pod_state: Callable[[], PodState],
         on_active: Callable[[Loaded, bool], None],
-        before_compile: Callable[[str], Awaitable[None]],
         crashes: Crashes,
         haproxy: HAProxy,
     ) -> None:
-        """`on_active` hears of each VCL that takes over, and whether the cache behind it is new.
-
-        `before_compile` is given each VCL, and may refuse it with a VCLError.
-        """
+        """`on_active` hears of each VCL that takes over, and whether the cache behind it is new."""
         self.error: VCLFailure | None = None
         self.last_good: Choice | None = None
         self.loaded_count = 0
@@ -72,7 +68,6 @@ class Loader:
         self._metrics = metrics
         self._pod_state = pod_state
         self._on_active = on_active
-        self._before_compile = before_compile
         self._crashes = crashes
         self._probation = Probation()
         self._panic = ""
@@ -263,7 +258,6 @@ class Loader:
         return Loaded(choice, state, rendered, pools, addresses, switched_off(pools or []))
 
     async def _compile(self, loaded: Loaded) -> None:
-        await self._before_compile(loaded.rendered.text)
         started = time.monotonic()
         try:
             await self._admin.load(loaded.name, loaded.rendered.text)

@@ -24,7 +24,6 @@ RESULTS = {True: "success", False: "error"}
 class Metrics:
     def __init__(self, cache: str, namespace: str) -> None:
         self._labels = {"cache": cache, "namespace": namespace}
-        self.evicted = 0
         self.flushes = Counter({reason.name.lower(): 0 for reason in Flush})
         self._varnish = VarnishMetrics()
         self._version: dict[str, str] = {}

@@ -7,20 +7,27 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 VARIABLE = "SHELLAC_CAPACITY"
+# In the varnish container: the KiB that the VCL compiler may take.
+COMPILER_VARIABLE = "SHELLAC_COMPILER_KIB"
+_COMPILER_BYTES, _COMPILER_SHARE = 56 << 20, 0.14
+
+
+def compiler_reserve(limit: int) -> int:
+    """The least that the VCL compiler may take in a container with this memory limit."""
+    return _COMPILER_BYTES + int(limit * _COMPILER_SHARE)
+
+
+def limit_for_compiler(needed: int) -> int:
+    return int((needed + 1 - _COMPILER_BYTES) / _COMPILER_SHARE) + 1
 
 
 @dataclass(frozen=True)
 class Capacity:
     threads: int = 2000  # those that can serve requests, in all pools
-    object_memory: int = 0  # bytes for stored objects and their index; 0 without a memory limit
-    stores: tuple[str, ...] = ()  # the storages that take from that memory
 
     def variable(self) -> dict[str, str]:
         return {"name": VARIABLE, "value": json.dumps(asdict(self))}
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> Capacity:
-        if VARIABLE not in environment:
-            return cls()
-        given = json.loads(environment[VARIABLE])
-        return cls(given["threads"], given["object_memory"], tuple(given["stores"]))
+        return cls(**json.loads(environment.get(VARIABLE, "{}")))

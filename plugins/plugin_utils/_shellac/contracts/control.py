@@ -17,11 +17,5 @@ QUEUE_SECONDS = 10
 # The kubelet asks varnishd for this on the peer port, so that a pod is Ready whether its agent runs or not.
 READY_PATH = "/shellac-ready"
 PROBE = "Shellac probe"  # the reason phrase of the answer
-# Objects are dealt into this many parts, each with a key, so that the agent can evict one part at a time.
-PARTS = 16
-# What a storage's byte costs in memory, with the allocator's waste.
-STORAGE_FACTOR = 1.15
-# What an object takes outside its storage, and what each key does at most.
-OBJECT_BYTES, KEY_BYTES = 600, 180
 # The stored headers that `explain` reports.
 LIFETIME_HEADERS = ("cache-control", "cdn-cache-control", "surrogate-control", "expires", "content-type", "vary")

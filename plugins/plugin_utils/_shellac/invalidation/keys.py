@@ -12,8 +12,8 @@ from .model import safe_url
 from .words import one_word
 
 EVERY_OBJECT = "shellac:all"
-URL, QUERIES, HASH, PART = "u:", "q:", "h:", "shellac:part:"
-OWN_PREFIXES = (URL, QUERIES, HASH, PART, EVERY_OBJECT)
+URL, QUERIES, HASH = "u:", "q:", "h:"
+OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT)
 URL_BYTES = 2000  # longer URLs that start alike share a key
 KEY_BYTES = 8192  # a longer key may not fit into a header of the agent's instruction
 _BANNED_BYTES = 500

@@ -6,13 +6,17 @@ from typing import Any
 
 from ..spec.memory import TRANSIENT
 from ..spec.parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
+from ..vcl.storage import TAGGED, nuke_limit
+
+_BYTES_FOR_A_BUCKET, _MOST_BUCKETS = 16_384, 250_000
 
 
 def varnishd_args(
     spec: dict[str, Any], defaults: dict[str, str] = DEFAULT_PARAMETERS, fewest_threads: int = FEWEST_THREADS
 ) -> list[str]:
     """`spec` is a checked one. Sizes are plain bytes, because varnishd refuses `80Gi` and reads `1500M` as binary."""
-    parameters = dict(sorted((defaults | spec["varnishParameters"]).items()))
+    sized = {"nuke_limit": str(nuke_limit(spec))}
+    parameters = dict(sorted((defaults | sized | spec["varnishParameters"]).items()))
     for name in ("thread_pool_min", "thread_pool_max"):
         if parameters[name].isdecimal() and int(parameters[name]) < fewest_threads:
             parameters[name] = str(fewest_threads)
@@ -23,9 +27,14 @@ def varnishd_args(
     storages = list(spec["storage"])
     if hot := spec["cluster"]["hotCopies"]["size"]:
         storages.append({"name": "hot", "type": "malloc", "size": hot})
+    storages.append({"name": TAGGED, "type": "malloc", "size": spec["taggedSize"]})
     if all(storage["name"] != TRANSIENT for storage in storages):
         storages.append({"name": TRANSIENT, "type": "malloc", "size": spec["transientSize"]})
     for storage in storages:
         kind = f"file,{storage['path']}" if storage["type"] == "file" else "malloc"
         arguments += ["-s", f"{storage['name']}={kind},{storage['size']}"]
+    if "-h" not in spec["varnishArgs"]:
+        # The default, critbit, keeps the entry of a removed object for minutes, so a flood of URLs outgrows any limit.
+        buckets = min(sum(storage["size"] for storage in storages) // _BYTES_FOR_A_BUCKET, _MOST_BUCKETS)
+        arguments += ["-h", f"classic,{buckets | 1}"]
     return arguments + spec["varnishArgs"]

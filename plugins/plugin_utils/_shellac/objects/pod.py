@@ -7,12 +7,13 @@ import posixpath
 from typing import Any
 
 from ..contracts import layout, ports, tls
+from ..contracts.capacity import COMPILER_VARIABLE
 from ..contracts.config import digest
 from ..contracts.control import READY_PATH
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..contracts.version import RELEASE_OPTION, VERSION
 from ..spec.checks.pod import covering_mount
-from ..spec.memory import capacity
+from ..spec.memory import capacity, compiler_memory, memory_limit
 from ..spec.resource import Checked
 from ..spec.schema.units import MIB
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
@@ -34,7 +35,7 @@ _HARDENED = {
 }
 # jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
 _ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
-_BYTES_FOR_AN_ARENA = 512 * MIB
+_BYTES_FOR_AN_ARENA = 640 * MIB
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
 _API_ACCESS = [
@@ -56,11 +57,10 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
     runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
-    room = capacity(spec)
-    allocator = _allocator(room.object_memory)
+    allocator = _allocator(memory_limit(spec))
     # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
     containers[0]["env"] = [allocator if each == _ALLOCATOR else each for each in containers[0]["env"]]
-    containers[1]["env"] = [*containers[1]["env"], room.variable()]
+    containers[1]["env"] = [*containers[1]["env"], capacity(spec).variable()]
     for container in (*starters, *containers):
         container["command"] = [word.replace("$(", "$$(") for word in container["command"]]  # kubelet expands $(NAME)
     pod_spec = present(
@@ -127,13 +127,14 @@ def _allocator(memory: int) -> Body:
 def _varnish(spec: dict[str, Any], image: str) -> Body:
     proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
     allocator = [] if any(each["name"] == _ALLOCATOR["name"] for each in spec["pod"]["env"]) else [_ALLOCATOR]
+    compiler = [{"name": COMPILER_VARIABLE, "value": str(compiler_memory(spec) >> 10)}] if memory_limit(spec) else []
     return _container(
         spec,
         "varnish",
         image,
         varnish_command(varnishd_args(spec), proxy_port, tls.uses_tls(spec)),
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
-        env=_own_variables(POD_NAME="metadata.name") + allocator + spec["pod"]["env"],
+        env=_own_variables(POD_NAME="metadata.name") + allocator + compiler + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec.get("resources", {})),
         # Three misses take under 5 s, and one pause of a busy node is not enough.

@@ -1,7 +1,8 @@
 """Fit the storage into the container's memory.
 
 A storage's size counts only what objects ask for. Their bookkeeping and the allocator's waste come on top, and so do
-the log, the threads, and the C compiler that every VCL reload runs in the same container.
+the log, the threads, and the C compiler that every VCL reload runs in the same container. The VCL keeps the bookkeeping
+in proportion to the storage (see storage.vcl.j2), so these sizes bound varnishd's memory, and its LRU does the rest.
 """
 
 from __future__ import annotations
@@ -10,20 +11,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..contracts.capacity import Capacity
-from ..contracts.control import STORAGE_FACTOR
+from ..contracts.capacity import Capacity, compiler_reserve
 from ..vcl.pools import is_generated
 from .parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
 from .schema.units import MIB, mebibytes, size, varnish_size
 
 TRANSIENT = "Transient"
-_PROCESSES_AND_COMPILER = 72 * MIB
+_PROCESSES = 16 * MIB
+_COMPILER = compiler_reserve(0)  # A larger compile borrows from the threads and Transient.
 _OBJECT_OVERHEAD = 1.4
-_THREADS_SHARE = 0.12
-_BYTES_PER_THREAD = 256 * 1024
+_THREADS_SHARE = 0.09
+_BYTES_PER_THREAD = 192 * 1024
 _THREADS_SET_ASIDE = 12  # in each pool, for the listening sockets and the reserve
-_TRANSIENT_SHARE = 0.15
-_TRANSIENT_FLOOR = 32 * MIB  # below this, Transient gives up none of its share to the other storages
+_TRANSIENT_SHARE, _TRANSIENT_FLOOR = 0.04, 16 * MIB
+# The index of a page that is little else than short tags takes this many times the page.
+_TAGGED_SHARE, _TAGGED_OVERHEAD = 0.04, 20
 _SMALLEST = 8 * MIB
 _WITHOUT_A_LIMIT = 256 * MIB  # for the main storage, and for Transient
 
@@ -33,6 +35,7 @@ class MemoryPlan:
     storages: list[dict[str, Any]]  # each with a size
     transient_size: int
     hot_size: int
+    tagged_size: int  # of the storage for pages with very many tags
     parameters: dict[str, str]  # varnishd's, with limits on threads
     shortage: str  # why the limit is too small, if it is
 
@@ -51,15 +54,15 @@ def plan_memory(spec: Mapping[str, Any], given: list[dict[str, Any]], parameters
     resources = spec.get("resources", {})
     bound = "limits" if "memory" in resources.get("limits", {}) else "requests"
     memory = size(resources.get(bound, {}).get("memory", "0"))
-    fixed = _fixed(parameters)
-    budget = _for_objects(memory, parameters) / _OBJECT_OVERHEAD
+    fixed, for_objects = _fixed(parameters) + _COMPILER, 1 - _THREADS_SHARE - _TAGGED_SHARE
+    budget = max(0, memory * for_objects - fixed) / _OBJECT_OVERHEAD
 
     transient: dict[str, Any] = next((each for each in storages if each["name"] == TRANSIENT), {"type": "malloc"})
     in_memory = [storage for storage in storages if storage["type"] == "malloc" and storage is not transient]
     sized = sum(storage.get("size", 0) for storage in in_memory)
-    spare = max(_TRANSIENT_FLOOR, budget - sized - hot.get("size", _whole(sized / 10)))
-    shortfall = 0 if "size" in transient else max(0, _TRANSIENT_FLOOR - budget * _TRANSIENT_SHARE)
-    transient.setdefault("size", _whole(min(budget * _TRANSIENT_SHARE, spare)) if memory else _WITHOUT_A_LIMIT)
+    transient.setdefault(
+        "size", max(_TRANSIENT_FLOOR, _whole(memory * _TRANSIENT_SHARE)) if memory else _WITHOUT_A_LIMIT
+    )
     transient_memory = transient["size"] if transient["type"] == "malloc" else 0
 
     if unsized := [storage for storage in in_memory if "size" not in storage]:
@@ -74,13 +77,16 @@ def plan_memory(spec: Mapping[str, Any], given: list[dict[str, Any]], parameters
     if bound == "limits":
         _limit_threads(planned, memory)
         if (asked := stored + hot_size + transient_memory) > budget:
-            needed = ((asked + shortfall + MIB) * _OBJECT_OVERHEAD + fixed) / (1 - _THREADS_SHARE)
+            needed = ((asked + MIB) * _OBJECT_OVERHEAD + fixed) / for_objects
+            if needed * _TRANSIENT_SHARE > _TRANSIENT_FLOOR:  # Transient grows with the limit.
+                needed += (needed - memory) * 2 * _TRANSIENT_SHARE
             shortage = (
                 f"{mebibytes(memory)} cannot hold {mebibytes(asked)} of storage (Transient and hot copies included) "
                 f"beside threads and the VCL compiler; a full cache needs about {mebibytes(needed)}"
             )
     _keep_threads_possible(planned)
-    return MemoryPlan(storages, transient["size"], hot_size, planned, shortage)
+    tagged_size = max(MIB, int(memory * _TAGGED_SHARE / _TAGGED_OVERHEAD)) if memory else _WITHOUT_A_LIMIT // 8
+    return MemoryPlan(storages, transient["size"], hot_size, tagged_size, planned, shortage)
 
 
 def capacity(spec: Mapping[str, Any]) -> Capacity:
@@ -90,21 +96,23 @@ def capacity(spec: Mapping[str, Any]) -> Capacity:
     threads = Capacity.threads
     if pools.isdecimal() and most.isdecimal():
         threads = int(pools) * (max(int(most), FEWEST_THREADS) - _THREADS_SET_ASIDE)
-    if not (limit := size(spec.get("resources", {}).get("limits", {}).get("memory", "0"))):
-        return Capacity(threads)
-    in_memory = [each["name"] for each in spec["storage"] if each["type"] == "malloc" and each["name"] != TRANSIENT]
-    stores = (*in_memory, *(["hot"] if spec["cluster"]["hotCopies"]["size"] else []))
-    on_disk = any(each["name"] == TRANSIENT and each["type"] == "file" for each in spec["storage"])
-    left = _for_objects(limit, parameters) - (0 if on_disk else spec["transientSize"] * STORAGE_FACTOR)
-    return Capacity(threads, max(_SMALLEST, int(left)), stores)
+    return Capacity(threads)
+
+
+def compiler_memory(spec: Mapping[str, Any]) -> int:
+    """What a compile may take: its reserve, or all that smaller storages leave. `spec` has a memory limit."""
+    limit = memory_limit(spec)
+    stored = sum(each["size"] for each in spec["storage"] if each["type"] == "malloc" and each["name"] != TRANSIENT)
+    taken = (stored + spec["cluster"]["hotCopies"]["size"]) * _OBJECT_OVERHEAD + limit * _TAGGED_SHARE
+    return max(compiler_reserve(limit), int(limit - _fixed(spec["varnishParameters"]) - taken))
+
+
+def memory_limit(spec: Mapping[str, Any]) -> int:
+    return size(spec.get("resources", {}).get("limits", {}).get("memory", "0"))
 
 
 def _fixed(parameters: Mapping[str, str]) -> int:
-    return _PROCESSES_AND_COMPILER + varnish_size(parameters.get("vsl_space", DEFAULT_PARAMETERS["vsl_space"]))
-
-
-def _for_objects(memory: int, parameters: Mapping[str, str]) -> float:
-    return max(0.0, memory * (1 - _THREADS_SHARE) - _fixed(parameters))
+    return _PROCESSES + varnish_size(parameters.get("vsl_space", DEFAULT_PARAMETERS["vsl_space"]))
 
 
 def _whole(amount: float) -> int:

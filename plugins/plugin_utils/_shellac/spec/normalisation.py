@@ -44,4 +44,4 @@ def _settle_varnishd(spec: dict[str, Any], options: VarnishdOptions) -> None:
             storage["path"] = resolved(storage["path"])
     spec["varnishArgs"], spec["varnishParameters"] = options.arguments, plan.parameters
     spec["storage"], spec["transientSize"] = plan.storages, plan.transient_size
-    spec["cluster"]["hotCopies"]["size"] = plan.hot_size
+    spec["cluster"]["hotCopies"]["size"], spec["taggedSize"] = plan.hot_size, plan.tagged_size

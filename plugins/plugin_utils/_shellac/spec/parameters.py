@@ -1,5 +1,7 @@
 """varnishd's parameters as Shellac sets them."""
 
+from ..contracts.capacity import COMPILER_VARIABLE
+
 # Whoever sends the requests has to close an idle connection first, or a request may cross the close. Google's load
 # balancers keep one for 600 s. A request whose headers never end holds a thread for this long, so it is not an hour.
 CLIENT_IDLE_SECONDS = 620
@@ -13,9 +15,8 @@ LONGEST_RESPONSE_SECONDS = 86400
 DEFAULT_PARAMETERS = {
     "backend_idle_timeout": str(ORIGIN_IDLE_SECONDS),
     "ban_lurker_age": "2",
-    # The least allowed. The hash's entry for a removed object takes memory for up to twice as long.
-    "critbit_cooloff": "60",
-    # Room for long cookies and for the tag headers of Drupal and Magento.
+    # Room for long cookies and for the tag headers of Drupal and Magento. A fetch needs its workspace for the keys of
+    # the longest URL, and for padding a page of 1,000 tags.
     "http_max_hdr": "128",
     "http_req_hdr_len": "32k",
     "http_req_size": "64k",
@@ -34,9 +35,15 @@ DEFAULT_PARAMETERS = {
     # At the default, a pattern in VCL can fail the request on headers of the sizes above. Bans ignore this limit.
     "pcre2_match_limit": "20000000",
     "send_timeout": str(LONGEST_RESPONSE_SECONDS),
+    # Whatever is stored goes to the storage that the VCL chose, and Transient is left to what passes through.
+    "shortlived": "0.001",
     "thread_pool_max": "1000",
     "thread_pool_min": "50",
+    # Unoptimised, a long subroutine overflows the default of 80k. What a thread never touches takes no memory.
+    "thread_pool_stack": "1m",
     "timeout_idle": str(CLIENT_IDLE_SECONDS),
+    # What is not stored is read from the origin only as fast as the client takes it.
+    "transit_buffer": "64k",
     # The log is where the agent finds the URLs that are worth handing on.
     "vsl_reclen": "2048",
     "vsl_space": "32M",
@@ -59,8 +66,10 @@ OWN_PARAMETERS = {
     "auto_restart": "off",
     # VCL is mostly calls into varnishd: optimising it triples the compile time and gains nothing.
     # Collecting its garbage early saves gcc a third of its memory, which it shares with the cache.
+    # With ulimit it fails by itself, where the kernel might kill varnishd along with it.
     # Debian 13's package has the compiler under its long name alone.
     "cc_command": "for cc in gcc /usr/bin/*-linux-gnu-gcc cc; do command -v $cc >/dev/null && break; done; "
+    f'[ -z "${COMPILER_VARIABLE}" ] || ulimit -d "${COMPILER_VARIABLE}"; '
     "exec $cc -O0 --param ggc-min-heapsize=16384 --param ggc-min-expand=30 "
     "-w -pipe -pthread -fpic -shared -Wl,-x -o %o %s",
     "vcc_err_unref": "off",

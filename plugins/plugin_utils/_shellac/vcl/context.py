@@ -26,6 +26,7 @@ _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
 _EARLY = ("header", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
+_MARKED_PASS = re.compile(r"\bpass\s*\(")
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
 
@@ -73,7 +74,6 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
     limits = [pool.backend.get("connectionParameters", {}) for pool in origins]
     connect_timeout = max(limit.get("connectTimeout", _CONNECT_TIMEOUT) for limit in limits)
     first_byte_timeouts = [limit.get("firstByteTimeout", _FIRST_BYTE_TIMEOUT) for limit in limits]
-    stores = [store for store in spec["storage"] if store["name"] != "Transient"]
     own = [server.name for server in peers.servers if server.identity == topology.pod] if peers else []
     words = set(quoting.words(snippet_code(spec)))
     return {
@@ -84,11 +84,11 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
         "limits": Limits.of(threads, origins),
         "has_peers": peers is not None,
         "assembles": spec["esi"]["enabled"] or "beresp.do_esi" in words,
+        "marks_passes": bool(_MARKED_PASS.search(snippet_code(spec))),
         "reads_client_in_fetch": "client.ip" in words,
         "off": switched_off(pools),
-        "shares": _shares(weighted, [pool.backend.get("weight") or 1 for pool in weighted]),
+        "shares": shares(weighted, [pool.backend.get("weight") or 1 for pool in weighted]),
         "standbys": standbys if len(standbys) > 1 else [],
-        "stores": _shares([store["name"] for store in stores], [store["size"] for store in stores]),
         "snippets": spec["snippets"],
         "esi": spec["esi"]["enabled"],
         "retry_window": min(connect_timeout + 0.5, 0.9 * min(first_byte_timeouts)),
@@ -155,7 +155,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _shares(choices: Sequence[T], weights: Sequence[float]) -> list[tuple[T, float]]:
+def shares(choices: Sequence[T], weights: Sequence[float]) -> list[tuple[T, float]]:
     """Each choice with its upper bound on a scale of 1000."""
     bounds = (1000 * total / sum(weights) for total in itertools.accumulate(weights))
     return list(zip(choices, bounds, strict=True))

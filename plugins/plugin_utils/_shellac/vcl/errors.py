@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts.agent_status import VCLFailure
+from .compiler import lack_of_memory
 from .lookups import Lookups
 
 GENERATED = "spec"
@@ -16,7 +17,9 @@ CRASHED = "this config made varnishd crash"
 
 _POSITION = re.compile(r"\('(?P<source>[^']*)' Line (?P<line>\d+) Pos \d+\)")
 _NOISE = re.compile(r"Could not delete|Running VCC-compiler failed|VCL compilation failed|Message:$|At:$")
-_KILLED = re.compile(r"^(?:Running \S+ failed, signal 9|\S*gcc\S*: .*Killed|cc1: out of memory)", re.MULTILINE)
+_KILLED = re.compile(
+    r"^(?:Running \S+ failed, signal 9|\S*gcc\S*: .*Killed|\S*: out of memory|virtual memory exhausted)", re.MULTILINE
+)
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
@@ -69,8 +72,7 @@ def scalars(value: Any) -> Iterator[str]:
 def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     """Keeps the compiler's words, drops its excerpts of the source, and names the field that it points at."""
     if _KILLED.search(output):
-        cause = "the VCL compiler was killed, most likely for lack of memory; raise the limit, or make the VCL smaller"
-        return VCLError("spec.resources.limits.memory", 0, cause)
+        return VCLError("spec.resources.limits.memory", 0, lack_of_memory(rendered.text))
     words: list[str] = []
     places: list[int] = []
     # Warnings, such as of an unused probe, come ahead of the error.

@@ -22,7 +22,7 @@ def with_parts(context: Mapping[str, Any]) -> dict[str, Any]:
         "core/fetch": True,
         "core/limits": takes_turns,
         "core/lifetime": generated,
-        "core/storage": generated,
+        "core/storage": True,
         "core/index": True,
         "core/race": True,
         "optional/stale": context["stale"],

@@ -32,6 +32,7 @@ from .methods import method_pattern
 from .outages import outage_context
 from .parts import with_parts
 from .pools import has_ring, is_generated
+from .storage import TAGGED, Storage
 from .weaving import hoisted, woven
 
 NO_GUARANTEE = 'lacks `include "shellac.vcl";`, so invalidations are applied as plain bans, with no guarantee'
@@ -82,6 +83,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
         **outage_context(spec),
         "limits": Limits.of(state.capacity.threads, ()),
+        "storage": Storage.of(spec),
         "has_dots": _HAS_DOTS,
         "lookups": Lookups(),
         "relay_keys": state.hop_keys if spec["invalidation"]["broadcast"]["enabled"] and not is_generated(spec) else (),
@@ -119,7 +121,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         lookups=context["lookups"],
         secrets=lambda: (*hop_keys, *rendered.secrets()),
         origins=tuple((field, number) for _, field, number in lines),
-        stores=tuple({*rendered.stores, *(store["name"] for store in spec["storage"])}),
+        stores=tuple({*rendered.stores, TAGGED, *(store["name"] for store in spec["storage"])}),
     )
 
 

@@ -1,0 +1,64 @@
+"""varnishd stays within its memory limit by its own LRU, whatever is asked for."""
+
+import contextlib
+import http.client
+import re
+import subprocess
+
+import pytest
+from _shellac.contracts import ports
+
+from tests.support.local_cache import LocalCache, local_origin
+from tests.support.sites import Page
+from tests.support.waiting import wait_until
+from tests.support.wire import exchange
+
+MIB = 2**20
+STORAGE = 2 * MIB
+SPEC = {"resources": {"limits": {"memory": "256Mi"}}, "storage": [{"name": "main", "type": "malloc", "size": STORAGE}]}
+UNKNOWN_LENGTH = {"Content-Length": None, "Connection": "close"}
+
+
+def tagged(count, **headers):
+    return lambda seen: Page("x" * 12_000, {"xkey": " ".join(f"{seen.path}:{n}" for n in range(count)), **headers})
+
+
+# How many pages, their URL's length, and the page. Left to itself, the index of each flood would outgrow the storage.
+FLOODS = {
+    "tiny": (1200, 0, Page("x")),
+    "tiny, of unknown length": (1200, 0, Page("x", UNKNOWN_LENGTH)),
+    "long URLs": (150, 20_000, Page("x")),
+    "100 tags": (200, 0, tagged(100, **UNKNOWN_LENGTH)),
+    "800 tags": (50, 0, tagged(800)),
+    "5,000 tags": (30, 0, tagged(5000)),
+    "private, with 800 tags": (50, 0, tagged(800, **{"Cache-Control": "private"})),
+}
+
+
+def counters(pod):
+    output = subprocess.check_output(["varnishstat", "-1", "-n", pod.folder / "work"], text=True)
+    return {name: int(value) for name, value in re.findall(r"^(\S+)\s+(\d+)", output, re.MULTILINE)}
+
+
+@pytest.mark.parametrize(("count", "url_length", "page"), FLOODS.values(), ids=FLOODS)
+def test_the_index_stays_in_proportion_to_the_storage(count, url_length, page):
+    with local_origin() as site, LocalCache(SPEC, site) as cache:
+        site.pages["*"] = page
+        (pod,) = cache.pods
+        with contextlib.closing(http.client.HTTPConnection(pod.address, ports.TRAFFIC, timeout=30)) as connection:
+            for number in range(count):
+                response = exchange(connection, "GET", f"/{number}" + "x" * url_length)
+                assert response.status == 200 and "shellac-weight" not in response.headers
+        seen = counters(pod)
+        index = seen["XKEY.g_bytes"] + 500 * seen["MAIN.n_objecthead"]
+        assert index < 0.6 * STORAGE + 20 * seen["SMA.shellac_tagged.g_bytes"]
+        assert seen["MAIN.n_lru_nuked"] > 0 or "private" in response.headers["Cache-Control"]
+
+
+def test_the_hash_lets_go_of_what_is_evicted():
+    """The default one would keep an entry for each of these for a minute or more."""
+    with local_origin() as site, LocalCache(SPEC, site) as cache:
+        site.pages["*"] = Page("x" * 100_000)
+        for number in range(200):
+            cache.get(f"/{number}")
+        wait_until(lambda: counters(cache.pods[0])["MAIN.n_objecthead"] < 100, "the entries to go", 30)
