@@ -109,7 +109,7 @@ def test_status_gives_each_pods_own_figures(cache, shellac):
     assert (found["health"], found["managed_by"], found["problems"]) == ("healthy", "playbook", [])
     for pod in found["pods"]:
         assert (pod["vcl_hash"], pod["pending_invalidations"]) == (found["vcl_hash"], 0)
-        assert {store["name"] for store in pod["storage"]} == {"main", "hot", "Transient"}
+        assert {store["name"] for store in pod["storage"]} == {"main", "hot", "shellac_tagged", "Transient"}
         assert [(each["name"], each["ready"]) for each in pod["backends"]] == [("app", 2)]
     wait_until(lambda: shellac("status", "-o", "json").json["caches"][0]["pods"][0]["hits"] >= before["hits"] + 5)
     assert re.search(rf"web-1 +ready +{found['vcl_hash']} +[\d.]+% .* app 2/2 +0", shellac("status").out)

@@ -2,12 +2,20 @@
 
 import contextlib
 import http.client
+import os
 import re
 import subprocess
 
 import pytest
 from _shellac.contracts import ports
+from _shellac.contracts.capacity import COMPILER_VARIABLE
+from _shellac.objects import PodSettings
+from _shellac.objects.pod import pod_template
+from _shellac.spec.resource import check
+from _shellac.vcl import RenderedVCL, explain_compile_error
+from providers.local_varnish import chosen_version, programs_folder
 
+from tests.support.cluster import cache_manifest
 from tests.support.local_cache import LocalCache, local_origin
 from tests.support.sites import Page
 from tests.support.waiting import wait_until
@@ -62,3 +70,42 @@ def test_the_hash_lets_go_of_what_is_evicted():
         for number in range(200):
             cache.get(f"/{number}")
         wait_until(lambda: counters(cache.pods[0])["MAIN.n_objecthead"] < 100, "the entries to go", 30)
+
+
+@pytest.mark.parametrize(
+    "large",
+    [
+        {"rules": [{"match": {"pathPrefix": f"/{n}/"}, "redirect": {"path": f"/to/{n}"}} for n in range(1000)]},
+        {
+            "vcl": {
+                "snippets": {
+                    "vclRecv": "".join(f'if (req.url ~ "^/{n}") {{ set req.url += "a"; }}\n' for n in range(900))
+                }
+            }
+        },
+    ],
+    ids=["rules", "a snippet"],
+)
+def test_a_config_too_large_for_the_compiler_is_refused_with_a_limit_that_will_do(large, site, monkeypatch):
+    monkeypatch.setenv("PATH", str(programs_folder(chosen_version())), prepend=os.pathsep)  # with gcc
+
+    def started(limit, fields):
+        spec = {"backends": [site.backend()], "resources": {"limits": {"memory": limit}}}
+        varnish = pod_template(check(cache_manifest("web", "shop", spec)), PodSettings("agent"))["spec"]["containers"][
+            0
+        ]
+        monkeypatch.setenv(
+            COMPILER_VARIABLE, next(v["value"] for v in varnish["env"] if v["name"] == COMPILER_VARIABLE)
+        )
+        return LocalCache(spec | fields, site)
+
+    with started("192Mi", {"preset": "magento", "cluster": {"enabled": True}}) as cache:
+        cache.get("/kept")
+        with pytest.raises(AssertionError) as refusal:
+            cache.update(large)
+        error = explain_compile_error(
+            RenderedVCL((cache.pods[0].folder / "cache.vcl").read_text(), ()), str(refusal.value)
+        )
+        assert error.field == "spec.resources.limits.memory" and cache.get("/kept").hit
+    with started(error.cause.split()[-1], large) as cache:
+        assert cache.get("/kept").status == 200

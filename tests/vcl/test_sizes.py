@@ -165,3 +165,9 @@ def test_a_refresh_that_nobody_reads_does_not_hang(cache):
     cache.site.pages[path] = Page(takes_over=lambda handler: (file.takes_over(handler), done.set()))
     wait_until(lambda: pod.get(path) and len(cache.site.fetches(path)) > 1, "a refresh")
     assert done.wait(20)
+
+
+def test_a_range_of_an_unknown_whole_is_passed_on(cache):
+    path = served(cache, Page("56789", {"Content-Range": "bytes 5-9/*"}, 206))
+    response = cache.get(path, {"Range": "bytes=5-9", "Cookie": "a=b"})
+    assert (response.status, response.headers["Content-Range"], response.text) == (206, "bytes 5-9/*", "56789")

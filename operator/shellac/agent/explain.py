@@ -17,7 +17,7 @@ from .config.switchboard import Loaded
 from .mesh.journal import Journal
 from .varnish.control import Answer, Control
 
-_SHOWN_HEADERS = (*LIFETIME_HEADERS, "age", "set-cookie", "pragma")
+_SHOWN_HEADERS = (*LIFETIME_HEADERS, "age", "set-cookie", "pragma", "content-length")
 
 
 async def explain(

@@ -8,6 +8,7 @@ from typing import Any
 from _shellac.cluster.operations.inspection import inspect_caches
 from _shellac.contracts.errors import ClusterError
 from _shellac.contracts.outcomes import FETCH_FAILURES, OUTCOMES, WINDOW_SECONDS
+from _shellac.vcl.storage import TAGGED
 
 from . import online
 
@@ -71,7 +72,7 @@ def _described(cache: dict[str, Any]) -> str:
 def _row(pod: dict[str, Any]) -> list[object]:
     if not pod["answers"]:
         return [pod["name"], pod["state"], *"-" * (len(_HEADINGS) - 2)]
-    stores = [store for store in pod["storage"] if store["name"] != "Transient"]
+    stores = [store for store in pod["storage"] if store["name"] not in ("Transient", TAGGED)]
     return [
         pod["name"],
         pod["state"],

@@ -129,7 +129,7 @@ def test_a_manifest_as_cloud_vinyl_stores_it_is_accepted():
     assert "mem=malloc,1500000000" in varnishd_args(checked.spec)
 
 
-@pytest.mark.parametrize("limit", [192, 256, 1024, 65536])
+@pytest.mark.parametrize("limit", [192, 256, 512, 2048, 65536])
 @pytest.mark.parametrize("sharded", [False, True])
 def test_storage_is_sized_from_the_limit_and_fits_it(limit, sharded):
     checked = check(manifest(resources={"limits": {"memory": f"{limit}Mi"}}, cluster={"enabled": sharded}))
@@ -139,8 +139,9 @@ def test_storage_is_sized_from_the_limit_and_fits_it(limit, sharded):
         if "=malloc" in word
     }
     assert checked.warnings == []
-    assert sizes.keys() == {"main", "Transient", *(["hot"] if sharded else [])}
+    assert sizes.keys() == {"main", "shellac_tagged", "Transient", *(["hot"] if sharded else [])}
     assert (limit - 160) * 0.55 < sum(sizes.values()) / MIB < (limit - 100) * 0.7
+    assert sharded or sizes["main"] / MIB / limit > {512: 0.43, 2048: 0.53}.get(limit, 0)
 
 
 def test_sizes_that_cannot_fit_get_a_warning_with_a_limit_that_would():

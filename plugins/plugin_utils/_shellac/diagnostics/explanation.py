@@ -18,6 +18,7 @@ from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
 from ..vcl.rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, goes_by_response
+from ..vcl.storage import largest_object
 from .reading import is_any, max_age
 
 Answer = Mapping[str, Any]  # of an agent's /v1/explain
@@ -197,6 +198,10 @@ def _why_passed(answer: Answer, spec: Mapping[str, Any], sent_headers: Sequence[
 def _why_not_stored(answer: Answer, origin: Answer | None, spec: Mapping[str, Any]) -> str:
     if origin and (cause := _forbidding(answer, origin, spec)):
         return cause
+    length, largest = origin["headers"].get("content-length", "") if origin else "", largest_object(spec)
+    is_longer = is_generated(spec) and length.isdecimal() and int(length) > largest
+    if is_longer or (answer.get("forward") or "").endswith("size"):
+        return f"the response is too large; an object may take an eighth of the storage, which is {largest:,} bytes"
     if not answer["markedUncacheable"]:
         return ""
     if not origin:
