@@ -11,7 +11,7 @@ LIMIT = 256 * 2**20
 def test_a_cache_filled_to_three_times_its_size_survives_reloads(kube, module_namespace, origin):
     cache = Cache(kube, module_namespace, "full")
     counters = overfill(cache, origin, LIMIT, [*MIXED[1:], TAGGED])
-    assert counters["SMA.main.g_bytes"] + counters["XKEY.g_bytes"] > LIMIT / 5
+    assert counters["SMA.main.g_bytes"] > LIMIT / 5
     assert counters["SMA.main.c_freed"] > counters["SMA.main.g_bytes"]
     assert counters["MGT.child_died"] == 0
     (pod,) = cache.pods()

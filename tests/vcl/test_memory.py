@@ -37,7 +37,7 @@ FLOODS = {
     "tiny, of unknown length": (1200, 0, Page("x", UNKNOWN_LENGTH)),
     "long URLs": (150, 20_000, Page("x")),
     "100 tags": (200, 0, tagged(100, **UNKNOWN_LENGTH)),
-    "800 tags": (50, 0, tagged(800)),
+    "800 tags": (120, 0, tagged(800)),
     "5,000 tags": (30, 0, tagged(5000)),
     "private, with 800 tags": (50, 0, tagged(800, **{"Cache-Control": "private"})),
 }
@@ -72,40 +72,29 @@ def test_the_hash_lets_go_of_what_is_evicted():
         wait_until(lambda: counters(cache.pods[0])["MAIN.n_objecthead"] < 100, "the entries to go", 30)
 
 
+REDIRECTS = [{"match": {"pathPrefix": f"/{n}/"}, "redirect": {"path": f"/to/{n}"}} for n in range(1000)]
+SNIPPET = "".join(f'if (req.url ~ "^/{n}") {{ set req.url += "a"; }}\n' for n in range(900))
+
+
 @pytest.mark.parametrize(
-    "large",
-    [
-        {"rules": [{"match": {"pathPrefix": f"/{n}/"}, "redirect": {"path": f"/to/{n}"}} for n in range(1000)]},
-        {
-            "vcl": {
-                "snippets": {
-                    "vclRecv": "".join(f'if (req.url ~ "^/{n}") {{ set req.url += "a"; }}\n' for n in range(900))
-                }
-            }
-        },
-    ],
-    ids=["rules", "a snippet"],
+    "large", [{"rules": REDIRECTS}, {"vcl": {"snippets": {"vclRecv": SNIPPET}}}], ids=["rules", "a snippet"]
 )
 def test_a_config_too_large_for_the_compiler_is_refused_with_a_limit_that_will_do(large, site, monkeypatch):
     monkeypatch.setenv("PATH", str(programs_folder(chosen_version())), prepend=os.pathsep)  # with gcc
 
     def started(limit, fields):
         spec = {"backends": [site.backend()], "resources": {"limits": {"memory": limit}}}
-        varnish = pod_template(check(cache_manifest("web", "shop", spec)), PodSettings("agent"))["spec"]["containers"][
-            0
-        ]
-        monkeypatch.setenv(
-            COMPILER_VARIABLE, next(v["value"] for v in varnish["env"] if v["name"] == COMPILER_VARIABLE)
-        )
+        pod = pod_template(check(cache_manifest("web", "shop", spec)), PodSettings("agent"))["spec"]
+        (variable,) = (each for each in pod["containers"][0]["env"] if each["name"] == COMPILER_VARIABLE)
+        monkeypatch.setenv(COMPILER_VARIABLE, variable["value"])
         return LocalCache(spec | fields, site)
 
     with started("192Mi", {"preset": "magento", "cluster": {"enabled": True}}) as cache:
         cache.get("/kept")
         with pytest.raises(AssertionError) as refusal:
             cache.update(large)
-        error = explain_compile_error(
-            RenderedVCL((cache.pods[0].folder / "cache.vcl").read_text(), ()), str(refusal.value)
-        )
+        refused = RenderedVCL((cache.pods[0].folder / "cache.vcl").read_text(), ())
+        error = explain_compile_error(refused, str(refusal.value))
         assert error.field == "spec.resources.limits.memory" and cache.get("/kept").hit
     with started(error.cause.split()[-1], large) as cache:
         assert cache.get("/kept").status == 200

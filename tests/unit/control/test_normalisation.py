@@ -62,9 +62,11 @@ def holds(today, released):
 
 
 def test_spec_and_hash_are_those_of_the_release():
-    released = json.loads(run_released(RELEASED, input=json.dumps(DOCUMENTS), commit=BY_FORMAT[1]))
+    """Apart from the sizes that come from the memory, of which pages now get more."""
+    documents = [each for each in DOCUMENTS if "resources" not in each["spec"]]
+    released = json.loads(run_released(RELEASED, input=json.dumps(documents), commit=BY_FORMAT[1]))
     assert all(released)
-    for document, (spec, config_hash) in zip(DOCUMENTS, released, strict=True):
+    for document, (spec, config_hash) in zip(documents, released, strict=True):
         checked = check(document)
         assert holds(checked.spec, spec) and build_config(checked)["hash"] == config_hash, document
 

@@ -8,7 +8,7 @@ from ..contracts.capacity import limit_for_compiler
 from .quoting import without_texts
 
 # Measured with gcc 12. It holds a whole subroutine at a time, so the longest one counts again.
-_AT_LEAST, _FOR_A_BYTE, _FOR_A_STATEMENT = 45 << 20, 290, 50_000
+_AT_LEAST, _FOR_A_BYTE, _FOR_A_STATEMENT = 48 << 20, 400, 50_000
 
 
 def lack_of_memory(vcl: str) -> str:
