@@ -1,5 +1,6 @@
 """The counts that come from Varnish's log: failed fetches, restarts of the agent and of varnishd, and overruns."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -20,6 +21,7 @@ from tests.support.waiting import wait_until
 def cache(kube, module_namespace, site):
     backend = site.backend() | {"connectionParameters": {"maxConnections": 1}}
     spec = {"backends": [backend], "varnishParameters": {"vsl_space": "1M"}}
+    spec["storage"] = [{"name": "main", "type": "malloc", "size": "8M"}]
     with PodCache(kube, module_namespace, spec) as running:
         yield running
 
@@ -46,6 +48,19 @@ def test_a_fetch_that_fails_is_counted_once_with_its_cause(cache, site, answer, 
     pod.run("sh", "-c", "curl -s -d a http://127.0.0.1:8080/broken; true")
     assert wait_until(lambda: failed() - before) == {cause: 1}
     assert pod.metric("vinyl_fetch_failures_total", cause=cause) == before[cause] + 1
+
+
+def test_a_body_too_large_for_the_storage_is_no_failure(cache, site):
+    size, pod = 12 << 20, cache.pods[0]
+    answer = b"HTTP/1.1 200 OK\r\nCache-Control: max-age=60\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n"
+
+    def send(handler):
+        with contextlib.suppress(OSError):
+            handler.wfile.write(answer % (size, b"a" * size))
+
+    site.pages["/large"], before = Page(takes_over=send), pod.metric("vinyl_fetch_failures_total")
+    assert len(pod.get("/large").body) == size and len(site.fetches("/large")) > 1
+    assert pod.metric("vinyl_fetch_failures_total") == before
 
 
 def test_a_canary_sees_each_5xx(cache, site):
