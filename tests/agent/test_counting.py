@@ -109,13 +109,20 @@ def test_an_overrun_is_counted_and_counting_goes_on(cache):
     wait_until(lambda: pod.get("/", method="POST") and totals(cache)["pass"] > before, "a count")
 
 
-def test_counts_start_again_with_varnishd(cache):
+@pytest.mark.parametrize("whole_container", [False, True])
+def test_counts_start_again_with_varnishd(cache, whole_container):
     pod = cache.pods[0]
     pod.get("/", method="POST")
     wait_until(lambda: pod.counters()["MAIN.uptime"] > 3)
-    os.kill(pod.child_of("varnish"), signal.SIGKILL)
-    pod.wait_for(lambda status: status["crashes"]["count"] and status["caching"] and status["ready"], "a new varnishd")
+    crashes = pod.status()["crashes"]["count"]
+    if whole_container:
+        pod.kill("varnish")
+        pod.start("varnish")
+    else:
+        os.kill(pod.child_of("varnish"), signal.SIGKILL)
+    pod.wait_for(lambda status: status["crashes"]["count"] > crashes and status["caching"], "a new varnishd")
     wait_until(pod.passes_probe)
     is_counted(cache, {})
-    pod.get("/anew"), pod.get("/anew")
-    is_counted(cache, {"miss": 1, "hit": 1})
+    wait_until(lambda: "detail=cut-off" not in pod.get("/anew").headers["Cache-Status"], "the lease")
+    pod.get("/anew")
+    wait_until(lambda: totals(cache)["miss"] == totals(cache)["hit"] == 1, "the counts", 10)

@@ -30,8 +30,8 @@ async def follow_log(*consumers: Callable[[str], None]) -> None:
     path, readable, rest = VARNISH_DIR / layout.LOG_PIPE, asyncio.Event(), ""
     await until(path.exists, float("inf"), 0.1)
     loop = asyncio.get_running_loop()
-    # As a writer too, it never reads the end of the file while the other container restarts.
-    with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "rb", buffering=0) as pipe:
+    # While the other container restarts, reads come back empty. The next one writes to the same pipe.
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
         with contextlib.suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         while True:
