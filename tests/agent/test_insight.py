@@ -157,7 +157,7 @@ def test_explain_gives_the_reason_that_held_and_says_when_it_infers(cache, site,
     assert "the origin sends Cache-Control: private. This is inferred" in explained(cache, spec, path)
     assert "the rule spec.rules[1] denies this request, with 403" in explained(cache, spec, "/denied")
     assert "the rule spec.rules[2] redirects this request to /?a, with 301" in explained(cache, spec, "/moved?a")
-    site.pages[large := fresh()] = Page("", {"Content-Length": 10**10, "Connection": "close"})
+    site.pages[large := fresh()] = Page(bytes(40_000_000))
     assert "Not cached: the response is too large" in explained(cache, spec, large)
     site.mark("site-0", ready=False)
     try:

@@ -1,4 +1,4 @@
-"""A slow or hung origin takes a bounded share of the threads, and a pod's memory has a bound too."""
+"""A slow or hung origin takes a bounded share of the threads."""
 
 import contextlib
 import http.client
