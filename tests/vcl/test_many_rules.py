@@ -59,7 +59,6 @@ def test_the_most_backends_and_the_largest_pages_and_snippet(site):
         "rules": [{"match": {"host": f"{name}.test"}, "backend": name} for name in names],
         "cluster": {"enabled": True},
         "errorPage": "e" * 65536,
-        "varnishParameters": {"thread_pool_stack": "1m"},
         "vcl": {"snippets": {"vclRecv": line * (65536 // len(line))}},
     }
     with LocalCache(spec, site, pods=2) as cache:
