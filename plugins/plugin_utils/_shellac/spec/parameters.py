@@ -22,7 +22,7 @@ DEFAULT_PARAMETERS = {
     "http_req_size": "64k",
     "http_resp_hdr_len": "64k",
     "http_resp_size": "96k",
-    "workspace_backend": "512k",
+    "workspace_backend": "576k",
     "workspace_client": "256k",
     # Varnish's 4 of each for the user's VCL, and more for Shellac's: stale pages, questions to the agent, hops and
     # rate limits.
