@@ -33,7 +33,8 @@ def code_of(spec):
 def test_each_of_varnishs_subroutines_stands_once_and_nothing_sleeps(spec):
     code = code_of(spec)
     assert set(Counter(re.findall(r"\bsub (vcl_\w+)", code)).values()) == {1}
-    assert ".sleep(" not in code and code.count("vsthrottle.") <= 6
+    assert ".sleep(" not in code
+    assert code.count("vsthrottle.") <= 6 + sum("rateLimit" in rule for rule in spec.get("rules", []))
 
 
 def test_a_subroutine_of_varnishs_in_the_header_runs_after_shellacs_part(site):
