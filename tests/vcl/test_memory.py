@@ -5,6 +5,7 @@ import http.client
 import os
 import re
 import subprocess
+import tempfile
 
 import pytest
 from _shellac.contracts import ports
@@ -61,6 +62,25 @@ def test_the_index_stays_in_proportion_to_the_storage(count, url_length, page):
         index = seen["XKEY.g_bytes"] + 500 * seen["MAIN.n_objecthead"]
         assert index < 0.6 * STORAGE + 20 * seen["SMA.shellac_tagged.g_bytes"]
         assert seen["MAIN.n_lru_nuked"] > 0 or "private" in response.headers["Cache-Control"]
+
+
+def test_a_file_is_full_before_its_index_has_taken_the_memory(site):
+    """The storage in memory leaves about 10 MiB for that index."""
+    site.pages["*"] = Page("x")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # A pod's /tmp is reserved.
+        spec = SPEC | {
+            "storage": [
+                {"name": "main", "type": "malloc", "size": "64Mi"},
+                {"name": "disk", "type": "file", "path": f"{folder}/objects", "size": 256 * MIB},
+            ],
+            "pod": {"volumes": [{"name": "a", "emptyDir": {}}], "volumeMounts": [{"name": "a", "mountPath": folder}]},
+            "vcl": {"snippets": {"vclBackendResponse": "set beresp.storage = storage.disk;"}},
+            "varnishParameters": {"vsl_space": "32M"},
+        }
+        with LocalCache(spec, site) as cache:
+            assert [cache.get(f"/{number % 50}").hit for number in range(100)] == [False] * 50 + [True] * 50
+            objects_that_fit = 256 * MIB / (counters(cache.pods[0])["SMF.disk.g_bytes"] / 50)
+    assert 4 * MIB < objects_that_fit * 1500 < 12 * MIB
 
 
 def test_the_hash_lets_go_of_what_is_evicted():

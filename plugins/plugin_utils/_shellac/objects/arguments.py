@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..spec.memory import TRANSIENT
+from ..spec.memory import TRANSIENT, file_block
 from ..spec.parameters import DEFAULT_PARAMETERS, FEWEST_THREADS
 from ..vcl.storage import TAGGED, nuke_limit
 
@@ -31,8 +31,10 @@ def varnishd_args(
     if all(storage["name"] != TRANSIENT for storage in storages):
         storages.append({"name": TRANSIENT, "type": "malloc", "size": spec["transientSize"]})
     for storage in storages:
-        kind = f"file,{storage['path']}" if storage["type"] == "file" else "malloc"
-        arguments += ["-s", f"{storage['name']}={kind},{storage['size']}"]
+        words = ["malloc", storage["size"]]
+        if storage["type"] == "file":
+            words = ["file", storage["path"], storage["size"], *filter(None, [file_block(spec)])]
+        arguments += ["-s", f"{storage['name']}={','.join(map(str, words))}"]
     if "-h" not in spec["varnishArgs"]:
         # The default, critbit, keeps the entry of a removed object for minutes, so a flood of URLs outgrows any limit.
         buckets = min(sum(storage["size"] for storage in storages) // _BYTES_FOR_A_BUCKET, _MOST_BUCKETS)

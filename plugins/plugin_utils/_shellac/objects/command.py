@@ -124,7 +124,7 @@ fi
     echo Log overrun; sleep 1
   done
 }} 1<>{LOG_PIPE} 2>&1 &
-set -- -p transit_buffer=1M "$@" -p vcc_feature=-err_unref,-unsafe_path
+set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
 refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}
 for name in {" ".join(LOCKED_PARAMETERS)}; do refuses $name || set -- "$@" -r $name; done
 exec ${{prefix}}d -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"

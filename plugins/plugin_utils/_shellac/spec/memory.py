@@ -28,6 +28,7 @@ _TRANSIENT_SHARE, _TRANSIENT_FLOOR = 0.04, 16 * MIB
 _TAGGED_SHARE, _TAGGED_OVERHEAD = 0.04, 20
 _SMALLEST = 8 * MIB
 _WITHOUT_A_LIMIT = 256 * MIB  # for the main storage, and for Transient
+_INDEX_FOR_A_BLOCK = 750  # An object in a file takes 1.5 KB of memory, and at least two blocks.
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,23 @@ def capacity(spec: Mapping[str, Any]) -> Capacity:
 
 def compiler_memory(spec: Mapping[str, Any]) -> int:
     """What a compile may take: its reserve, or all that smaller storages leave. `spec` has a memory limit."""
+    return max(compiler_reserve(memory_limit(spec)), _left_by_storages(spec))
+
+
+def file_block(spec: Mapping[str, Any]) -> int:
+    """Blocks so large that a storage file is full before its index has taken the memory. 0 is varnishd's size."""
+    if not (limit := memory_limit(spec)):
+        return 0
+    room = max(_SMALLEST, _left_by_storages(spec) - _COMPILER - limit * _THREADS_SHARE - spec["transientSize"])
+    least = int(sum(each["size"] for each in spec["storage"] if each["type"] == "file") * _INDEX_FOR_A_BLOCK / room)
+    return 1 << least.bit_length() if least >= 4096 else 0
+
+
+def _left_by_storages(spec: Mapping[str, Any]) -> int:
     limit = memory_limit(spec)
     stored = sum(each["size"] for each in spec["storage"] if each["type"] == "malloc" and each["name"] != TRANSIENT)
     taken = (stored + spec["cluster"]["hotCopies"]["size"]) * _OBJECT_OVERHEAD + limit * _TAGGED_SHARE
-    return max(compiler_reserve(limit), int(limit - _fixed(spec["varnishParameters"]) - taken))
+    return int(limit - _fixed(spec["varnishParameters"]) - taken)
 
 
 def memory_limit(spec: Mapping[str, Any]) -> int:
