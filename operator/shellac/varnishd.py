@@ -38,9 +38,13 @@ def for_local_varnishd(text: str) -> str:
     return text
 
 
-@functools.cache
 def has_parameter(name: str) -> bool:
-    return name.encode() in subprocess.run([find_program("varnishd"), "-x", "parameter"], capture_output=True).stdout
+    return name.encode() in _parameters(find_program("varnishd"))
+
+
+@functools.cache
+def _parameters(varnishd: str) -> bytes:
+    return subprocess.run([varnishd, "-x", "parameter"], capture_output=True).stdout
 
 
 def compile_check(rendered: RenderedVCL) -> VCLError | None:

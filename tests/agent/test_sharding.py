@@ -11,6 +11,7 @@ from tests.support.sites import Page, Site
 from tests.support.waiting import wait_until
 
 SNIPPETS = {"vclRecv": 'set req.url = regsub(req.url, "^/short/", "/long/short/");'}
+UNPADDED = Page("x" * 4000)  # The padding of a lighter page takes room in the log too.
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +116,7 @@ def test_replacing_every_pod_refetches_nothing_but_what_was_purged(cache, site):
 def test_a_handoff_that_overwrites_the_log_loses_nothing_of_the_next(cache, site):
     """Each pod's log holds its own share of these, but not the handoffs before its own as well."""
     paths = [f"/short/many/{number}" for number in range(1000)]
+    site.pages |= {f"/long{path}": UNPADDED for path in paths}
     for path, pod in zip(paths, itertools.cycle(cache.pods)):
         pod.get(path)
     for pod in list(cache.pods):
@@ -160,6 +162,7 @@ def test_lookups_are_remembered_after_other_traffic_has_overwritten_the_log(kube
         spec = {"backends": [site.backend()], "cluster": {"enabled": True}, "logging": {"level": "debug"}}
         with PodCache(kube, namespace, spec) as cache:
             paths, (pod,) = [f"/early/{number}" for number in range(100)], cache.pods
+            site.pages["*"] = UNPADDED
             for path in paths + ["/popular"] * 2000:
                 pod.get(path)
             wait_until(lambda: "remembers 101 lookups" in pod.log())

@@ -9,6 +9,7 @@ from _shellac.contracts.outcomes import RATE_LIMITED
 
 _RECORD = re.compile(r"^(?:\*+|\*\d+\*|-+|-\d+-) +(?:<< \w+ *>> (\d+)|(\w+) *(.*))", re.MULTILINE)
 _ORDINARY_GRACE = re.compile(r"shellac-fetch: .*/([0-9.]+)s")  # The rest of the grace is for outages.
+_REVIVED = re.compile(r"shellac-fetch: .*/stale@")  # an old page that a failed fetch has stored anew
 _LOOKUPS = ("HIT", "MISS", "PASS", "PIPE")
 
 
@@ -24,7 +25,7 @@ class Trace:
 def trace(group: str) -> Trace:
     """From the output of `varnishlog -g request`. ESI fragments and background fetches do not count."""
     found, transaction, aside, stored = Trace(), 0, {0}, False
-    ordinary_grace, is_expired = None, False
+    ordinary_grace, is_expired, looked_up = None, False, 0
     for number, tag, text in _RECORD.findall(group):
         words = text.split()
         if number:
@@ -37,8 +38,11 @@ def trace(group: str) -> Trace:
             found.source = transaction
         elif tag == "Hit":
             found.source, is_expired = int(words[0]), float(words[1]) <= 0
+            looked_up = found.source
         elif tag == "VCL_call" and text in (*_LOOKUPS, "SYNTH"):
             found.outcome = text.lower()
+        elif tag == "RespHeader" and _REVIVED.match(text):
+            found.outcome, found.source = "stale", looked_up
         elif tag == "BerespReason" and text == RATE_LIMITED:
             found.outcome = "synth"
         elif tag == "BackendOpen":

@@ -69,7 +69,7 @@ def test_a_likely_mistake_gets_a_warning(text, field):
     ("text", "trace"),
     [
         ("rules: [{rateLimit: {requests: 1, per: 1s}}]", "shellac-limits"),
-        ("rules: [{compress: true}]", "do_gzip"),
+        ("rules: [{compress: true}]", "do_gzip = "),
         ("rules: [{varyByHeaders: [A]}]", 'get("shellac.variant'),
         ("rules: [{match: {pathPrefix: /a}, pass: true}]", "plain_path"),
         ("rules: [{responseHeaders: {remove: [A]}}]", "shellac_change_response"),

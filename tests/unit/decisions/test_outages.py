@@ -4,7 +4,8 @@ import pytest
 from _shellac.spec.memory import capacity
 from _shellac.spec.resource import check
 from _shellac.vcl import RenderedVCL, explain_compile_error
-from _shellac.vcl.outages import Limits
+from _shellac.vcl.limits import Limits
+from _shellac.vcl.pools import Pool, Server
 from _shellac.vcl.weaving import woven
 
 from tests.support.cluster import cache_manifest
@@ -50,10 +51,13 @@ def capacity_for(**fields):
         ({"varnishArgs": ["-p", "thread_pool_min=5", "-p", "thread_pool_max=10"]}, 40),
     ],
 )
-def test_the_fetches_that_are_allowed_fit_the_thread_pool(fields, threads):
-    limits = Limits.of(capacity_for(**fields).threads)
-    assert threads / 4 < 2 * limits.fetches < 2 * limits.with_quick_hops < 0.9 * threads
-    assert 0 < limits.each_backend < limits.with_queue <= limits.fetches
+@pytest.mark.parametrize("servers", [0, 1, 3, 200], ids="{} servers".format)
+def test_the_fetches_that_are_allowed_fit_the_thread_pool(fields, threads, servers):
+    """Each fetch holds two threads. With no servers, the VCL is the user's own."""
+    pool = Pool("app", "app", tuple(Server(f"s{n}", f"s{n}", "10.0.0.1", n) for n in range(servers)), {})
+    limits = Limits.of(capacity_for(**fields).threads, [pool] if servers else [])
+    fetches = limits.in_all or servers * sum(limits.of_each_server["app"])
+    assert threads / 4 < 2 * fetches < 2 * (fetches + limits.hops) < 0.9 * threads
 
 
 @pytest.mark.parametrize(
