@@ -281,6 +281,11 @@ def test_maintenance_lasts_through_a_deploy_and_a_play_can_wrap_a_migration_in_i
     assert bodies(cache, "/migrating") == ["/migrating"] * 2
 
 
+def followers(cache, pod):
+    """Without the varnishlog that the agent counts by."""
+    return exec_in(cache, pod, "cat /proc/[0-9]*/comm || true").count("varnishlog") - 1
+
+
 def test_varnishlog_follows_every_pod_hides_secrets_and_leaves_nothing_running(cache, shellac):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         following = pool.submit(
@@ -295,7 +300,7 @@ def test_varnishlog_follows_every_pod_hides_secrets_and_leaves_nothing_running(c
     assert len(logs) == 6
     assert all("Cookie: id=***" in log and "s3cret" not in log and "/unseen" not in log for log in logs)
     for pod in ("web-0", "web-1"):
-        wait_until(lambda pod=pod: "varnishlog" not in exec_in(cache, pod, "cat /proc/[0-9]*/comm || true"))
+        wait_until(lambda pod=pod: followers(cache, pod) == 0)
 
     on_each_pod(cache, "/hop")
     shellac("explain", f"{SITE}/hop", "--no-origin")
@@ -448,7 +453,7 @@ def test_varnishlog_follows_a_pod_that_the_restart_playbook_replaces(cache, shel
     command = ["shellac", "varnishlog", "-n", cache.namespace, "-q", 'ReqURL eq "/admin/new"', "-k", "1"]
     variables = {"shellac_namespace": cache.namespace, "shellac_pods": ["web-1"]}
     with subprocess.Popen([*command, "--duration", "200"], stdout=subprocess.PIPE, text=True) as following:
-        wait_until(lambda: "varnishlog" in exec_in(cache, "web-1", "cat /proc/[0-9]*/comm || true"))
+        wait_until(lambda: followers(cache, "web-1") == 1)
         before, child = (pod := cache.pods()[1])["metadata"]["uid"], faults.varnish_child(pod)
         # varnishlog complains of a crash and goes on, so the complaint is not why it ends with its pod.
         faults.kill(pod, "child")
