@@ -81,3 +81,13 @@ async def until(condition: Callable[[], object], timeout: float, step: float = 0
             return False
         await asyncio.sleep(step)
     return True
+
+
+async def readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    future = loop.create_future()
+    loop.add_reader(descriptor, settle, future, None)
+    try:
+        await future
+    finally:
+        loop.remove_reader(descriptor)

@@ -19,7 +19,7 @@ from _shellac.spec.parameters import CLIENT_IDLE_SECONDS
 
 from ..mesh.delivery import DeliveryReport
 from ..supervisor import ORDERLY_CLOSE, RESET_ON_CLOSE
-from ..tasks import settle, until
+from ..tasks import readable, until
 from .http import MAX_BODY_BYTES, MAX_HEAD_BYTES, RequestParser
 from .intake import Intake
 
@@ -48,7 +48,7 @@ class Proxy:
             try:
                 client, descriptors, *_ = socket.recv_fds(line, 256, 1)
             except BlockingIOError:
-                await _readable(line)
+                await readable(line.fileno())
                 continue
             if not client:
                 return
@@ -73,16 +73,6 @@ class Proxy:
                 allowed = _REQUEST_SECONDS if connection.parser.midway or connection.finished else CLIENT_IDLE_SECONDS
                 if not connection.busy and (connection.since < now - allowed or buffered > _MOST_BUFFERED):
                     connection.abort()
-
-
-async def _readable(line: socket.socket) -> None:
-    loop = asyncio.get_running_loop()
-    future = loop.create_future()
-    loop.add_reader(line.fileno(), settle, future, None)
-    try:
-        await future
-    finally:
-        loop.remove_reader(line.fileno())
 
 
 class Connection(asyncio.Protocol):

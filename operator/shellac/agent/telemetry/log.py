@@ -17,7 +17,7 @@ from collections.abc import Callable
 from _shellac.contracts import layout
 
 from ..settings import VARNISH_DIR
-from ..tasks import until
+from ..tasks import readable, until
 
 _PIPE_BYTES = 1 << 20
 _READ_BYTES = 1 << 18  # a few milliseconds of work
@@ -27,20 +27,14 @@ _PAUSE_PER_WORK = 4  # So the reader takes a fifth of the event loop at most.
 
 async def follow_log(*consumers: Callable[[str], None]) -> None:
     """Gives each consumer many whole lines at a time."""
-    path, readable, rest = VARNISH_DIR / layout.LOG_PIPE, asyncio.Event(), ""
+    path, rest = VARNISH_DIR / layout.LOG_PIPE, ""
     await until(path.exists, float("inf"), 0.1)
-    loop = asyncio.get_running_loop()
     # While the other container restarts, reads come back empty. The next one writes to the same pipe.
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
         with contextlib.suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         while True:
-            readable.clear()
-            loop.add_reader(pipe.fileno(), readable.set)
-            try:
-                await readable.wait()
-            finally:
-                loop.remove_reader(pipe.fileno())
+            await readable(pipe.fileno())
             started = time.thread_time()
             lines, end, rest = (rest + (pipe.read(_READ_BYTES) or b"").decode("latin-1")).rpartition("\n")
             for consume in consumers:

@@ -27,8 +27,12 @@ class Sampling:
         self._records: list[str] = []
         self._marks: dict[str, asyncio.Future[None]] = {}
 
+    @property
+    def _wants_records(self) -> bool:
+        return time.time() < self._until and len(self._records) < _MOST_AT_ONCE
+
     def add(self, text: str) -> None:
-        if time.time() < self._until and len(self._records) < _MOST_AT_ONCE:
+        if self._wants_records:
             self._records += _RECORD.findall(text)
             if len(self._records) >= _MOST_AT_ONCE:
                 self._control.send(instruction("watch", {}), lambda _: None)
@@ -38,7 +42,7 @@ class Sampling:
     async def catch_up(self) -> None:
         """Tells the VCL whether to record, and waits until the reader of the log has come to that instruction."""
         headers = {"shellac-mark": (mark := secrets.token_hex(4))}
-        if time.time() < self._until and len(self._records) < _MOST_AT_ONCE:
+        if self._wants_records:
             headers["shellac-until"] = f"{self._until:.3f}"
         self._marks[mark] = asyncio.get_running_loop().create_future()
         try:
