@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import errno
+import importlib
 import ipaddress
 import os
 import resource
@@ -18,6 +19,8 @@ from . import supervisor
 from .settings import READY_FILE, Settings, bracketed
 
 _ENVIRONMENT = ("POD_NAME", "POD_NAMESPACE", "POD_IP", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT")
+# Otherwise glibc keeps what a rendering thread, or a large read of the log, has used once.
+_ALLOCATOR = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "131072"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +38,21 @@ def run(args: argparse.Namespace) -> int:
         raise InputError([Problem(name, "is not set; the agent runs in a cache pod") for name in missing])
     if supervisor.LINE_VARIABLE not in os.environ:
         _become_supervisor()
+    _import_aiohttp()
     from .server import serve  # The supervisor has no use for what this imports.
 
     pod, namespace, address, host, port = (os.environ[name] for name in _ENVIRONMENT)
     serve(Settings(args.cache, namespace, pod, str(ipaddress.ip_address(address)), f"https://{bracketed(host)}:{port}"))
     return 0
+
+
+def _import_aiohttp() -> None:
+    """It would load the system's certificate authorities twice, which takes 2 MB. The agent names its own."""
+    environment = os.environ.copy()
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    importlib.import_module("aiohttp")
+    os.environ.clear()
+    os.environ.update(environment)
 
 
 def _become_supervisor() -> None:
@@ -57,7 +70,8 @@ def _become_supervisor() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(max(soft, 2 * supervisor.MOST_HELD), hard), hard))
     own = [sys.executable, *sys.orig_argv[1:]]
-    os.execv(sys.executable, [sys.executable, "-I", "-S", supervisor.__file__, str(READY_FILE), *own])
+    command = [sys.executable, "-I", "-S", supervisor.__file__, str(READY_FILE), *own]
+    os.execve(sys.executable, command, _ALLOCATOR | os.environ)
 
 
 def _listen(port: int, host: str | None = None) -> list[socket.socket]:
