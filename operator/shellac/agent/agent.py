@@ -118,7 +118,7 @@ class Agent:
             self.invalidator,
             self.tokens,
             on_ack=lambda member, frame: self.delivery.take_ack(member, frame),
-            on_batch=lambda batch: access.count_elsewhere(*batch["requests"]),
+            on_batch=lambda batch: access.spend(*batch["requests"]),
             on_warming=lambda member, frame, reply: spawn(self.warming.answer(member, frame, reply)),
             is_stalled=lambda: self.is_stalled,
         )

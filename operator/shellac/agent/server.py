@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import socket
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings) -> None:
     logs.configure("info", True)
     sys.setswitchinterval(0.001)  # a thread that renders VCL must not hold up the event loop
+    gc.freeze()  # The modules are here to stay, so the collector need not go through them.
     try:
         uvloop.run(_serve(settings))
     except OSError as error:

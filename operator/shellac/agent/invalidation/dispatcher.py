@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 from _shellac.contracts.frames import Extras
 from _shellac.invalidation.bans import EVERYTHING
@@ -105,20 +106,21 @@ class Dispatcher:
 
     def _submit(self, invalidation: Invalidation, stored: Stored | None, reply: Reply) -> None:
         extras: Extras = {}
-        groups = _key_groups(invalidation, stored)
-        too_long = {key for group in (*groups, invalidation.lookalikes) for key in group if len(key) > KEY_BYTES}
-        if bans := invalidation.bans + [ban for key in too_long for ban in long_key_bans(key)]:
-            extras["bans"] = bans
+        bans = list(invalidation.bans)
+        groups = _as_text(_key_groups(invalidation, stored), bans)
+        lookalikes = _as_text([invalidation.lookalikes], bans) if invalidation.lookalikes else []
+        if bans:
+            extras["bans"] = list(dict.fromkeys(bans))
         if invalidation.relayed:
             extras["relayed"] = invalidation.relayed
         if self._has_purge_hook and not invalidation.soft and (urls := stored.urls if stored else invalidation.urls):
             extras["purged"] = [(host or self._settings.cache, url) for host, url in urls]
         # These go first and are counted apart, since what the other keys find says nothing about them.
         tried: list[DeliveryReport] = []
-        if lookalikes := _as_text([invalidation.lookalikes]):
+        if lookalikes:
             self._delivery.submit(lookalikes, invalidation.soft, {}, False, tried.append)
         answered = partial(self._answered, invalidation, time.monotonic(), tried, reply)
-        self._delivery.submit(_as_text(groups), invalidation.soft, extras, invalidation.kind == "ban", answered)
+        self._delivery.submit(groups, invalidation.soft, extras, invalidation.kind == "ban", answered)
 
     def _answered(
         self,
@@ -151,7 +153,7 @@ class Dispatcher:
 
 def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[list[str]]:
     """The keys as they were asked for, and then other names of the same objects, which must not count twice."""
-    asked = [*invalidation.keys, *(url_key(*url) for url in invalidation.urls)]
+    asked = [*invalidation.keys, *starmap(url_key, invalidation.urls)]
     for path in invalidation.paths:
         asked += path_keys(*path)
     if invalidation.everything and invalidation.soft:
@@ -159,11 +161,19 @@ def _key_groups(invalidation: Invalidation, stored: Stored | None) -> list[list[
     groups = [asked]
     if stored:
         names = [key for url in stored.urls for key in (path_keys(*url) if invalidation.paths else [url_key(*url)])]
-        names += (url_key(*url) for url in stored.urls)
+        names += starmap(url_key, stored.urls)
         groups += [[key for key in names if key not in asked], stored.hash_keys]
     return groups
 
 
-def _as_text(groups: list[list[str]]) -> list[str]:
-    texts = (" ".join(key for key in dict.fromkeys(group) if len(key) <= KEY_BYTES) for group in groups)
-    return list(filter(None, texts))
+def _as_text(groups: list[list[str]], bans: list[str]) -> list[str]:
+    """A key that is too long to be sent is left out, and its bans are added to `bans`."""
+    texts = []
+    for group in groups:
+        keys = dict.fromkeys(group)
+        if len(text := " ".join(keys)) > KEY_BYTES:
+            bans += (ban for key in keys if len(key) > KEY_BYTES for ban in long_key_bans(key))
+            text = " ".join(key for key in keys if len(key) <= KEY_BYTES)
+        if text:
+            texts.append(text)
+    return texts

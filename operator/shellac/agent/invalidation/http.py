@@ -51,27 +51,26 @@ class RequestParser:
 
     def _read_head(self) -> Request | None:
         buffer = self.buffer
-        if buffer[:1] in (b"\r", b"\n"):
+        if buffer.startswith((b"\r", b"\n")):
             buffer[:] = buffer.lstrip(b"\r\n")
         end = _END_OF_HEAD.search(buffer, self._searched)
-        line_length = found if (found := buffer.find(b"\n")) >= 0 else len(buffer)
-        if line_length > MAX_TARGET_BYTES:
-            raise Refusal(414, f"the URL is longer than {MAX_TARGET_BYTES} bytes")
-        if (end.start() if end else len(buffer) - 2) - line_length > MAX_HEAD_BYTES:
-            raise Refusal(431, f"the request's headers are larger than {MAX_HEAD_BYTES} bytes")
+        if (length := end.start() if end else len(buffer) - 2) > MAX_HEAD_BYTES:
+            line_length = found if (found := buffer.find(b"\n")) >= 0 else len(buffer)
+            if line_length > MAX_TARGET_BYTES:
+                raise Refusal(414, f"the URL is longer than {MAX_TARGET_BYTES} bytes")
+            if length - line_length > MAX_HEAD_BYTES:
+                raise Refusal(431, f"the request's headers are larger than {MAX_HEAD_BYTES} bytes")
         if not end:
-            self._searched = max(len(buffer) - 2, 0)
+            self._searched = max(length, 0)
             return None
-        head, self._searched = buffer[: end.start() + 1].decode("latin-1"), 0
+        head, self._searched = buffer[: length + 1].decode("latin-1"), 0
         del buffer[: end.end()]
         if not (first := _REQUEST_LINE.match(head)):
             raise Refusal(400, "this is not an HTTP/1 request")
-        headers = dict(_headers(head[first.end() :]))
-        connection = headers.get("connection", "").lower()
-        self.keep_alive = "close" not in connection and first[3] == "1"
-        self._length = _body_length(headers)
+        headers, closes, self._length = _headers(head[first.end() :])
+        self.keep_alive = not closes and first[3] == "1"
         self.wants_continue = "expect" in headers
-        return Request(first[1], first[2], headers)
+        return Request(first[1], first[2], headers.copy())
 
     def _read_body(self, request: Request) -> bool:
         buffer = self.buffer
@@ -99,7 +98,8 @@ class RequestParser:
 
 
 @functools.lru_cache(maxsize=8)  # a client that purges URLs sends the same ones each time
-def _headers(lines: str) -> dict[str, str]:
+def _headers(lines: str) -> tuple[dict[str, str], bool, int]:
+    """Also whether they end the connection, and the length of the body."""
     if not _HEADER_LINES.fullmatch(lines):
         raise Refusal(400, "a header is malformed")
     headers: dict[str, str] = {}
@@ -107,7 +107,7 @@ def _headers(lines: str) -> dict[str, str]:
         name, _, value = line.partition(":")
         name, value = name.lower(), value.strip(" \t\r")
         headers[name] = f"{headers[name]},{value}" if name in headers else value
-    return headers
+    return headers, "close" in headers.get("connection", "").lower(), _body_length(headers)
 
 
 def _body_length(headers: dict[str, str]) -> int:

@@ -51,8 +51,7 @@ class Intake:
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
-        self.access.settings = spec["invalidation"]
-        self.access.trusted_proxies = tuple(spec["trustedProxies"])
+        self.access.configure(spec)
         self.dialects = Dialects(self.access.settings, self._settings.cache, self._settings.namespace)
         users_code = snippet_code(spec) if is_generated(spec) else active.rendered.text
         self.dialects.sites.are_rewritten = bool(_SETS_HOST.search(without_comments(users_code)))

@@ -133,8 +133,8 @@ class Connection(asyncio.Protocol):
                 pass
         finally:
             self._reading = False
-        self._note_debt(self.busy or self.parser.midway)
         if not self.busy and not self._transport.is_closing():
+            self._note_debt(self.parser.midway)
             if self._client_done:
                 self._transport.close()
             elif self._paused and not self._blocked:
@@ -167,17 +167,19 @@ class Connection(asyncio.Protocol):
         else:
             body = outcome.body
         self.busy, self.since = False, time.monotonic()
-        self.finished = not self.parser.keep_alive or (self._proxy.draining and not self.parser.midway)
+        has_more = self.parser.midway
+        self.finished = not self.parser.keep_alive or (self._proxy.draining and not has_more)
         close = b"Connection: close\r\n" if self.finished else b""
         head = b"%s%sContent-Length: %d\r\n\r\n" % (_HEADS[outcome.status], close, len(body))
         # Before the reply, since its client may send the next request at once.
-        self._note_debt(self.parser.midway and not self.finished)
+        self._note_debt(has_more and not self.finished)
         self._write(head if self._bodiless else head + body)
         if self.finished and not self._transport.is_closing():
             # Closing with unread input would reset the connection and lose the reply.
             self.parser = RequestParser()
             self._transport.write_eof()
-        self._read_on()
+        if has_more or self._client_done or self._paused:
+            self._read_on()
 
     def _note_debt(self, owes_reply: bool) -> None:
         """If the agent ends while it owes a reply, the supervisor resets the connection."""

@@ -30,9 +30,11 @@ class Resolver:
 
     def is_needed(self, urls: list[Url]) -> bool:
         lookups = self.lookups
-        if lookups.changes_urls or lookups.own_hash or any(map(_may_be_too_long, urls)):
-            return bool(urls)
-        return lookups.changes_queries and any("?" in url for _, url in urls)
+        for url in urls:
+            is_changed = lookups.changes_urls or (lookups.changes_queries and "?" in url[1])
+            if is_changed or lookups.own_hash or _may_be_too_long(url):
+                return True
+        return False
 
     def resolve(self, urls: list[Url], done: Callable[[Stored | Refusal], None]) -> None:
         probes = {url: self._probes(*url) for url in urls}

@@ -28,6 +28,7 @@ _TARGET_MARKS = {
     _REGEX: re.compile(r"^[^?]*(?:\.\*|\.\+\$?$)"),
     _WILDCARD: re.compile(r"^[^?]*(?:\*$|\*\?|/\*[/.]|\?\*$)"),
 }
+_SIGN_OF_A_MARK = re.compile(r"[*+]|purgebyid")  # Most targets have none, and this is quicker to tell.
 _PURGE, _BAN, _EITHER = ("PURGE",), ("BAN",), ("PURGE", "BAN")
 
 
@@ -42,7 +43,8 @@ class Form(NamedTuple):
     def fits(self, request: Request, marks: frozenset[str]) -> bool:
         """Apart from the method."""
         is_marked = not self.marks or not marks.isdisjoint(self.marks)
-        return is_marked and self.target in ("", request.target) and marks <= {*self.marks, *self.further_marks}
+        reads_all = not marks or marks <= {*self.marks, *self.further_marks}
+        return is_marked and reads_all and self.target in ("", request.target)
 
 
 # The first that fits is taken.
@@ -135,7 +137,7 @@ def _marks(request: Request) -> frozenset[str]:
     if manner not in ("default", "exact"):
         named = f"x-purge-method: {manner}"
         marks = marks - {"x-purge-method"} | {named if named in _KNOWN_MARKS else "this value of x-purge-method"}
-    if manner != "exact":
+    if manner != "exact" and _SIGN_OF_A_MARK.search(request.target):
         for mark, pattern in _TARGET_MARKS.items():
             if pattern.search(request.target):
                 return marks | {mark}

@@ -5,6 +5,7 @@ Spellings of a URL that mean the same get one key: an escape and its character, 
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -61,6 +62,7 @@ def path_keys(host: str, path: str) -> list[str]:
     return [f"{prefix}{_site(host)}{path}" for prefix in (URL, QUERIES)]
 
 
+@functools.lru_cache(maxsize=8)
 def _site(host: str) -> str:
     return safe_url(host.removesuffix(".")).replace(",", "%2C")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,9 +45,13 @@ class Sites:
         headers = request.headers
         if named := headers.get("x-vinyl-purge-host", "").replace(",", " ").split():
             return [bare_host(host) for host in named]
-        host = bare_host(headers.get("host", ""))
         # WordPress, which sends X-Purge-Method, always names its site.
         is_in_doubt = self._any_name_may_be_the_proxys and "x-purge-method" not in headers
+        return self._of_host(headers.get("host", ""), is_in_doubt)
+
+    @functools.lru_cache(maxsize=8)  # noqa: B019  # A client sends the same one each time, and a Sites is small.
+    def _of_host(self, header: str, is_in_doubt: bool) -> list[str]:
+        host = bare_host(header)
         if host in self._hosts or not (is_in_doubt or self._internal.fullmatch(host)):
             return [host]
         if not self._hosts or self._proxy.fullmatch(host):
