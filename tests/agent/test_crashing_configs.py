@@ -1,8 +1,12 @@
 """A pod whose varnishd crashes with a new config returns to the one before by itself."""
 
+import os
+import signal
+
 import pytest
 
 from tests.support.pods import PodCache
+from tests.support.waiting import wait_until
 
 
 def spec_for(site, crashes_at=None):
@@ -45,3 +49,48 @@ def test_a_thousand_rules_are_no_such_config(cache, site):
     answer = cache.pods[0].api("PUT", "/v1/config", cache.config(spec_for(site) | {"rules": rules}))
     assert answer.status == 200, answer.text
     assert cache.get("/old/999/").headers["Location"] == "/new/999"
+
+
+def deploy_a_crashing_config(cache, site):
+    """As a playbook leaves it that has ended before the first crash."""
+    good = cache.config(spec_for(site))
+    cache.update(spec_for(site, "/crash"))
+    cache.publish("history.json", [good])
+    return good
+
+
+def crash(pod, good):
+    with pytest.raises(OSError):
+        pod.get("/crash")
+    pod.wait_for(lambda status: status["vcl"]["hash"] == good["hash"] and status["vcl"]["error"], "the return")
+
+
+def restart_agent(pod):
+    restarts = pod.status()["agentRestarts"]
+    os.kill(pod.child_of("agent"), signal.SIGKILL)
+    pod.wait_for(lambda status: status["agentRestarts"] > restarts and status["ready"], "the next agent")
+
+
+def test_the_next_agent_knows_the_config_before_and_the_one_to_blame(cache, site):
+    pod, good = cache.pods[0], deploy_a_crashing_config(cache, site)
+    restart_agent(pod)
+    crash(pod, good)
+    restart_agent(pod)
+    assert pod.status()["vcl"]["hash"] == good["hash"]
+    assert pod.get("/crash").status == 200
+
+
+def test_a_new_pod_starts_with_the_config_before_until_the_other_is_pushed_again(cache, site):
+    def replace_pod(name):
+        cache.remove_pod(cache.pods[0], drain=False)
+        return cache.add_pods(name)[0]
+
+    good, bad = deploy_a_crashing_config(cache, site), cache.config(spec_for(site, "/crash"))
+    crash(cache.pods[0], good)
+    wait_until(lambda: bad["hash"] in str(cache.kube.get("ConfigMap", "web-fence", cache.namespace)), "the record")
+    pod = replace_pod("web-1")
+    vcl = pod.status()["vcl"]
+    assert vcl["hash"] == good["hash"] and "made varnishd crash" in vcl["error"]["cause"]
+    assert pod.get("/crash").status == 200
+    assert pod.api("PUT", "/v1/config", bad).status == 200
+    assert replace_pod("web-2").status()["vcl"]["hash"] == bad["hash"]

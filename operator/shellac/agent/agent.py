@@ -20,6 +20,7 @@ from .. import logs
 from .config.configs import Configs
 from .config.crashes import Crashes
 from .config.loader import Loader
+from .config.probation import Records
 from .config.switchboard import Loaded, Switchboard
 from .config.verification import Verification
 from .config.view import View
@@ -101,6 +102,7 @@ class Agent:
             pod_state=self._pod_state,
             on_active=self._vcl_changed,
             crashes=self.crashes,
+            records=Records(self.client, settings),
             haproxy=self.haproxy,
         )
 

@@ -88,6 +88,13 @@ class Configs:
         if running:
             yield running.hash, running
 
+    def lineage(self) -> list[Choice]:
+        """The published configs and then the one before them, as far as their inputs can be read."""
+        history = _parsed(self._data().get("history.json", "[]"))
+        earlier = [_config(json.dumps(each)) for each in history[:1]] if isinstance(history, list) else []
+        choices = [*(choice for _, choice in self.choices(None)), *map(self.choose, filter(None, earlier))]
+        return [choice for choice in choices if isinstance(choice, Choice)]
+
     def choose(self, config: Config) -> Choice | VCLError:
         try:
             values, secrets = read_values(config["spec"], self._sources, config.get("pinned", {}))

@@ -27,7 +27,8 @@ from ..tls.haproxy import HAProxy
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import Control
 from .configs import Choice, Configs
-from .crashes import Crashes, Probation
+from .crashes import Crashes
+from .probation import Probation, Records
 from .switchboard import Loaded, Switchboard, ready_addresses
 from .view import View
 
@@ -54,6 +55,7 @@ class Loader:
         pod_state: Callable[[], PodState],
         on_active: Callable[[Loaded, bool], None],
         crashes: Crashes,
+        records: Records,
         haproxy: HAProxy,
     ) -> None:
         """`on_active` hears of each VCL that takes over, and whether the cache behind it is new."""
@@ -69,7 +71,8 @@ class Loader:
         self._pod_state = pod_state
         self._on_active = on_active
         self._crashes = crashes
-        self._probation = Probation()
+        self._records = records
+        self._probation = Probation(records.keep)
         self._panic = ""
         self._haproxy = haproxy
         self._wake = asyncio.Event()
@@ -87,6 +90,8 @@ class Loader:
         self._wake.set()
 
     async def run(self) -> None:
+        async with self._lock:
+            await self._resume_probation()
         complaint = ""
         while True:
             try:
@@ -117,12 +122,18 @@ class Loader:
                 await self._discard_unused()
                 return loaded
             self._probation.pardon(choice)
+            await self._records.share(None)
             await self._try(choice)
             self._configs.push(config, hold)
             self.error = None
             self.notice()  # its ConfigMaps may have changed since the pusher read them
             assert self._switchboard.active
             return self._switchboard.active
+
+    async def _resume_probation(self) -> None:
+        if (record := await self._records.read()) and (record.cause or record.until > time.time()):
+            await until(lambda: self._configs.lineage() and self._sources.answered, 5)
+            self.last_good = self._probation.resume(record, self._configs.lineage())
 
     async def _try(self, choice: Choice) -> None:
         """Runs a config, and sees a first request through it, so that a crash is the answer to its push."""
@@ -173,6 +184,8 @@ class Loader:
                 break
             except VCLError as failure:
                 error = error or {**failure.failure(), "hash": config_hash}
+        if not self._switchboard.active:
+            self._probation.pardon()  # A config that crashes at times is better than none.
         self._report(error)
 
     def _inputs_answered(self) -> bool:
