@@ -1,6 +1,8 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.cache/collections
 export PYTHONWARNINGS := ignore:DSA is deprecated
+# Python starts thousands of times here, and would compile the same files each time.
+unexport PYTHONDONTWRITEBYTECODE
 PROVIDERS := .venv/bin/python -m providers
 RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 # Most of a test's time is waiting.
