@@ -17,6 +17,7 @@ def wait_until(condition, what="", timeout=90, interval=0.1, ignore=()):
 
 
 def free_port(address="127.0.0.1"):
-    with socket.socket() as listener:
-        listener.bind((address, 0))
+    """It is left in TIME_WAIT, so for a minute the kernel gives it only to a server that asks for it by number."""
+    with socket.create_server((address, 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
         return listener.getsockname()[1]
