@@ -12,9 +12,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from _shellac.contracts.topology import sample_topology
 from _shellac.objects import varnishd_args
+from _shellac.spec.config import build_config
+from _shellac.spec.resource import check
+from _shellac.vcl import render_vcl
+from _shellac.vcl.quoting import without_comments
 
 from tests.support.local_cache import LocalCache, LocalPod, fresh, local_origin
+from tests.support.manifests import manifest
 from tests.support.sites import PORT, Page
 from tests.support.wire import exchange
 
@@ -56,7 +62,15 @@ def count(pod: LocalPod, kind: str, folder: Path) -> float:
     return max(int(total) for dump in dumps for total in re.findall(r"^totals: (\d+)", dump, re.MULTILINE)) / REQUESTS
 
 
+def print_size() -> None:
+    config = build_config(check(manifest(cluster={"enabled": True}, preset="plone")))
+    code = without_comments(render_vcl(config, sample_topology("web", config["spec"]["backends"])).text)
+    lines = [line.rstrip() for line in code.splitlines() if line.strip()]
+    print(f"the README's cache: {len(lines)} lines, {sum(map(len, lines)) / 1000:.0f} KB (target: 800 and 40)")
+
+
 def main() -> None:
+    print_size()
     with local_origin() as site, under_callgrind() as folder, contextlib.ExitStack() as stack:
         site.pages["*"] = Page(*PAGE)
         cache = stack.enter_context(LocalCache(SPEC, site))

@@ -1,20 +1,39 @@
 """How close a cache that is sized from its memory limit comes to it, when overfilled while its VCL reloads."""
 
+import contextlib
+import http.client
 import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.cluster import Cache, Origin, container_pid, local_cluster
 from tests.support.overfill import MIXED, TAGGED, overfill
+from tests.support.wire import exchange
 
 NEEDS_CLUSTER = True
+CRAWLED, POPULAR = [800, 801, 802], 1000
 CASES = [(256, "12 to 300 KB", MIXED), (256, "4 to 8 KB", [4_000, 6_000, 8_000]), (512, "12 to 300 KB", MIXED)]
-CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "1 KB", [1_000, 1_001, 1_002])]
+CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "800 bytes", CRAWLED)]
 
 
 def unreclaimable(statistics: Path) -> int:
     """Without the page cache, which the kernel gives back before it kills."""
     values = dict(line.split() for line in statistics.read_text().splitlines())
     return sum(int(values.get(key, 0)) for key in ("anon", "rss", "shmem", "kernel"))
+
+
+def visit(cache: Cache, origin: Origin, done: threading.Event) -> Counter[bool]:
+    """Asks for the popular pages in turn. Counts the hits and misses from the second round on."""
+    origin.set_page("/popular", "x" * 20_000)
+    cache.wait_for_pods(1)
+    hits = Counter[bool]()
+    with contextlib.closing(http.client.HTTPConnection(cache.addresses()[0], 8080, timeout=60)) as connection:
+        for number in range(POPULAR):
+            exchange(connection, "GET", f"/popular?{number}")
+        while not done.wait(0.002):
+            hits[exchange(connection, "GET", f"/popular?{hits.total() % POPULAR}").hit] += 1
+    return hits
 
 
 def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
@@ -28,14 +47,19 @@ def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
         while not done.wait(0.01):
             peak = max(peak, unreclaimable(statistics))
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        counters = overfill(cache, origin, limit << 20, sizes)
-    finally:
-        done.set()
-        watcher.join()
-    return f"storage {counters['SMA.main.g_bytes'] >> 20} MiB, peak {peak >> 20} MiB, {peak / (limit << 20):.0%}"
+    with ThreadPoolExecutor() as pool:
+        watcher = pool.submit(watch)
+        visitors = pool.submit(visit, cache, origin, done) if sizes is CRAWLED else None
+        try:
+            counters = overfill(cache, origin, limit << 20, sizes)
+        finally:
+            done.set()
+    watcher.result()
+    result = f"storage {counters['SMA.main.g_bytes'] >> 20} MiB, peak {peak >> 20} MiB, {peak / (limit << 20):.0%}"
+    if visitors:
+        hits = visitors.result()
+        result += f"; {counters['MAIN.cache_miss']} misses, and popular pages hit {hits[True]} of {hits.total()} times"
+    return result
 
 
 def main() -> None:

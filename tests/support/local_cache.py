@@ -23,7 +23,7 @@ from _shellac.spec.parameters import COMMON_FLAGS, OWN_PARAMETERS
 from _shellac.spec.resource import check
 from _shellac.vcl import PodState, render_vcl, supports_invalidation
 from _shellac.vcl.pools import build_pools
-from shellac.agent.explain import ordinary_grace
+from shellac.agent.explain import held
 
 from .cluster import cache_manifest
 from .sites import Origin
@@ -185,7 +185,8 @@ class LocalCache:
         outcome, *details = answer["shellac-answer"].split(" ")
         if outcome != "hit":
             return None
-        return float(details[2]), ordinary_grace(answer["shellac-stored"], float(details[3]))
+        stored = held([*details, ""], answer["shellac-stored"])
+        return stored["ttl"], stored["grace"]
 
     def owner(self, target, headers=None):
         name = self.pods[0].instruct("explain", headers or {}, target)["shellac-owner"]

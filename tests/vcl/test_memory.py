@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import tempfile
+from dataclasses import replace
 
 import pytest
 from _shellac.contracts import ports
@@ -62,6 +63,23 @@ def test_the_index_stays_in_proportion_to_the_storage(count, url_length, page):
         index = seen["XKEY.g_bytes"] + 500 * seen["MAIN.n_objecthead"]
         assert index < 0.6 * STORAGE + 20 * seen["SMA.shellac_tagged.g_bytes"]
         assert seen["MAIN.n_lru_nuked"] > 0 or "private" in response.headers["Cache-Control"]
+
+
+def test_pages_with_many_tags_are_stored_in_a_full_cache_too(site):
+    spec = SPEC | {"storage": [{"name": "main", "type": "malloc", "size": "32Mi"}]}
+    site.pages["*"] = Page("x" * 200_000)
+    with LocalCache(spec, site) as cache:
+        for number in range(200):
+            cache.get(f"/{number}")
+        site.pages["*"] = lambda seen: replace(tagged(400, **UNKNOWN_LENGTH)(seen), body="x" * 100_000)
+        assert [cache.get(f"/tagged/{number % 30}").hit for number in range(60)] == [False] * 30 + [True] * 30
+
+
+def test_a_page_is_padded_only_by_what_it_lacks(site):
+    site.pages["*"] = tagged(50)
+    with LocalCache(SPEC, site) as cache:
+        assert [cache.get("/page").hit for _ in range(2)] == [False, True]
+        assert 50 * 320 < counters(cache.pods[0])["SMA.main.g_bytes"] < 50 * 320 + 6000
 
 
 def test_a_file_is_full_before_its_index_has_taken_the_memory(site):

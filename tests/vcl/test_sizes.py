@@ -43,15 +43,22 @@ def download(size, control="max-age=3600", chunked=False):
     return Page(takes_over=write)
 
 
-@pytest.fixture(scope="module", params=[1, 2], ids=["one pod", "a hop"])
+def own_vcl(site, response=""):
+    backend = f'backend app {{ .host = "{site.servers["site-0"].address}"; .port = "{site.port}"; }}'
+    fetch = 'sub vcl_backend_fetch { set bereq.http.Runs = bereq.http.Runs + "1"; }'
+    parts = "vcl 4.1;", 'include "shellac.vcl";', backend, fetch, f"sub vcl_backend_response {{ {response} }}"
+    return {"fullOverride": "\n".join(parts)}
+
+
+@pytest.fixture(scope="module", params=["one pod", "a hop", "own VCL"])
 def cache(request):
-    with (
-        local_origin() as site,
-        LocalCache(SPEC | {"cluster": {"enabled": request.param > 1}}, site, pods=request.param) as running,
-    ):
-        site.pages["*"] = Page("x" * 20_000)
-        running.site = site
-        yield running
+    with local_origin() as site:
+        spec = {"cluster": {"enabled": request.param == "a hop"}}
+        spec = {"vcl": own_vcl(site)} if request.param == "own VCL" else spec
+        with LocalCache(SPEC | spec, site, pods=1 + (request.param == "a hop")) as running:
+            site.pages["*"] = Page("x" * 20_000)
+            running.site = site
+            yield running
 
 
 def connected(pod):
@@ -100,6 +107,7 @@ def test_a_file_larger_than_the_storage_is_whole_and_evicts_little(full, chunked
         response = full.get(path)
         assert response.body == CONTENT and response.headers["Cache-Status"].endswith("detail=size")
     assert all(full.pods[-1].get(each).hit for each in popular)
+    assert {seen.headers["Runs"] for seen in full.site.fetches(path)} <= {None, "1"}
 
 
 @FRAMINGS
@@ -145,12 +153,17 @@ def test_slow_clients_get_whole_files(full, size, control):
     assert control != "private" or {len(full.site.fetches(path)) for path in paths} == {1}
 
 
-def test_what_is_private_or_surely_fits_is_streamed(site):
-    hold = threading.Event()
-    with LocalCache(SPEC, site) as cache, contextlib.ExitStack() as stack:
+@pytest.mark.parametrize("is_generated", [True, False], ids=["generated", "own VCL"])
+def test_what_is_private_or_surely_fits_is_streamed(site, is_generated):
+    """Varnish 7.7 keeps back what came along with the headers until more comes, so half a page is longer than that."""
+    hold, endless = threading.Event(), {"Content-Length": None, "Connection": "close"}
+    passing = "if (beresp.http.Pass) { return (pass(10s)); }"
+    vcl = {"snippets": {"vclBackendResponse": passing}} if is_generated else own_vcl(site, passing)
+    kinds = [{"Cache-Control": "private"}, {"Pass": "yes"}, {"Content-Type": "text/event-stream"}]
+    with LocalCache(SPEC | {"vcl": vcl}, site) as cache, contextlib.ExitStack() as stack:
         stack.callback(hold.set)
-        for headers in ({}, {"Cache-Control": "private", "Content-Length": None, "Connection": "close"}):
-            site.pages[path := fresh()] = Page("x" * 100_000, headers, hold_body=hold)
+        for headers in ({}, *(kind | endless for kind in kinds)):
+            site.pages[path := fresh()] = Page("x" * 400_000, headers, hold_body=hold)
             connection = stack.enter_context(connected(cache.pods[0]))
             connection.timeout = 20
             connection.request("GET", path)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from _shellac.contracts.control import LIFETIME_HEADERS
+from _shellac.contracts.control import LIFETIME_HEADERS, FetchNote
 from _shellac.invalidation.keys import EVERY_OBJECT, OWN_PREFIXES, url_key
 from _shellac.invalidation.model import bare_host
 from _shellac.vcl.context import effective_spec
@@ -46,7 +46,7 @@ async def explain(
         "location": answer.header("shellac-location"),
         "cookies": cookies,
         "markedUncacheable": details == ["true"] or answer.header("shellac-forward").endswith("uncacheable"),
-        "object": _held(details, answer.header("shellac-stored")) if outcome == "hit" else None,
+        "object": held(details, answer.header("shellac-stored")) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,
     }
     asked_host = bare_host(headers["Host"])
@@ -57,25 +57,20 @@ async def explain(
     return report | _last_invalidations(journal, keys - {""} | {EVERY_OBJECT})
 
 
-def ordinary_grace(stored: str, grace: float) -> float:
-    """The VCL stretches an object's grace for outages, and notes the ordinary one."""
-    return float(stored.partition("|")[0].rpartition("/")[2].removesuffix("s") or grace)
-
-
-def _held(details: list[str], stored: str) -> dict[str, Any]:
+def held(details: list[str], stored: str) -> dict[str, Any]:
     status, age, ttl, grace, keep, storage, _, *keys = details
     fetch, *values = stored.split("|")
-    source = [*fetch.split("/"), "", "", ""][3]
-    times = {"age": float(age), "ttl": float(ttl), "grace": ordinary_grace(stored, float(grace)), "keep": float(keep)}
-    times["staleIfError"] = float(grace)
-    if source.startswith("stale@") and times["ttl"] > 0:  # It is an expired page that was revived.
+    note = FetchNote.of(fetch)
+    times = {"age": float(age), "ttl": float(ttl), "keep": float(keep), "staleIfError": float(grace)}
+    times["grace"] = float(grace) if note.ordinary_grace is None else note.ordinary_grace
+    if note.is_revived and times["ttl"] > 0:
         times |= {"ttl": -1.0, "grace": 0.0, "staleIfError": times["ttl"] + float(grace) + 1}
     return {
         "status": int(status),
         **times,
         "storage": storage.removeprefix("storage."),
         "tags": sorted({tag for key in keys for tag in key.split(",") if tag and not key.startswith(OWN_PREFIXES)}),
-        "source": source,
+        "source": note.source,
         "headers": {name: value for name, value in zip(LIFETIME_HEADERS, values, strict=False) if value},
     }
 

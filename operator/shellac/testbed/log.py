@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from _shellac.contracts.control import FetchNote
 from _shellac.contracts.outcomes import RATE_LIMITED
 
 _RECORD = re.compile(r"^(?:\*+|\*\d+\*|-+|-\d+-) +(?:<< \w+ *>> (\d+)|(\w+) *(.*))", re.MULTILINE)
-_ORDINARY_GRACE = re.compile(r"shellac-fetch: .*/([0-9.]+)s")  # The rest of the grace is for outages.
-_REVIVED = re.compile(r"shellac-fetch: .*/stale@")  # an old page that a failed fetch has stored anew
+_NOTE = "shellac-fetch: "
 _LOOKUPS = ("HIT", "MISS", "PASS", "PIPE")
 
 
@@ -41,14 +41,14 @@ def trace(group: str) -> Trace:
             looked_up = found.source
         elif tag == "VCL_call" and text in (*_LOOKUPS, "SYNTH"):
             found.outcome = text.lower()
-        elif tag == "RespHeader" and _REVIVED.match(text):
+        elif tag == "RespHeader" and text.startswith(_NOTE) and FetchNote.of(text).is_revived:
             found.outcome, found.source = "stale", looked_up
         elif tag == "BerespReason" and text == RATE_LIMITED:
             found.outcome = "synth"
         elif tag == "BackendOpen":
             found.port = int(words[3])
-        elif tag == "BerespHeader" and (stretched := _ORDINARY_GRACE.fullmatch(text)):
-            ordinary_grace = float(stretched[1])
+        elif tag == "BerespHeader" and text.startswith(_NOTE):
+            ordinary_grace = FetchNote.of(text).ordinary_grace
         elif tag == "TTL":
             found.ttl, found.grace, stored = float(words[1]), float(words[2]), words[-1] == "cacheable"
     if ordinary_grace is not None:

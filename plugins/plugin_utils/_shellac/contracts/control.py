@@ -1,5 +1,10 @@
 """What the agent and the VCL have to agree on. docs/explanation/agent-and-vcl.md has the protocol."""
 
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
 KEY_GROUPS = 8  # the headers with keys in one instruction, each of which is counted apart
 
 # By this time after its headers arrived, a fetch has reached its first client, which checks it.
@@ -19,3 +24,21 @@ READY_PATH = "/shellac-ready"
 PROBE = "Shellac probe"  # the reason phrase of the answer
 # The stored headers that `explain` reports.
 LIFETIME_HEADERS = ("cache-control", "cdn-cache-control", "surrogate-control", "expires", "content-type", "vary")
+
+
+@dataclass(frozen=True)
+class FetchNote:
+    """What an object's header shellac-fetch says of its lifetime. race.vcl.j2 describes the header."""
+
+    source: str
+    ordinary_grace: float | None  # The rest of its grace is for outages.
+
+    @classmethod
+    def of(cls, header: str) -> FetchNote:
+        source, grace = [*header.split("/"), "", "", "", ""][3:5]
+        return cls(source, float(grace[:-1]) if re.fullmatch(r"[0-9]+\.[0-9]+s", grace) else None)
+
+    @property
+    def is_revived(self) -> bool:
+        """Whether it is an old page that a failed fetch has stored anew."""
+        return self.source.startswith("stale@")

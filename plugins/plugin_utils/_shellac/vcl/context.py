@@ -26,7 +26,6 @@ _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
 _EARLY = ("header", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
-_MARKED_PASS = re.compile(r"\bpass\s*\(")
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
 
@@ -75,16 +74,16 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
     connect_timeout = max(limit.get("connectTimeout", _CONNECT_TIMEOUT) for limit in limits)
     first_byte_timeouts = [limit.get("firstByteTimeout", _FIRST_BYTE_TIMEOUT) for limit in limits]
     own = [server.name for server in peers.servers if server.identity == topology.pod] if peers else []
-    words = set(quoting.words(snippet_code(spec)))
+    code = snippet_code(spec)
+    words = set(quoting.words(code))
     return {
         "generated": True,
-        **_rule_context(spec),
+        **_rule_context(spec, code),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "limits": Limits.of(threads, origins),
         "has_peers": peers is not None,
         "assembles": spec["esi"]["enabled"] or "beresp.do_esi" in words,
-        "marks_passes": bool(_MARKED_PASS.search(snippet_code(spec))),
         "reads_client_in_fetch": "client.ip" in words,
         "off": switched_off(pools),
         "shares": shares(weighted, [pool.backend.get("weight") or 1 for pool in weighted]),
@@ -95,7 +94,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
         "ring": ring,
         "ring_points": _RING_POINTS,
         "own_server": own[0] if own else "shellac_none",
-        "routes": _routes(origins, snippet_code(spec)) if ring else [],
+        "routes": _routes(origins, code) if ring else [],
         "hop": _Hop,
         "longest_fetch": math.ceil(3 * connect_timeout + max(first_byte_timeouts) + QUEUE_SECONDS + 5),
         "first_byte_timeouts": {
@@ -108,7 +107,7 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
     }
 
 
-def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
+def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
     given, presets = spec["rules"], spec["presets"]
     rules, sites = [Rule(number, rule) for number, rule in enumerate(given)], for_sites(presets)
     keyed = keyed_cookies(rules, sites)
@@ -118,7 +117,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
     read_headers = [each["name"] for each in matching.conditions_of(given, "header")]
     read_headers += [name for rule in rules for name in rule.get("varyByHeaders") or ()]
     loses_cookies = bool(sites) or any(rule.dropped_cookies for rule in rules)
-    removed = removed_headers(rules, snippet_code(spec))
+    removed = removed_headers(rules, code)
     has_own_recv = any(field.startswith("spec.vcl") for hook in _EARLY for field, _ in spec["snippets"].get(hook, ()))
     return {
         "returns_early": has_own_recv,
@@ -131,7 +130,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "unshared_headers": unshared_pattern(name for name, kept in removed if not kept),
         "rules": rules,
         "rules_with": lambda field: [rule for rule in rules if rule.get(field)],
-        **rules_context(rules, spec, snippet_code(spec)),
+        **rules_context(rules, spec, code),
         "presets": presets,
         "preset_choosers": choosers,
         "for_sites": sites,
@@ -151,7 +150,7 @@ def _rule_context(spec: Mapping[str, Any]) -> dict[str, Any]:
         "static_types": STATIC_TYPES,
         "default_ttl": spec.get("defaultTtl"),
         "identity_exemptions": identity.exemptions(rules),
-        "lookups": Lookups.of(snippet_code(spec), changes_queries),
+        "lookups": Lookups.of(code, changes_queries),
     }
 
 

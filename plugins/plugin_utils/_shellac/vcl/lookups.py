@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from . import quoting
 
 _BEFORE_DELIVERY = ("vcl_recv", "vcl_hit", "vcl_miss", "vcl_pass", "vcl_purge", "vcl_synth")
+_MARKED_PASS = re.compile(r"\bpass\s*\(")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Lookups:
     own_hash: bool = False  # the hash may leave out the URL or the host
     restarts: bool = False  # a request may go on to another lookup once one is delivered
     limits_ttl: bool = False  # it sets req.ttl, so Varnish may refresh an object that has not expired
+    marks_passes: bool = False  # it makes hit-for-pass objects, which then need not stand for a size
 
     @classmethod
     def of(cls, code: str, changes_queries: bool = False) -> Lookups:
@@ -26,8 +29,14 @@ class Lookups:
             pairs.add(pair)
             subroutine = pair[1] if pair[0] == "sub" else subroutine
             restarts |= pair == ("return", "restart") and subroutine not in _BEFORE_DELIVERY
-        changes_urls = not pairs.isdisjoint(itertools.product(("set", "unset"), ("req.url", "req.http.host")))
-        return cls(changes_queries, changes_urls, ("return", "lookup") in pairs, restarts, ("set", "req.ttl") in pairs)
+        return cls(
+            changes_queries=changes_queries,
+            changes_urls=not pairs.isdisjoint(itertools.product(("set", "unset"), ("req.url", "req.http.host"))),
+            own_hash=("return", "lookup") in pairs,
+            restarts=restarts,
+            limits_ttl=("set", "req.ttl") in pairs,
+            marks_passes=bool(_MARKED_PASS.search(code)),
+        )
 
     @property
     def rewrites(self) -> bool:

@@ -25,7 +25,7 @@ _PLAIN_PAGE = """\
 @dataclass(frozen=True)
 class Stale:
     REVIVED_SECONDS = 10  # for which the old page counts as fresh after a failed fetch
-    ETAG = 'W/"shellac"'  # for a page that has no validator; nobody else sees it
+    ETAG = '{"W/"shellac""}'  # in VCL, for a page that has no validator; nobody else sees it
 
     if_error: float
     timeout: float

@@ -45,8 +45,9 @@ _MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 _HAS_DOTS = r"^[^?]*/\.\.?(?:[/?]|$)"
 # VCL of your own has none of these.
 _OF_GENERATED_VCL = """
-generated ring has_peers rules presets snippets rate_limits client_acls host_headers has_variants keyed_cookies esi
-assembles rule_answers rules_on_hits restores_requests shapes_responses changes_responses
+generated ring has_peers pools compresses rules presets snippets rate_limits client_acls host_headers
+has_variants keyed_cookies esi assembles rule_answers rules_on_hits restores_requests shapes_responses
+changes_responses
 """
 
 Line = tuple[str, str, int]  # text, field, line number in the field
@@ -98,6 +99,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         context |= generated_context(spec, topology, state.capacity.threads)
         context["invalidating_methods"] = method_pattern(snippet_code(spec))
         context["read_on_delivery"] = sorted(set(with_reads_of_copies(snippet_code(spec), _hidden(context))[1]))
+        context["header_calls"] = hoisted("".join(code for _, code in spec["snippets"].get("header", ())))[1]
         context["snippet"] = functools.partial(_snippet, context)
         lines = _render("main.vcl.j2", context)
         stores = ("hot",) if context["ring"] else ()
@@ -231,8 +233,7 @@ def _render(name: str, context: Mapping[str, Any]) -> list[Line]:
 
 
 def _snippet(context: Mapping[str, Any], hook: str, indent: int = 4) -> str:
-    header = "".join(code for _, code in context["snippets"].get("header", ()))
-    result = "".join(f"    call {name};\n" for caller, name in hoisted(header)[1] if caller == hook)
+    result = "".join(f"    call {name};\n" for caller, name in context["header_calls"] if caller == hook)
     for field, code in context["snippets"].get(hook, ()):
         code = with_reads_of_copies(code, _hidden(context))[0]
         code = woven(code, re.sub("[A-Z]", r"_\g<0>", hook).lower(), has_stale=True)

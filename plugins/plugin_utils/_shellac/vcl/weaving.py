@@ -16,17 +16,20 @@ def woven(code: str, subroutine: str = "", *, has_stale: bool) -> str:
 
     A `return` would skip the subroutines in closing.vcl.j2, so it gets a call of its own ahead of it.
     """
-    calls = {("vcl_backend_fetch", "fetch"): "shellac_begin_fetch"}
-    calls |= {("vcl_backend_response", action): "shellac_end_response" for action in ("deliver", "pass")}
+    calls = {
+        ("vcl_backend_fetch", "fetch"): "call shellac_begin_fetch",
+        ("vcl_backend_response", "deliver"): "call shellac_end_response",
+        ("vcl_backend_response", "pass"): "set beresp.uncacheable = true; call shellac_end_response",
+    }
     if has_stale:
         failures = [("vcl_backend_error", "deliver")]
         failures += [(f"vcl_backend_{name}", "abandon") for name in ("response", "error")]
-        calls |= dict.fromkeys(failures, "shellac_fall_back")
+        calls |= dict.fromkeys(failures, "call shellac_fall_back")
     pieces, position = [], 0
     for place in _PLACES.finditer(quoting.without_texts(code)):
         subroutine = place["subroutine"] or subroutine
         if call := calls.get((subroutine, place["action"])):
-            pieces += [code[position : place.start()], f"call {call}; "]
+            pieces += [code[position : place.start()], f"{call}; "]
             position = place.start()
     return quoting.replace_word("".join(pieces) + code[position:], "req.restarts", _RESTARTS)
 
