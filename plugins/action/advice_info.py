@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, OperationAction
+from ..plugin_utils._shellac.ansible.operation import OperationAction
 from ..plugin_utils._shellac.cluster.operations.advising import watch_and_advise
-from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache, refusal
+from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
+from ..plugin_utils._shellac.contracts.errors import refusal
 from ..plugin_utils._shellac.spec.schema import units
 
 
 class ActionModule(OperationAction):
-    ARGUMENTS: ClassVar = CACHE | {"duration": {"type": "str", "default": "1m"}}
-
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         try:
             seconds = units.seconds(arguments["duration"])

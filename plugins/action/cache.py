@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
-from ..plugin_utils._shellac.ansible.cache_results import STEPS, entry_for, resumed
+from ..plugin_utils._shellac.ansible.cache_results import entry_for, resumed
 from ..plugin_utils._shellac.cluster.connection import Cluster
 from ..plugin_utils._shellac.cluster.deploy.images import Images
 from ..plugin_utils._shellac.cluster.deploy.play import Play
@@ -18,7 +18,7 @@ from ..plugin_utils._shellac.cluster.operations.running import find_cache
 from ..plugin_utils._shellac.cluster.operations.running_spec import patched_resource
 from ..plugin_utils._shellac.cluster.operator_run import OperatorRun
 from ..plugin_utils._shellac.cluster.removal import remove
-from ..plugin_utils._shellac.contracts.errors import ClusterError, InputError, Problem
+from ..plugin_utils._shellac.contracts.errors import ClusterError, InputError, refusal
 from ..plugin_utils._shellac.spec.documents import Document, read_manifests
 from ..plugin_utils._shellac.spec.manifests import find_manifests
 from ..plugin_utils._shellac.spec.resource import API_VERSIONS, check, is_cache
@@ -27,26 +27,9 @@ Arguments = dict[str, Any]
 
 
 class ActionModule(ClusterAction):
-    ARGUMENTS: ClassVar = {
-        "manifest": {"type": "raw"},
-        "definitions": {"type": "list", "elements": "dict"},
-        "name": {"type": "str"},
-        "spec": {"type": "dict"},
-        "state": {"type": "str", "choices": ["present", "patched", "absent"], "default": "present"},
-        "step": {"type": "str", "choices": STEPS},
-        "previous_step": {"type": "list", "elements": "dict", "default": []},
-        "keep_going": {"type": "bool", "default": False},
-        "agent_image": {"type": "str"},
-        "varnish_image": {"type": "str"},
-        "wait": {"type": "bool", "default": True},
-        "wait_timeout": {"type": "int", "default": 600},
-        "delete_claims": {"type": "bool", "default": False},
-        "operator_run": {"type": "path"},
-    }
-
     def perform(self, arguments: Arguments) -> dict[str, Any]:
         if arguments["step"] and arguments["state"] == "absent":
-            raise InputError([Problem("step", "is a step of a deploy, and cannot go with state=absent")])
+            raise refusal("is a step of a deploy, and cannot go with state=absent", "step")
         if arguments["definitions"] == [] and not (arguments["manifest"] or arguments["name"]):
             return {"changed": False, "caches": []}
         documents, given = ([], "spec") if arguments["state"] == "patched" else self._documents(arguments)
@@ -74,7 +57,7 @@ class ActionModule(ClusterAction):
         given = [option for option in ("manifest", "definitions", "name") if arguments[option]]
         if len(given) != 1:
             cause = "give one of: a file (-e manifest=FILE), a list of definitions, or a name with a spec"
-            raise InputError([Problem("", cause)])
+            raise refusal(cause)
         if paths := arguments["manifest"]:
             paths = [self.find_file(str(path), "manifest") for path in (paths if isinstance(paths, list) else [paths])]
             return read_manifests(paths), ", ".join(paths)
@@ -93,7 +76,7 @@ class ActionModule(ClusterAction):
 
     def _patched(self, api: Cluster, arguments: Arguments) -> Document:
         if arguments["manifest"] or arguments["definitions"]:
-            raise InputError([Problem("state", "patched takes a name and a part of a spec, not a whole resource")])
+            raise refusal("patched takes a name and a part of a spec, not a whole resource", "state")
         return Document(patched_resource(find_cache(api, arguments["name"]), arguments["spec"] or {}))
 
     def _targets(self, documents: list[Document], given: str, namespace: str, arguments: Arguments) -> list[Target]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.cluster.operations.inspection import inspect_caches
 
 
 class ActionModule(ClusterAction):
-    ARGUMENTS: ClassVar = {"name": {"type": "str"}, "all_namespaces": {"type": "bool", "default": False}}
-
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         with self.connect(arguments) as api:
             return {"changed": False, "caches": inspect_caches(api, arguments["name"], arguments["all_namespaces"])}

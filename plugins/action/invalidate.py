@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, TEXTS, OperationAction
+from ..plugin_utils._shellac.ansible.operation import OperationAction
 from ..plugin_utils._shellac.cluster.operations.invalidation import invalidate
 from ..plugin_utils._shellac.cluster.operations.pipeline import PipelineAccess, find_for_invalidation
 from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
 class ActionModule(OperationAction):
-    ARGUMENTS: ClassVar = CACHE | {
-        "urls": TEXTS,
-        "sources": TEXTS,
-        "all_queries": {"type": "bool", "default": False},
-        "prefixes": TEXTS,
-        "tags": TEXTS,
-        "bans": TEXTS,
-        "all": {"type": "bool", "default": False},
-        "soft": {"type": "bool", "default": False},
-    }
     OUTLIVES_ITS_HOST = True
     find = staticmethod(find_for_invalidation)
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, OperationAction
+from ..plugin_utils._shellac.ansible.operation import OperationAction
 from ..plugin_utils._shellac.cluster.operations.maintenance import set_maintenance
 from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
 class ActionModule(OperationAction):
-    # YAML reads a bare `on` as a boolean, and Ansible reads the text "on" as one too.
-    ARGUMENTS: ClassVar = CACHE | {"state": {"type": "bool", "required": True, "aliases": ["enabled"]}}
-
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
+        # YAML reads a bare `on` as a boolean, and Ansible reads the text "on" as one too.
         return set_maintenance(cache, on=arguments["state"], check_mode=check_mode)

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import Any, ClassVar
+from typing import Any
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.cluster.differences import differences
 from ..plugin_utils._shellac.cluster.installer import Installer
-from ..plugin_utils._shellac.contracts.errors import InputError, Problem
+from ..plugin_utils._shellac.contracts.errors import refusal
 
 
 class ActionModule(ClusterAction):
-    ARGUMENTS: ClassVar = {
-        "image": {"type": "raw"},
-        "chart_values": {"type": "dict", "default": {}},
-        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-        "replace_crds": {"type": "bool", "default": False},
-        "wait": {"type": "bool", "default": True},
-        "wait_timeout": {"type": "int", "default": 300},
-    }
-
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         namespace = arguments["namespace"] or "shellac-system"
         wait_seconds = arguments["wait_timeout"] if arguments["wait"] else None
@@ -39,7 +30,7 @@ def _values(arguments: dict[str, Any]) -> dict[str, Any]:
     values["image"] = arguments["image"] or values.get("image") or os.environ.get("SHELLAC_IMAGE")
     if not values["image"]:
         cause = "is not set: build one with `make image`, and name it in shellac_operator_image or in SHELLAC_IMAGE"
-        raise InputError([Problem("image", cause)])
+        raise refusal(cause, "image")
     values.setdefault("varnishImage", os.environ.get("SHELLAC_VARNISH_IMAGE", ""))
     if isinstance(website := values.get("website", {}), dict):
         values["website"] = {"nginxImage": os.environ.get("SHELLAC_NGINX_IMAGE", ""), **website}

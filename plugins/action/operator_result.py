@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import fields
+from typing import Any
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.cluster.applier import key_of, retrying_conflicts
 from ..plugin_utils._shellac.cluster.connection import Body, Cluster
 from ..plugin_utils._shellac.cluster.operator_run import FencedError, OperatorRun
-from ..plugin_utils._shellac.contracts.errors import ClusterError, InputError, Problem
-
-_RESULT_ARGUMENTS: dict[str, dict[str, Any]] = {
-    "changed": {"type": "bool", "default": False},
-    "error": {"type": "str", "default": ""},
-    "retry": {"type": "bool", "default": True},
-    **{name: {"type": "list", "elements": "dict", "default": []} for name in ("objects", "depends_on", "observes")},
-    **{name: {"type": "float"} for name in ("run_after", "observe_after")},
-}
+from ..plugin_utils._shellac.contracts.errors import ClusterError, refusal
+from ..plugin_utils._shellac.contracts.run_result import RunResult
 
 
 class ActionModule(ClusterAction):
-    ARGUMENTS: ClassVar = {
-        "resource": {"type": "dict", "required": True},
-        "operator_run": {"type": "path"},
-        "state": {"type": "str", "choices": ["begun", "finished"], "default": "finished"},
-        "status": {"type": "dict"},
-        **_RESULT_ARGUMENTS,
-    }
-
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if not arguments["operator_run"] or self._task.check_mode:
             return {"skipped": True, "msg": "there is no operator to report to"}
@@ -36,7 +22,7 @@ class ActionModule(ClusterAction):
         if not (
             isinstance(metadata, dict) and {"uid", "name"} <= metadata.keys() and {"apiVersion", "kind"} <= {*resource}
         ):
-            raise InputError([Problem("resource", "must be the content of one of the files in the folder `manifest`")])
+            raise refusal("must be the content of one of the files in the folder `manifest`", "resource")
         try:
             if arguments["state"] == "begun":
                 run.check_fence()
@@ -45,11 +31,11 @@ class ActionModule(ClusterAction):
             if arguments["status"] is not None:
                 with self.connect(arguments) as api:
                     retrying_conflicts(lambda: _write_status(api, run, resource, arguments["status"]))
-            run.report(resource, **{name: arguments[name] for name in _RESULT_ARGUMENTS})
+            run.report(resource, **{field.name: arguments[field.name] for field in fields(RunResult)})
         except FencedError as error:
             raise ClusterError(str(error)) from None
         except ValueError as error:
-            raise InputError([Problem("", str(error))]) from None
+            raise refusal(str(error)) from None
         return {"changed": False}
 
 

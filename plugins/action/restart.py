@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, OperationAction
+from ..plugin_utils._shellac.ansible.operation import OperationAction
 from ..plugin_utils._shellac.cluster.operations.restart import restart
 from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 
 
 class ActionModule(OperationAction):
-    ARGUMENTS: ClassVar = CACHE | {
-        "pods": {"type": "list", "elements": "str", "default": []},
-        "force": {"type": "bool", "default": False},
-        "wait_timeout": {"type": "int", "default": 300},
-    }
-
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         return restart(
             cache,

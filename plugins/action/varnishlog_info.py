@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, OperationAction
-from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache, refusal
+from ..plugin_utils._shellac.ansible.operation import OperationAction
+from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 from ..plugin_utils._shellac.cluster.operations.varnishlog import follow
+from ..plugin_utils._shellac.contracts.errors import refusal
 
 
 class ActionModule(OperationAction):
-    ARGUMENTS: ClassVar = CACHE | {
-        "query": {"type": "str"},
-        "records": {"type": "list", "elements": "str", "default": []},
-        "recent": {"type": "bool", "default": False},
-        "seconds": {"type": "float", "default": 10},
-        "limit": {"type": "int", "default": 100},
-    }
-
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         if arguments["seconds"] <= 0 or arguments["limit"] <= 0:
             raise refusal("seconds and limit must be above zero, or the task would not end")

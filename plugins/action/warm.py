@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from ..plugin_utils._shellac.ansible.operation import CACHE, TEXTS, OperationAction
+from ..plugin_utils._shellac.ansible.operation import OperationAction
 from ..plugin_utils._shellac.cluster.operations.running import Outcome, RunningCache
 from ..plugin_utils._shellac.cluster.operations.warming import warm
 
 
 class ActionModule(OperationAction):
-    ARGUMENTS: ClassVar = CACHE | {
-        "urls": TEXTS,
-        "sources": TEXTS,
-        "site": {"type": "str"},
-        "rate": {"type": "float", "default": 10},
-    }
     OUTLIVES_ITS_HOST = True
 
     def operate(self, cache: RunningCache, arguments: dict[str, Any], check_mode: bool) -> Outcome:

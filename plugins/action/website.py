@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from ..plugin_utils._shellac.ansible.action import ClusterAction
 from ..plugin_utils._shellac.cluster.differences import differences
 from ..plugin_utils._shellac.cluster.operator_run import OperatorRun
-from ..plugin_utils._shellac.contracts.errors import InputError, Problem
+from ..plugin_utils._shellac.contracts.errors import refusal
 from ..plugin_utils._shellac.spec.documents import read_manifests
 from ..plugin_utils._shellac.website.manifests import read_websites
-from ..plugin_utils._shellac.website.objects import DEFAULT_NGINX_IMAGE, Hosting
+from ..plugin_utils._shellac.website.objects import Hosting
 from ..plugin_utils._shellac.website.reconcile import reconcile
 from ..plugin_utils._shellac.website.standalone import StandaloneWebsites
 
 
 class ActionModule(ClusterAction):
-    ARGUMENTS: ClassVar = {
-        "manifest": {"type": "path", "required": True},
-        "operator_run": {"type": "path"},
-        "nginx_image": {"type": "str", "default": DEFAULT_NGINX_IMAGE},
-        "ingress_host": {"type": "str", "default": ""},
-        "ingress_class": {"type": "str", "default": ""},
-        "platform_assigns_ids": {"type": "bool", "default": False},
-        "wait_timeout": {"type": "int", "default": 600},
-    }
-
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
         options = ("nginx_image", "ingress_host", "ingress_class", "platform_assigns_ids")
         hosting, path = (
@@ -36,7 +26,7 @@ class ActionModule(ClusterAction):
         with self.connect(arguments) as api:
             if arguments["operator_run"]:
                 if self._task.check_mode:
-                    raise InputError([Problem("operator_run", "the operator has no check mode")])
+                    raise refusal("the operator has no check mode", "operator_run")
                 run = OperatorRun.load(arguments["operator_run"])
                 changed = [reconcile(api, each.data, hosting, run) for each in documents]
                 return {"changed": any(changed)}

@@ -10,13 +10,7 @@ description:
   - A cache that is degraded or down does not fail the task. A O(name) that the namespace does not have does.
 extends_documentation_fragment:
   - shellac.varnish.connection
-attributes:
-  check_mode:
-    description: It changes nothing, so it runs as usual.
-    support: full
-  diff_mode:
-    description: There is nothing to compare.
-    support: none
+  - shellac.varnish.info
 options:
   name:
     description: One cache. Without it, all in the namespace.

@@ -11,13 +11,7 @@ description:
 extends_documentation_fragment:
   - shellac.varnish.connection
   - shellac.varnish.running_cache
-attributes:
-  check_mode:
-    description: It changes nothing, so it runs as usual.
-    support: full
-  diff_mode:
-    description: There is nothing to compare.
-    support: none
+  - shellac.varnish.info
 options:
   query:
     description: A query as in vsl-query(7). It sees a request together with its fetches.

@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 import yaml
+from _shellac.website.objects import DEFAULT_NGINX_IMAGE
 from providers.host import CHECKOUT, link_collection
 
 from tests.support.surface import documented_options
@@ -34,6 +35,13 @@ def test_a_module_takes_the_options_that_it_documents_and_all_those_of_the_group
         return {name: [each.get(key) for key in ("type", "aliases", "choices")] for name, each in options.items()}
 
     assert essence(documented_options(CHECKOUT, module)) == essence(taken)
+
+
+def test_the_documented_steps_and_nginx_image_are_those_of_the_code(monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(link_collection()), *sys.path])
+    steps = importlib.import_module(f"{PLUGINS}.plugin_utils._shellac.ansible.cache_results").STEPS
+    cache, website = (documented_options(CHECKOUT, CHECKOUT / f"plugins/modules/{n}.py") for n in ("cache", "website"))
+    assert (cache["step"]["choices"], website["nginx_image"]["default"]) == (steps, DEFAULT_NGINX_IMAGE)
 
 
 @pytest.mark.parametrize("role", ROLES, ids=lambda path: path.name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from _shellac.contracts.errors import InputError, Problem
+from _shellac.contracts.errors import InputError, Problem, refusal
 from _shellac.diagnostics import cache_tests
 from _shellac.spec.config import build_config
 from _shellac.spec.documents import Document, read_manifests
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     results = [passed for each in planned for passed in _run_suite(*each, args.keyword.lower())]
     if not results:
         cause = f"holds no test with {args.keyword!r} in its name" if suites else f"holds no {cache_tests.KIND}"
-        raise InputError([Problem("", cause, ", ".join(args.paths))])
+        raise refusal(cause, file=", ".join(args.paths))
     print(f"{sum(results)} passed, {results.count(False)} failed")
     return 0 if all(results) else EXIT_REFUSED
 
@@ -70,9 +70,9 @@ def _run_suite(document: Document, suite: dict[str, Any], manifest: Manifest, ke
     except VCLError as error:
         raise InputError([manifest.locate(error.failure())]) from None
     except FileNotFoundError:
-        raise InputError([Problem("", "`shellac test` needs Varnish and varnish-modules on this machine")]) from None
+        raise refusal("`shellac test` needs Varnish and varnish-modules on this machine") from None
     except TestbedError as error:
-        raise InputError([Problem("", str(error), document.source)]) from None
+        raise refusal(str(error), file=document.source) from None
 
 
 def _run_test(cache: LocalCache, document: Document, path: str, test: dict[str, Any], host: str) -> bool:

@@ -7,15 +7,17 @@ changed: it applies the task's `environment`, it runs on the task's host, and it
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+import yaml
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..contracts.errors import ClusterError, InputError, Problem
+from ..contracts.errors import ClusterError, InputError, refusal
 from . import hosts
 from .requirements import require_cluster_packages
 
@@ -43,7 +45,7 @@ _OWN_VARIABLES = ("K8S_AUTH_", "KUBECONFIG", "SHELLAC_")
 
 
 class ClusterAction(ActionBase):
-    """A subclass gives its own options in ARGUMENTS, and its work in `perform`.
+    """A subclass takes the options that the module of its name documents, and does its work in `perform`.
 
     While that runs, `os.environ` holds the task's `environment`.
     """
@@ -54,6 +56,15 @@ class ClusterAction(ActionBase):
 
     _requires_connection = False
     _supports_check_mode = True
+
+    def __init_subclass__(cls) -> None:
+        plugins, folder, name = cls.__module__.rsplit(".", 2)
+        if folder == "action":
+            text = importlib.import_module(f"{plugins}.modules.{name}").DOCUMENTATION
+            options = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["options"]
+            for option in options.values():
+                del option["description"]
+            cls.ARGUMENTS = cls.ARGUMENTS | options
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = dict(super().run(tmp, task_vars))
@@ -76,7 +87,7 @@ class ClusterAction(ActionBase):
     def find_file(self, path: str, option: str) -> str:
         """Relative to where the command ran, or else to the playbook or role, as for any file."""
         if path == "-":
-            raise InputError([Problem(option, "a playbook cannot read standard input; give a file")])
+            raise refusal("a playbook cannot read standard input; give a file", option)
         if os.path.exists(os.path.expanduser(path)):
             return path
         try:
@@ -85,7 +96,7 @@ class ClusterAction(ActionBase):
             cause = "no such file or folder"
             if "." not in path[-6:]:
                 cause += """; write a path with spaces in JSON, as in -e '{"manifest": "my cache.yaml"}'"""
-            raise InputError([Problem("", cause, path)]) from None
+            raise refusal(cause, file=path) from None
 
     def connect(self, arguments: dict[str, Any]) -> Cluster:
         """`namespace` of the result is the option of that name, or else the context's."""

@@ -13,7 +13,7 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 from ansible.utils.display import Display
 
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import InputError, Problem, refusal
 from ..convert.convert import convert as convert_documents
 from ..objects import NO_AGENT_IMAGE, PodSettings, render_objects
 from ..spec.documents import Document, parse_manifests
@@ -89,7 +89,7 @@ def _fresh(data: Any) -> Any:
 
 def _only(found: Sequence[Any]) -> Any:
     if len(found) > 1:
-        raise InputError([Problem("", f"holds {len(found)} caches; give this filter one at a time", _SOURCE)])
+        raise refusal(f"holds {len(found)} caches; give this filter one at a time", file=_SOURCE)
     return found[0]
 
 

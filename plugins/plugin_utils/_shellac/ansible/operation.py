@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from ..cluster.operations.running import Outcome, RunningCache, find_cache, refusal
+from ..cluster.operations.running import Outcome, RunningCache, find_cache
 from ..cluster.operations.url_sources import gather_urls, is_on_the_web
+from ..contracts.errors import refusal
 from .action import ClusterAction
-
-CACHE: dict[str, dict[str, Any]] = {"name": {"type": "str"}}
-# Not `list`, which would cut a URL or a ban apart at its commas.
-TEXTS = {"type": "raw"}
 
 
 class OperationAction(ClusterAction):
     """A subclass does its work in `operate`."""
 
-    ARGUMENTS: ClassVar = CACHE
+    ARGUMENTS: ClassVar = {"name": {"type": "str"}}  # documented in the fragment shellac.varnish.running_cache
     find: Callable[..., Any] = staticmethod(find_cache)
 
     def perform(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -30,7 +27,7 @@ class OperationAction(ClusterAction):
 
     @staticmethod
     def texts(arguments: dict[str, Any], option: str) -> list[str]:
-        """An option that takes one text or a list of them."""
+        """An option that takes one text or a list of them. It is `raw`, since `list` cuts a URL apart at its commas."""
         given = arguments[option]
         items = [] if given in (None, "") else given if isinstance(given, list) else [given]
         if not all(isinstance(item, str | int) for item in items):

@@ -18,9 +18,8 @@ class Config(TypedDict):
     namespace: str
     spec: dict[str, Any]  # shaped by the schema, with every default filled
     files: dict[str, str]  # those of `vcl.configMap`
-    pinned: NotRequired[
-        dict[str, dict[str, str]]
-    ]  # the data of the ConfigMaps with values, which agents then do not follow
+    # The data of the ConfigMaps with values, which agents then do not follow.
+    pinned: NotRequired[dict[str, dict[str, str]]]
 
 
 def digest(value: Any) -> str:

@@ -26,6 +26,10 @@ class InputError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+def refusal(cause: str, field: str = "", file: str = "", line: int = 0) -> InputError:
+    return InputError([Problem(field, cause, file, line)])
+
+
 class ClusterError(Exception):
     """The cluster cannot be reached or refused a request. Its text is one line; `status` is the HTTP status, or 0."""
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import InputError, Problem, refusal
 from ..spec import resource, varnishcluster
 from ..spec.documents import Document
 from ..spec.paths import get, put
@@ -48,9 +48,9 @@ def convert(documents: list[Document], given: str, name: str = "", namespace: st
             cause = "already holds a VinylCache, which Shellac takes as it is"
         elif values := [each.data for each in documents if isinstance(each.data, dict) and "kind" not in each.data]:
             cause = kube_httpcache.why_not_values(values[0])
-        raise InputError([Problem("", cause, given)])
+        raise refusal(cause, file=given)
     if name and len(drafts) > 1:
-        raise InputError([Problem("", f"holds {len(drafts)} caches, which cannot share one name", given)])
+        raise refusal(f"holds {len(drafts)} caches, which cannot share one name", file=given)
     return [_finish(draft, name, namespace) for draft in drafts]
 
 

@@ -9,20 +9,10 @@ from ..contracts.names import PIPELINE_SECRET, SERVICE_LABEL
 from ..spec.config import build_config
 from ..spec.resource import Checked
 from . import access, network, workload
-from .arguments import varnishd_args
+from .arguments import varnishd_args as varnishd_args
 from .common import Body, PodSettings, labels, new, selector
 from .monitoring import monitoring_objects
 from .publication import Publication
-
-__all__ = [
-    "Body",
-    "PodSettings",
-    "access_objects",
-    "fixed_objects",
-    "render_objects",
-    "varnishd_args",
-    "vcl_config_map",
-]
 
 NO_AGENT_IMAGE = "AGENT-IMAGE-NOT-SET"  # for a preview; in upper case, so that no registry can have it
 TOKEN_REVISION_ANNOTATION = "shellac.varnish/token-revision"

@@ -11,15 +11,13 @@ from ..vcl.storage import TAGGED, nuke_limit
 _BYTES_FOR_A_BUCKET, _MOST_BUCKETS = 16_384, 250_000
 
 
-def varnishd_args(
-    spec: dict[str, Any], defaults: dict[str, str] = DEFAULT_PARAMETERS, fewest_threads: int = FEWEST_THREADS
-) -> list[str]:
+def varnishd_args(spec: dict[str, Any]) -> list[str]:
     """`spec` is a checked one. Sizes are plain bytes, because varnishd refuses `80Gi` and reads `1500M` as binary."""
     sized = {"nuke_limit": str(nuke_limit(spec))}
-    parameters = dict(sorted((defaults | sized | spec["varnishParameters"]).items()))
+    parameters = dict(sorted((DEFAULT_PARAMETERS | sized | spec["varnishParameters"]).items()))
     for name in ("thread_pool_min", "thread_pool_max"):
-        if parameters[name].isdecimal() and int(parameters[name]) < fewest_threads:
-            parameters[name] = str(fewest_threads)
+        if parameters[name].isdecimal() and int(parameters[name]) < FEWEST_THREADS:
+            parameters[name] = str(FEWEST_THREADS)
     # Each of the pair is checked against the other's value so far, which starts as 100 and 5000.
     if parameters["thread_pool_max"].isdecimal() and int(parameters["thread_pool_max"]) < 100:
         parameters = {"thread_pool_min": parameters["thread_pool_min"]} | parameters

@@ -38,6 +38,8 @@ _ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0
 _BYTES_FOR_AN_ARENA = 640 * MIB
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
+# Three misses take under 5 s, and one pause of a busy node is not enough.
+_PROBE_TIMING: Body = {"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
 _API_ACCESS = [
     {"serviceAccountToken": {"path": "token", "expirationSeconds": 3600}},
     {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
@@ -137,11 +139,7 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         env=_own_variables(POD_NAME="metadata.name") + allocator + compiler + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=present(**spec.get("resources", {})),
-        # Three misses take under 5 s, and one pause of a busy node is not enough.
-        readinessProbe={
-            "httpGet": {"path": READY_PATH, "port": "peer"},
-            **{"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3},
-        },
+        readinessProbe={"httpGet": {"path": READY_PATH, "port": "peer"}} | _PROBE_TIMING,
         lifecycle={"preStop": {"exec": {"command": PRE_STOP}}},
         volumeMounts=[
             _mount(WORKDIR_VOLUME, layout.VARNISH_DIR),
@@ -189,7 +187,6 @@ def _agent(cache: Checked, image: str) -> Body:
 
 def _haproxy(spec: dict[str, Any]) -> Body:
     given, serves = spec.get("tls", {}), tls.serves_tls(spec)
-    probe = {"tcpSocket": {"port": "https"}, "periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 3}
     return _container(
         spec,
         tls.CONTAINER,
@@ -197,7 +194,7 @@ def _haproxy(spec: dict[str, Any]) -> Body:
         HAPROXY,
         ports=_ports(https=tls.HTTPS_PORT if serves else None),
         resources=present(**given.get("resources", _AGENT_RESOURCES)),
-        readinessProbe=probe if serves else None,
+        readinessProbe={"tcpSocket": {"port": "https"}} | _PROBE_TIMING if serves else None,
         lifecycle={"preStop": {"exec": {"command": AWAIT_DRAIN}}},
         volumeMounts=[_mount(_TLS_VOLUME, tls.FOLDER), _mount("shellac-agent", layout.AGENT_DIR, read_only=True)],
     )

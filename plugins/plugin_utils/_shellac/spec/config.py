@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from ..contracts.config import Config
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import InputError, Problem, refusal
 from ..contracts.names import config_map_fields
 from ..templating import find_file
 from .config_format import CONFIG_SPEC, hash_of, stored
@@ -45,5 +45,5 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
     text = json.dumps(config, sort_keys=True)
     if len(json.dumps(stored(config))) > MAX_SPEC_BYTES * 1.5:
         cause = f"with its ConfigMaps the VCL is larger than the limit of {MAX_SPEC_BYTES * 1.5 / 1024:.0f} KiB"
-        raise InputError([Problem("spec.vcl", cause)])
+        raise refusal(cause, "spec.vcl")
     return cast(Config, {"hash": hash_of(config), **json.loads(text)})

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from ..contracts.config import FORMAT, Config, digest
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import refusal
 from .schema.types import Duration, Field, Findings, List, Map, Object, Text
 from .schema.vinylcache import SPEC
 
@@ -31,20 +31,18 @@ def _parts(name: str) -> dict[str, Field]:
 CONFIG_SPEC = Object(
     fields={name: SPEC.fields[name] for name in _FIELDS.split()}
     | {"vcl": Object(fields={name: kind for name, kind in _parts("vcl").items() if name != "canary"})}
-    | {"tls": Object(fields={"secretName": _parts("tls")["secretName"]}, optional=True, since=2)}
-    | {"monitoring": Object(fields={"port": _parts("monitoring")["port"]})}
+    | {"tls": Object(optional=True, since=2).of(secretName=_parts("tls")["secretName"])}
+    | {"monitoring": Object().of(port=_parts("monitoring")["port"])}
     | {"defaultTtl": Duration(since=3)}  # the parameter default_ttl, if the user has set it
 )
 _FILES = Map(value=Text())
-_CONFIG = Object(
-    fields={
-        "hash": Text(required=True),
-        "name": Text(),
-        "namespace": Text(),
-        "spec": CONFIG_SPEC,
-        "files": Map(value=Text(), optional=True),
-        "pinned": Map(value=_FILES, optional=True),
-    }
+_CONFIG = Object().of(
+    hash=Text(required=True),
+    name=Text(),
+    namespace=Text(),
+    spec=CONFIG_SPEC,
+    files=Map(value=Text(), optional=True),
+    pinned=Map(value=_FILES, optional=True),
 )
 
 
@@ -59,15 +57,15 @@ def hash_of(config: Mapping[str, Any]) -> str:
 def read_config(data: Any) -> Config:
     """Raises InputError. It checks types and not values, so that what an earlier release accepted still opens."""
     if not isinstance(data, dict):
-        raise _refusal("config", "expected a JSON object with a spec")
+        raise refusal("expected a JSON object with a spec", "config")
     if data.get("format") not in range(1, FORMAT + 1):
-        raise _refusal("config.format", f"this agent reads formats up to {FORMAT}")
+        raise refusal(f"this agent reads formats up to {FORMAT}", "config.format")
     config = {"name": "", "namespace": "", "files": {}} | _completed(_CONFIG, data, "config")
     if not (config["hash"].isascii() and config["hash"].isalnum()):
-        raise _refusal("config.hash", "expected letters and digits")
+        raise refusal("expected letters and digits", "config.hash")
     for index, backend in enumerate(config["spec"]["backends"]):
         if not backend.keys() & {"serviceRef", "serviceSelector", "podSelector"}:
-            raise _refusal(f"config.spec.backends[{index}]", "names no Service and no pods")
+            raise refusal("names no Service and no pods", f"config.spec.backends[{index}]")
     return cast(Config, config)
 
 
@@ -97,14 +95,10 @@ def _completed(kind: Field, value: Any, path: str) -> Any:
                 result[name] = _completed(each, value[name], f"{path}.{name}")
             elif each.required or each.when_absent() is not None:
                 if each.since == 1:
-                    raise _refusal(f"{path}.{name}", "is missing")
+                    raise refusal("is missing", f"{path}.{name}")
                 result[name] = _default(each)
         return result
     expected = str if isinstance(kind, Text) else _PYTHON_TYPES.get(kind.label, str | int)
     if isinstance(kind, List | Map | Object) or not isinstance(value, expected):
-        raise _refusal(path, f"is no {kind.label}")
+        raise refusal(f"is no {kind.label}", path)
     return value
-
-
-def _refusal(path: str, cause: str) -> InputError:
-    return InputError([Problem(path, cause)])

@@ -16,7 +16,7 @@ from typing import Any
 
 import yaml
 
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import InputError, Problem, refusal
 from ..contracts.scalars import Unquoted
 
 MAX_BYTES = 16 * 2**20
@@ -48,12 +48,12 @@ class Document:
 
 def decode(content: bytes, source: str) -> str:
     if len(content) > MAX_BYTES:
-        raise _refusal(source, 0, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        raise refusal(f"is larger than the limit of {MAX_BYTES // 2**20} MiB", file=source)
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise _refusal(source, line, f"is not {error.encoding.upper()} text; save the file as UTF-8") from None
+        raise refusal(f"is not {error.encoding.upper()} text; save the file as UTF-8", file=source, line=line) from None
     # Files that were joined with `cat` have a mark at the start of each part.
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 
@@ -79,7 +79,7 @@ def read_text(path: str | Path) -> str:
         with open(path, "rb") as stream:
             return decode(stream.read(MAX_BYTES + 1), str(path))
     except OSError as error:
-        raise _refusal(str(path), 0, f"cannot be read: {error.strerror}") from None
+        raise refusal(f"cannot be read: {error.strerror}", file=str(path)) from None
 
 
 def parse_yaml(text: str, source: str, keep_spelling: bool = False) -> list[Any]:
@@ -136,10 +136,6 @@ def _source_name(path: str | Path) -> str:
     return "<stdin>" if str(path) == "-" else str(path)
 
 
-def _refusal(source: str, line: int, cause: str) -> InputError:
-    return InputError([Problem("", cause, source, line)])
-
-
 def _items(document: Document) -> Iterator[Document]:
     data, path = document.data, ""
     if isinstance(data, dict) and str(data.get("kind")).endswith("List") and isinstance(data.get("items"), list):
@@ -153,7 +149,7 @@ def _items(document: Document) -> Iterator[Document]:
 
 def _parse(text: str, source: str, keep_spelling: bool) -> list[Document]:
     if len(text) > MAX_BYTES:
-        raise _refusal(source, 0, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        raise refusal(f"is larger than the limit of {MAX_BYTES // 2**20} MiB", file=source)
     text = tidy(text)
     try:
         return _Builder(text, source, keep_spelling).documents()
@@ -164,19 +160,23 @@ def _parse(text: str, source: str, keep_spelling: bool) -> list[Document]:
                 return [Document(json.loads(text), source)]
             except (ValueError, RecursionError):
                 pass
-        shown = "".join(text.split("\n")[line : line + 1])
-        if "\t" in shown[: len(shown) - len(shown.lstrip())]:
-            raise _refusal(source, line + 1, "a tab indents this line; YAML allows only spaces") from None
-        if shown.startswith("```"):
-            raise _refusal(source, line + 1, "this is a Markdown fence; remove it") from None
-        if "\xa0" in "".join(text.split("\n")[max(0, line - 1) : line + 1]):
-            raise _refusal(
-                source, line + 1, "this line or the one before holds a no-break space; use plain spaces"
-            ) from None
-        raise _refusal(source, line + 1, f"is not valid YAML: {error.problem} {error.context or ''}".strip()) from None
+        cause = _slip(text.split("\n"), line) or f"is not valid YAML: {error.problem} {error.context or ''}".strip()
+        raise refusal(cause, file=source, line=line + 1) from None
     except (yaml.YAMLError, UnicodeError) as error:
         line = text.encode(errors="replace").count(b"\n", 0, getattr(error, "position", 0)) + 1
-        raise _refusal(source, line, "holds a control character, which YAML does not allow") from None
+        raise refusal("holds a control character, which YAML does not allow", file=source, line=line) from None
+
+
+def _slip(lines: list[str], index: int) -> str:
+    """What pasting has left at the line where the parser stopped, if anything."""
+    shown = "".join(lines[index : index + 1])
+    if "\t" in shown[: len(shown) - len(shown.lstrip())]:
+        return "a tab indents this line; YAML allows only spaces"
+    if shown.startswith("```"):
+        return "this is a Markdown fence; remove it"
+    if "\xa0" in "".join(lines[max(0, index - 1) : index + 1]):
+        return "this line or the one before holds a no-break space; use plain spaces"
+    return ""
 
 
 def _line(event: Any) -> int:
@@ -203,7 +203,7 @@ class _Builder:
         return documents
 
     def refuse(self, event: Any, cause: str, path: str = "") -> InputError:
-        return InputError([Problem(path, cause, self.source, _line(event))])
+        return refusal(cause, path, file=self.source, line=_line(event))
 
     def node(self, event: Any, path: str, depth: int) -> Any:
         self.lines.setdefault(path, _line(event))

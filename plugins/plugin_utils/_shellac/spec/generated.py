@@ -32,18 +32,10 @@ def _reference(kind: str) -> str:
 
 def _rows(path: str, field: Field) -> Iterator[str]:
     inner = field.item if isinstance(field, List) else field
-    kind = (
-        ", ".join(f"`{each}`" for each in inner.choices) if isinstance(inner, Text) and inner.choices else inner.label
-    )
-    kind = kind if inner is field else f"list of {kind}"
-    default = (
-        "required"
-        if field.required
-        else ""
-        if field.default is None
-        else f"`{json.dumps(field.default).strip(chr(34))}`"
-    )
-    yield f"| `{path}` | {kind} | {default} | {field.description()} |"
+    choices = ", ".join(f"`{each}`" for each in inner.choices) if isinstance(inner, Text) else ""
+    kind = ("" if inner is field else "list of ") + (choices or inner.label)
+    default = "" if field.default is None else f"`{json.dumps(field.default).strip(chr(34))}`"
+    yield f"| `{path}` | {kind} | {'required' if field.required else default} | {field.description()} |"
     if isinstance(inner, Object) and not field.inert:
         for name, child in inner.fields.items():
             yield from _rows(f"{path}{'' if inner is field else '[]'}.{name}", child)

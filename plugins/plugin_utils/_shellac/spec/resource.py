@@ -7,11 +7,12 @@ They change nothing. Only a spec that has passed them too is normalised.
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..contracts.errors import InputError, Problem
+from ..contracts.errors import Problem, refusal
+from . import varnishcluster
 from .checks.exposure import check_exposure
 from .checks.memory import check_memory
 from .checks.pod import check_pod
@@ -23,7 +24,7 @@ from .normalisation import normalised
 from .schema import vinylcache
 from .schema.types import Field, Findings, Object, Raw, Text, suggestion
 
-API_VERSIONS = {"VinylCache": vinylcache.API_VERSION, "VarnishCluster": "caching.ibm.com/v1alpha1"}
+API_VERSIONS = {"VinylCache": vinylcache.API_VERSION, "VarnishCluster": varnishcluster.API_VERSION}
 MAX_SPEC_BYTES = 300 * 1024  # the running config and a candidate must fit in one ConfigMap
 
 # A Service's name has 63 characters at most, and NAME-invalidation is one.
@@ -33,7 +34,9 @@ _NAME = Text(
     pattern="[a-z]([-a-z0-9]{0,48}[a-z0-9])?",
     hint="up to 50 lower-case letters, digits and -, starting with a letter",
 )
-_METADATA = Raw("As in any object.", {"name": _NAME, "namespace": vinylcache.short_name()}, required=True)
+_METADATA = Raw("As in any object.", required=True).of(name=_NAME, namespace=vinylcache.short_name())
+
+_STRICT_TYPES: dict[Any, Any] = {("string",): str, ("boolean",): bool, ("integer",): int, ("number",): int | float}
 
 
 @dataclass
@@ -52,28 +55,21 @@ class Checked:
         """Turn a problem with a VinylCache's field into one with the field that the user wrote."""
         if self.kind != "VarnishCluster":
             return problem
-        from . import varnishcluster
-
         return replace(problem, field=varnishcluster.source_field(problem.field))
 
 
 def spec_schema(kind: str) -> Object:
-    if kind == "VarnishCluster":
-        from . import varnishcluster  # it builds on this package's schemas
-
-        return varnishcluster.SPEC
-    return vinylcache.SPEC
+    return varnishcluster.SPEC if kind == "VarnishCluster" else vinylcache.SPEC
 
 
 def document_schema(kind: str, spec: Field) -> Object:
-    fields = {
-        "apiVersion": Text(choices=(API_VERSIONS[kind],), required=True),
-        "kind": Text(choices=(kind,), required=True),
-        "metadata": _METADATA,
-        "spec": spec,
-        "status": Raw("Written by the operator."),
-    }
-    return Object(fields=fields)
+    return Object().of(
+        apiVersion=Text(choices=(API_VERSIONS[kind],), required=True),
+        kind=Text(choices=(kind,), required=True),
+        metadata=_METADATA,
+        spec=spec,
+        status=Raw("Written by the operator."),
+    )
 
 
 def is_cache(data: Any) -> bool:
@@ -100,7 +96,7 @@ def check_all(documents: Iterable[Document], given: str, namespace: str = "defau
         checked.warnings = [document.locate(warning) for warning in checked.warnings]
         results.append((document, checked))
     if not results:
-        raise InputError([Problem("", "holds no VinylCache or VarnishCluster", given)])
+        raise refusal("holds no VinylCache or VarnishCluster", file=given)
     return results
 
 
@@ -123,8 +119,6 @@ def check(document: Any, namespace: str = "default") -> Checked:
 
     given = document["spec"]
     if kind == "VarnishCluster":
-        from . import varnishcluster
-
         named = {"name": checked.name, "namespace": checked.namespace}
         given, findings = varnishcluster.to_spec({**document, "metadata": named})
         checked.problems += findings.problems
@@ -173,12 +167,6 @@ def _written_out(schema: Any, value: Any, fill: bool) -> Any:
         return defaults | {key: _written_out(schema.fields.get(key), item, fill) for key, item in given.items()}
     if isinstance(value, list) and hasattr(schema, "item"):
         return [_written_out(schema.item, item, fill=False) for item in value]
-    strict: dict[tuple[str, ...], Callable[[Any], bool]] = {
-        ("string",): lambda given: isinstance(given, str),
-        ("boolean",): lambda given: isinstance(given, bool),
-        ("integer",): lambda given: isinstance(given, int),
-        ("number",): lambda given: isinstance(given, int | float),
-    }
-    if schema and schema.json_types in strict and not strict[schema.json_types](value):
+    if schema and not isinstance(value, _STRICT_TYPES.get(schema.json_types, object)):
         return schema.read(value, "", Findings())
     return value

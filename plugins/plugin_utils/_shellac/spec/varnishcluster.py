@@ -25,131 +25,94 @@ def _same_as(path: str) -> Field:
 
 
 def _helper(doc: str, *, optional: bool) -> Object:
-    fields: dict[str, Field] = {
-        "image": Text("IBM's image.", inert="Shellac's own image does this work"),
-        "imagePullPolicy": Text("Its pull policy.", inert="varnish.imagePullPolicy holds for every container"),
-        "resources": resources("Its requests and limits."),
-    }
-    return Object(doc, fields, optional=optional)
+    return Object(doc, optional=optional).of(
+        image=Text("IBM's image.", inert="Shellac's own image does this work"),
+        imagePullPolicy=Text("Its pull policy.", inert="varnish.imagePullPolicy holds for every container"),
+        resources=resources("Its requests and limits."),
+    )
 
 
-_VARNISH = Object(
-    "The containers.",
-    {
-        "image": _same_as("image"),
-        "imagePullPolicy": _same_as("imagePullPolicy"),
-        "imagePullSecret": object_name("A Secret for pulling the images."),
-        "resources": _same_as("resources"),
-        "args": _same_as("varnishArgs"),
-        "controller": _helper("The `agent` container.", optional=False),
-        "metricsExporter": _helper("If given, a third container, `exporter`, serves the metrics.", optional=True),
-        "admAuth": Raw("A Secret for varnishadm.", inert="each pod makes its own secret, and listens on loopback only"),
-        "envFrom": List("For the `varnish` and `agent` containers.", Raw()),
-        "extraInitContainers": _same_as("pod.initContainers"),
-        "extraVolumeClaimTemplates": _same_as("volumeClaimTemplates"),
-        "extraVolumes": _same_as("pod.volumes"),
-        "extraVolumeMounts": _same_as("pod.volumeMounts"),
-    },
+_VARNISH = Object("The containers.").of(
+    image=_same_as("image"),
+    imagePullPolicy=_same_as("imagePullPolicy"),
+    imagePullSecret=object_name("A Secret for pulling the images."),
+    resources=_same_as("resources"),
+    args=_same_as("varnishArgs"),
+    controller=_helper("The `agent` container.", optional=False),
+    metricsExporter=_helper("If given, a third container, `exporter`, serves the metrics.", optional=True),
+    admAuth=Raw("A Secret for varnishadm.", inert="each pod makes its own secret, and listens on loopback only"),
+    envFrom=List("For the `varnish` and `agent` containers.", Raw()),
+    extraInitContainers=_same_as("pod.initContainers"),
+    extraVolumeClaimTemplates=_same_as("volumeClaimTemplates"),
+    extraVolumes=_same_as("pod.volumes"),
+    extraVolumeMounts=_same_as("pod.volumeMounts"),
 )
 
-_MONITORING = Object(
-    "Objects for Prometheus and Grafana.",
-    {
-        "prometheusServiceMonitor": Object(
-            "A ServiceMonitor.",
-            {
-                "enabled": Boolean("Create it."),
-                "namespace": _same_as("monitoring.serviceMonitor.namespace"),
-                "labels": labels("Its labels."),
-                "scrapeInterval": Scalar("The time between scrapes, such as `30s`."),
-            },
-        ),
-        "grafanaDashboard": Object(
-            "A ConfigMap with a Grafana dashboard.",
-            {
-                "enabled": Boolean("Create it."),
-                "title": _same_as("monitoring.dashboard.title"),
-                "namespace": _same_as("monitoring.dashboard.namespace"),
-                "labels": _same_as("monitoring.dashboard.labels"),
-                "datasourceName": _same_as("monitoring.dashboard.datasource"),
-            },
-        ),
-    },
+_MONITORING = Object("Objects for Prometheus and Grafana.").of(
+    prometheusServiceMonitor=Object("A ServiceMonitor.").of(
+        enabled=Boolean("Create it."),
+        namespace=_same_as("monitoring.serviceMonitor.namespace"),
+        labels=labels("Its labels."),
+        scrapeInterval=Scalar("The time between scrapes, such as `30s`."),
+    ),
+    grafanaDashboard=Object("A ConfigMap with a Grafana dashboard.").of(
+        enabled=Boolean("Create it."),
+        title=_same_as("monitoring.dashboard.title"),
+        namespace=_same_as("monitoring.dashboard.namespace"),
+        labels=_same_as("monitoring.dashboard.labels"),
+        datasourceName=_same_as("monitoring.dashboard.datasource"),
+    ),
 )
 
-SPEC = Object(
-    "A Varnish cache, as IBM's operator describes it.",
-    {
-        "replicas": Integer("The number of pods.", default=1, maximum=1000),
-        "varnish": _VARNISH,
-        "vcl": Object(
-            "The VCL. Files whose names end in `.tmpl` are Go templates.",
-            {
-                "configMapName": object_name("The ConfigMap. It is created if it is absent.", required=True),
-                "entrypointFileName": Text(
-                    "The first file, without `.tmpl`.",
-                    required=True,
-                    pattern=r"[-\w.]+\.vcl",
-                    hint="a name ending in .vcl",
-                ),
-            },
+SPEC = Object("A Varnish cache, as IBM's operator describes it.", required=True).of(
+    replicas=Integer("The number of pods.", default=1, maximum=1000),
+    varnish=_VARNISH,
+    vcl=Object("The VCL. Files whose names end in `.tmpl` are Go templates.", required=True).of(
+        configMapName=object_name("The ConfigMap. It is created if it is absent.", required=True),
+        entrypointFileName=Text(
+            "The first file, without `.tmpl`.",
             required=True,
+            pattern=r"[-\w.]+\.vcl",
+            hint="a name ending in .vcl",
         ),
-        "backend": Object(
-            "The origin.",
-            {
-                "selector": labels("The labels of its pods.", required=True),
-                "port": Port("Their port.", required=True),
-                "namespaces": List("Only the cluster's own namespace is allowed.", short_name()),
-                "onlyReady": Boolean("Shellac always leaves out pods that are not ready."),
-                "zoneBalancing": _same_as("zoneRouting"),
-            },
-            required=True,
+    ),
+    backend=Object("The origin.", required=True).of(
+        selector=labels("The labels of its pods.", required=True),
+        port=Port("Their port.", required=True),
+        namespaces=List("Only the cluster's own namespace is allowed.", short_name()),
+        onlyReady=Boolean("Shellac always leaves out pods that are not ready."),
+        zoneBalancing=_same_as("zoneRouting"),
+    ),
+    service=Object("The Service `NAME-traffic`.", required=True).of(
+        port=port("Its port for HTTP.", required=True),
+        nodePort=port("The node port for that."),
+        metricsPort=port("Its port for metrics.", default=9131),
+        metricsNodePort=port("The node port for that."),
+        controllerMetricsNodePort=port(
+            "A node port for the controller's metrics.", inert="they are served with Varnish's, on metricsPort"
         ),
-        "service": Object(
-            "The Service `NAME-traffic`.",
-            {
-                "port": port("Its port for HTTP.", required=True),
-                "nodePort": port("The node port for that."),
-                "metricsPort": port("Its port for metrics.", default=9131),
-                "metricsNodePort": port("The node port for that."),
-                "controllerMetricsNodePort": port(
-                    "A node port for the controller's metrics.", inert="they are served with Varnish's, on metricsPort"
-                ),
-                "type": _same_as("service.type"),
-                "annotations": _same_as("service.annotations"),
-            },
-            required=True,
+        type=_same_as("service.type"),
+        annotations=_same_as("service.annotations"),
+    ),
+    updateStrategy=Object("How pods are replaced when a change needs that.").of(
+        type=Text(
+            "When you delete them, one after the other, or with a pause between them.",
+            choices=("OnDelete", "RollingUpdate", "DelayedRollingUpdate"),
+            default="OnDelete",
         ),
-        "updateStrategy": Object(
-            "How pods are replaced when a change needs that.",
-            {
-                "type": Text(
-                    "When you delete them, one after the other, or with a pause between them.",
-                    choices=("OnDelete", "RollingUpdate", "DelayedRollingUpdate"),
-                    default="OnDelete",
-                ),
-                "rollingUpdate": _same_as("updateStrategy.rollingUpdate"),
-                "delayedRollingUpdate": _same_as("updateStrategy.delayedRollingUpdate"),
-            },
-        ),
-        "podDisruptionBudget": Object(
-            "By default one pod at a time may be evicted.",
-            {
-                "minAvailable": Count("As in a PodDisruptionBudget."),
-                "maxUnavailable": Count("Likewise. Give one of the two."),
-                "selector": Raw("The budget's pods.", inert="the budget always covers the cluster's own pods"),
-            },
-        ),
-        **{name: _same_as(f"pod.{name}") for name in ("nodeSelector", "affinity", "tolerations", "priorityClassName")},
-        "monitoring": _MONITORING,
-        "haproxySidecar": Raw(
-            "HAProxy for TLS to the origin.", inert="use a VinylCache, whose backends[].tls does this"
-        ),
-        "logLevel": Text("The agent's level.", choices=("debug", "info", "warn", "error", "dpanic", "panic", "fatal")),
-        "logFormat": Text("The agent's format.", choices=("json", "console")),
-    },
-    required=True,
+        rollingUpdate=_same_as("updateStrategy.rollingUpdate"),
+        delayedRollingUpdate=_same_as("updateStrategy.delayedRollingUpdate"),
+    ),
+    podDisruptionBudget=Object("By default one pod at a time may be evicted.").of(
+        minAvailable=Count("As in a PodDisruptionBudget."),
+        maxUnavailable=Count("Likewise. Give one of the two."),
+        selector=Raw("The budget's pods.", inert="the budget always covers the cluster's own pods"),
+    ),
+    **{name: _same_as(f"pod.{name}") for name in ("nodeSelector", "affinity", "tolerations", "priorityClassName")},
+    monitoring=_MONITORING,
+    haproxySidecar=Raw("HAProxy for TLS to the origin.", inert="use a VinylCache, whose backends[].tls does this"),
+    logLevel=Text("The agent's level.", choices=("debug", "info", "warn", "error", "dpanic", "panic", "fatal")),
+    logFormat=Text("The agent's format.", choices=("json", "console")),
 )
 
 # From the VarnishCluster's field to the VinylCache's.

@@ -14,6 +14,7 @@ from ..contracts.scalars import Unquoted
 from ..contracts.topology import BackendGroup, Endpoint, Topology
 from ..contracts.zones import zone_weights
 from . import limits
+from .errors import AuthorsFault
 from .spelling import as_written
 from .text import vcl_name
 
@@ -57,6 +58,12 @@ class PreviewMap(dict[str, Any]):
     def __missing__(self, key: str) -> Unknown:
         limits.current().guessed = True
         return UNKNOWN
+
+
+def fail(message: str) -> str:
+    if limits.current().guessed:
+        return ""  # a preview may have taken this branch on a placeholder
+    raise AuthorsFault(str(message))
 
 
 def _plain(value: Any, spelled: bool) -> Any:

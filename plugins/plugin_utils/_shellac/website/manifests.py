@@ -22,19 +22,13 @@ _NAMES = {
     "Namespace": Text(required=True, pattern=_LABEL.pattern, hint=_LABEL.hint),
 }
 SPECS = {
-    "Website": Object(
-        "",
-        {
-            "theme": _THEME_NAME,
-            "replicas": _REPLICAS,
-            "cache": Object("", {"enabled": Boolean(default=False), "replicas": _REPLICAS}),
-        },
-        required=True,
+    "Website": Object(required=True).of(
+        theme=_THEME_NAME,
+        replicas=_REPLICAS,
+        cache=Object().of(enabled=Boolean(default=False), replicas=_REPLICAS),
     ),
-    "Theme": Object(
-        "",
-        {"color": Text(required=True, max_length=200), "fontFamily": Text(required=True, max_length=500)},
-        required=True,
+    "Theme": Object(required=True).of(
+        color=Text(required=True, max_length=200), fontFamily=Text(required=True, max_length=500)
     ),
 }
 

@@ -7,12 +7,12 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
-from ...contracts import errors
 from ...contracts.agent_status import AgentStatus
+from ...contracts.errors import ClusterError, refusal
 from ...diagnostics import advice
 from ..agents import Pod
 from ..connection import Body
-from .running import Progress, RunningCache, refusal
+from .running import Progress, RunningCache
 
 _MOST_FETCHES = 30_000
 _ONE_CALL_SECONDS = 5
@@ -39,7 +39,7 @@ def watch_and_advise(cache: RunningCache, seconds: float, progress: Progress) ->
         raise refusal("must be between 1s and 1h", "duration")
     serving = cache.serving()
     if not cache.agents.statuses(serving):
-        raise errors.ClusterError(f"no agent of {cache} answers; `shellac status` says why")
+        raise cache.silence()
 
     def records(pod: Pod, span: float) -> list[str]:
         return list(cache.ask(pod, "GET", f"/v1/fetches?seconds={span:.3f}")["records"])
@@ -51,7 +51,7 @@ def watch_and_advise(cache: RunningCache, seconds: float, progress: Progress) ->
         span = min(left, _ONE_CALL_SECONDS)
         answers = cache.agents.on_each(serving, lambda pod, span=span: records(pod, span))  # type: ignore[misc]
         if not answers:
-            raise errors.ClusterError(f"no agent of {cache} answers any more; `shellac status` says why")
+            raise ClusterError(f"no agent of {cache} answers any more; `shellac status` says why")
         for pod, lines in answers.items():
             for fetch in filter(None, (advice.read_fetch(pod, line) for line in lines)):
                 sample.add(fetch)

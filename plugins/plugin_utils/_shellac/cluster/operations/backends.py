@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import json
 
-from ...contracts import errors
 from ...contracts.agent_status import AgentStatus
+from ...contracts.errors import refusal
 from ..applier import retrying_conflicts
 from ..connection import Body
-from .running import Outcome, RunningCache, refusal, wait_for
+from .running import Outcome, RunningCache, wait_for
 
 _KEY = "overrides.json"
 _MANAGER = "shellac-on-call"
@@ -76,7 +76,7 @@ def _covers(target: str, endpoint: str) -> bool:
 
 def _check(cache: RunningCache, target: str, guarded: bool) -> None:
     if not (answers := cache.agents.statuses(cache.serving())):
-        raise errors.ClusterError(f"no agent of {cache} answers; `shellac status` says why")
+        raise cache.silence()
     spec, endpoints = cache.spec(), _endpoints(next(iter(answers.values())))
     known = [*(backend["name"] for backend in spec["backends"]), *endpoints]
     if target not in known:

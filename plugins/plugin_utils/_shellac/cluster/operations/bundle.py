@@ -16,7 +16,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ...contracts import errors, names
+from ...contracts import names
+from ...contracts.errors import ClusterError, InputError, refusal
 from ...objects import publication
 from ...spec import documents
 from .. import pods
@@ -51,7 +52,7 @@ def collect_bundle(cache: RunningCache, path: str | None, check_mode: bool = Fal
                 entry.size, entry.mtime = len(content), int(time.time())
                 archive.addfile(entry, io.BytesIO(content))
     except OSError as error:
-        raise errors.InputError([errors.Problem("", f"cannot be written: {error.strerror}", path)]) from None
+        raise refusal(f"cannot be written: {error.strerror}", file=path) from None
     lacking = f" {len(collector.missing)} parts could not be had; missing.txt says why." if collector.missing else ""
     facts = {"path": path, "files": list(files), "missing": collector.missing}
     return Outcome(f"Wrote {path}.{lacking}", changed=True, facts=facts)
@@ -77,7 +78,7 @@ class _Collector:
         def fetch(name: str) -> None:
             try:
                 content = parts[name]()
-            except (errors.ClusterError, errors.InputError) as error:
+            except (ClusterError, InputError) as error:
                 self.missing.append(f"{name}: {error}")
             else:
                 files[name] = content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
@@ -115,7 +116,7 @@ class _Collector:
         kinds = [(version, kind) for version, kinds in _KINDS.items() for kind in kinds]
         found = [body for kind in kinds for body in cache.api.list(*kind, cache.namespace, selector)]
         if cache.owner:
-            found.append(cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name) or {})
+            found.append(cache.custom_resource())
         return documents.dump_yaml(map(self._blanked, found))
 
     def _events(self) -> str:

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 
 from websocket import WebSocketException, WebSocketTimeoutException
 
-from ...contracts import errors, layout
+from ...contracts import layout
+from ...contracts.errors import ClusterError, refusal
 from ...objects.command import FIND_PREFIX
 from .. import pods
 from ..agents import AgentError
 from ..connection import path_of
-from .running import RunningCache, refusal
+from .running import RunningCache
 
 _OUTPUT, _ERRORS, _STATUS = 1, 2, 3  # a frame's first byte
 # A tool exits with 1 when it refuses its arguments. One that is killed with its pod may have complained too.
@@ -57,7 +58,7 @@ def run_tool(
     except (WebSocketException, OSError) as error:
         if getattr(error, "status_code", 0) == 403:
             cause = f"no permission to get and create pods/exec in {cache.namespace}, which runs {tool}"
-            raise errors.ClusterError(cause, 403) from None
+            raise ClusterError(cause, 403) from None
         raise AgentError(f"{tool} cannot run in {pod.name}: {type(error).__name__}") from None
     if collected[_STATUS] and (status := json.loads(collected[_STATUS]))["status"] != "Success":
         complaint = " ".join(collected[_ERRORS].decode(errors="replace").split())[:500]

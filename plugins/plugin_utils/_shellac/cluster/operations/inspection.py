@@ -197,7 +197,7 @@ def _operator_problems(cache: RunningCache) -> list[str]:
     if not cache.owner:
         return []
     try:
-        custom = cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name) or {}
+        custom = cache.custom_resource()
     except errors.ClusterError as error:
         return [str(error)]
     hold = status.recorded_hold(custom.get("status") or {})

@@ -6,13 +6,14 @@ import functools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from ...contracts.errors import refusal
 from ...invalidation.ban_syntax import syntax_problem
 from ...invalidation.bans import by_bans
 from ...invalidation.model import Refusal, wire_text
 from ...invalidation.request import split_url
 from ..connection import Body
 from .pipeline import PipelineAccess
-from .running import Outcome, RunningCache, refusal
+from .running import Outcome, RunningCache
 
 # What an agent takes in one request, with room for long entries. Bans go first: Varnish may refuse one, and then
 # nothing else has been done.

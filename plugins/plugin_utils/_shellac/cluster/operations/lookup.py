@@ -6,10 +6,10 @@ import time
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from ...contracts import errors
+from ...contracts.errors import refusal
 from ...diagnostics import explanation, url_lists
 from ..connection import Body
-from .running import RunningCache, refusal
+from .running import RunningCache
 
 
 def explain_url(cache: RunningCache, url: str, headers: Mapping[str, str], ask_origin: bool) -> Body:
@@ -21,7 +21,7 @@ def explain_url(cache: RunningCache, url: str, headers: Mapping[str, str], ask_o
     serving = cache.serving()
     answers = cache.agents.on_each(serving, lambda pod: cache.ask(pod, "GET", f"/v1/explain?{query}"))
     if not answers:
-        raise errors.ClusterError(f"no agent of {cache} answers; `shellac status` says why")
+        raise cache.silence()
     # A request that is passed may be one that does something, so it is never sent.
     looked_up = [pod for pod in serving if pod.name in answers and explanation.is_looked_up(answers[pod.name])]
     if ask_origin and looked_up:

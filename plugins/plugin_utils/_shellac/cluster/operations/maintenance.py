@@ -6,10 +6,11 @@ takes it for drift, and a new pod has it before it serves.
 
 from __future__ import annotations
 
+from ...contracts.errors import refusal
 from ...contracts.names import MAINTENANCE_KEY
 from ...vcl import supports_invalidation
 from ..connection import Body
-from .running import Outcome, RunningCache, refusal, wait_for
+from .running import Outcome, RunningCache, wait_for
 
 _MANAGER = "shellac-maintenance"
 _WAIT_SECONDS = 30

@@ -6,10 +6,11 @@ import time
 from collections.abc import Sequence
 
 from ... import objects
+from ...contracts.errors import refusal
 from .. import pods
 from ..applier import Applier
 from ..deploy.stateful_sets import evict
-from .running import Outcome, Progress, RunningCache, refusal, wait_for
+from .running import Outcome, Progress, RunningCache, wait_for
 
 
 def restart(

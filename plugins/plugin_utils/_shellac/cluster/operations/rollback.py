@@ -14,6 +14,7 @@ from ... import objects
 from ...contracts import names
 from ...contracts.agent_status import vcl_problem
 from ...contracts.config import Config
+from ...contracts.errors import refusal
 from ...objects import publication
 from ...spec import documents, resource
 from ..agents import AgentError, Pod
@@ -22,7 +23,7 @@ from ..connection import Body
 from ..deploy.canary import Canary
 from ..differences import differences, net_changes
 from ..state import State, own_key
-from .running import Outcome, RunningCache, refusal, wait_for
+from .running import Outcome, RunningCache, wait_for
 
 _WAIT_SECONDS = 120
 
@@ -122,7 +123,7 @@ def _persistence(cache: RunningCache, target: Config) -> str:
 
 
 def _paused_resource(cache: RunningCache, pause: bool, check_mode: bool) -> Body | None:
-    custom = cache.owner and cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name)
+    custom = cache.custom_resource()
     if not custom or custom["spec"].get("paused"):
         return custom or None
     undone = f"the operator runs {cache}, and Git would undo a rollback within seconds: revert the commit"

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...contracts import errors, names
+from ...contracts import names
+from ...contracts.errors import ClusterError, refusal
 from ...objects import publication
 from ..agents import AgentError, Agents, Pod, list_pods
 from ..applier import controller_of
@@ -33,10 +34,6 @@ class Outcome:
         """As a module returns it, and as `--output json` prints it."""
         lasting = {"persistence": self.persistence, "git_will_undo": self.git_will_undo} if self.persistence else {}
         return {"changed": self.changed, "failed": self.failed, "msg": self.message, **lasting, **self.facts}
-
-
-def refusal(cause: str, option: str = "") -> errors.InputError:
-    return errors.InputError([errors.Problem(option, cause)])
 
 
 def accepted(sender: str, code: int, answer: Any) -> Any:
@@ -69,7 +66,7 @@ class RunningCache:
 
     def serving(self) -> list[Pod]:
         if not (ready := [pod for pod in self.pods() if pod.ready]):
-            raise errors.ClusterError(f"{self} has no ready pod; `shellac status` says why")
+            raise ClusterError(f"{self} has no ready pod; `shellac status` says why")
         return ready
 
     def ask(self, pod: Pod, method: str, target: str, body: Any = None, timeout: float = 40) -> Any:
@@ -83,15 +80,22 @@ class RunningCache:
                 continue
         return self.ask(asked[-1], method, target, body, timeout)
 
+    def silence(self) -> ClusterError:
+        return ClusterError(f"no agent of {self} answers; `shellac status` says why")
+
+    def custom_resource(self) -> Body:
+        """Empty unless the operator runs the cache."""
+        return (self.owner and self.api.get(self.owner["apiVersion"], self.kind, self.namespace, self.name)) or {}
+
     def config_map(self) -> Body:
         if not (found := self.api.get("v1", "ConfigMap", self.namespace, f"{self.name}-vcl")):
-            raise errors.ClusterError(f"the ConfigMap {self}-vcl is missing; deploy the cache again")
+            raise ClusterError(f"the ConfigMap {self}-vcl is missing; deploy the cache again")
         return found
 
     def spec(self) -> Body:
         """That of the config that the pods run."""
         if not (configs := publication.Publication.read(self.config_map()).configs):
-            raise errors.ClusterError(f"the ConfigMap {self}-vcl holds no config; deploy the cache again")
+            raise ClusterError(f"the ConfigMap {self}-vcl holds no config; deploy the cache again")
         return dict(configs[0]["spec"])
 
     def unaffected_by_git(self, what: str) -> str:
@@ -115,7 +119,7 @@ def find_cache(api: Cluster, name: str | None) -> RunningCache:
     if matching:
         raise refusal(f"the namespace {api.namespace} has several caches; name one of {known}")
     missing = f"the namespace {api.namespace} has no cache {name or ''}".strip()
-    raise errors.ClusterError(f"{missing}; it has {known}" if known else missing, 404)
+    raise ClusterError(f"{missing}; it has {known}" if known else missing, 404)
 
 
 def wait_for(obstacle: Callable[[], str], seconds: float) -> str:

@@ -24,7 +24,7 @@ _NOT_ROLLED_BACK = ("storage", "cluster", "proxyProtocol", "drain", "logging", "
 def running_spec(cache: RunningCache) -> Body | None:
     """None if NAME-state has no spec, as in its first format."""
     if cache.owner:
-        return (cache.api.get(cache.owner["apiVersion"], cache.kind, cache.namespace, cache.name) or {}).get("spec")
+        return cache.custom_resource().get("spec")
     state = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state"))
     if not (spec := state.spec):
         return None

@@ -8,10 +8,9 @@ import sys
 import urllib.request
 from collections.abc import Sequence
 
-from ...contracts import errors
+from ...contracts.errors import refusal
 from ...diagnostics import url_lists
 from ...spec import documents
-from .running import refusal
 
 MAX_URLS = 500_000
 MAX_SITEMAPS = 1000
@@ -26,11 +25,11 @@ def gather_urls(urls: Sequence[str], sources: Sequence[str]) -> list[str]:
     for source in queue:  # it grows by the sitemaps that an index names
         listed = url_lists.parse_urls(_content(source), "<stdin>" if source == "-" else source)
         if local := next((each for each in listed.sitemaps if not is_on_the_web(each)), None):
-            raise _unusable(source, f"a sitemap index must name whole URLs, not {local[:100]}")
+            raise refusal(f"a sitemap index must name whole URLs, not {local[:100]}", file=source)
         found |= dict.fromkeys(listed.urls)
         queue += [each for each in dict.fromkeys(listed.sitemaps[: MAX_SITEMAPS + 1]) if each not in queue]
         if len(found) > MAX_URLS or len(queue) > MAX_SITEMAPS:
-            raise _unusable(source, f"leads past the limit of {MAX_URLS} URLs or {MAX_SITEMAPS} sitemaps")
+            raise refusal(f"leads past the limit of {MAX_URLS} URLs or {MAX_SITEMAPS} sitemaps", file=source)
     return list(found)
 
 
@@ -50,8 +49,4 @@ def _content(source: str) -> bytes:
         with open(os.path.expanduser(source), "rb") as stream:
             return stream.read(most)
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _unusable(source, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _unusable(source: str, cause: str) -> errors.InputError:
-    return errors.InputError([errors.Problem("", cause, source)])
+        raise refusal(f"cannot be read: {getattr(error, 'strerror', None) or error}", file=source) from None

@@ -10,11 +10,11 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 
-from ...contracts import errors
+from ...contracts.errors import ClusterError, InputError, refusal
 from .. import pods
 from ..agents import AgentError
 from .execution import run_tool
-from .running import Progress, RunningCache, refusal
+from .running import Progress, RunningCache
 
 _NOT_THE_AGENT = 'ReqStart and not ReqStart[3] eq "control"'
 _HOP_KEY = re.compile(r"(?i)(shellac-hop: *)[^\s\"]+")
@@ -66,7 +66,7 @@ def follow(
                     arrivals.put({"pod": pod.name, "log": masked(text, credentials)})
             if rest.strip() and not stop.is_set():
                 arrivals.put({"pod": pod.name, "log": masked(rest.strip("\n"), credentials)})
-        except (errors.InputError, errors.ClusterError) as error:
+        except (InputError, ClusterError) as error:
             arrivals.put(error)
 
     def start(found: Sequence[pods.Pod]) -> None:

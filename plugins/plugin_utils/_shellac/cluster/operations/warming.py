@@ -8,10 +8,11 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
+from ...contracts.errors import refusal
 from ...vcl import pools
 from .. import pods
 from ..agents import AgentError
-from .running import Outcome, Progress, RunningCache, refusal
+from .running import Outcome, Progress, RunningCache
 
 _LARGEST_BATCH = 40
 _SECONDS_FOR_EACH = 8  # an agent fetches four at a time, and gives each 30 s

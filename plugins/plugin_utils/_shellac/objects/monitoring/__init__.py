@@ -22,41 +22,23 @@ def monitoring_objects(
 ) -> list[dict[str, Any]]:
     """`spec` is the checked spec, `labels` go on every object, and `selector` finds the Service to scrape."""
 
-    def metadata(object_name: str, extra: Mapping[str, str]) -> dict[str, Any]:
-        return {"name": object_name, "namespace": namespace, "labels": {**extra, **labels}}
+    def new(version: str, kind: str, called: str, extra: Mapping[str, Any], **content: Any) -> dict[str, Any]:
+        metadata = {"name": called, "namespace": namespace, "labels": {**extra, **labels}}
+        return {"apiVersion": version, "kind": kind, "metadata": metadata, **content}
 
     monitor, rules, board = (spec["monitoring"][key] for key in ("serviceMonitor", "prometheusRules", "dashboard"))
-    objects: list[dict[str, Any]] = []
+    objects = []
     if monitor["enabled"]:
-        objects.append(
-            {
-                "apiVersion": PROMETHEUS_API,
-                "kind": "ServiceMonitor",
-                "metadata": metadata(name, monitor.get("labels", {})),
-                "spec": {"selector": {"matchLabels": dict(selector)}, "endpoints": [_endpoint(name, monitor)]},
-            }
-        )
+        scraping = {"selector": {"matchLabels": dict(selector)}, "endpoints": [_endpoint(name, monitor)]}
+        objects.append(new(PROMETHEUS_API, "ServiceMonitor", name, monitor["labels"], spec=scraping))
     if rules["enabled"]:
-        should_run = spec["replicas"] > 0
-        objects.append(
-            {
-                "apiVersion": PROMETHEUS_API,
-                "kind": "PrometheusRule",
-                "metadata": metadata(name, rules.get("labels", {})),
-                "spec": {"groups": [{"name": f"shellac-{name}", "rules": alert_rules(name, namespace, should_run)}]},
-            }
-        )
+        group = {"name": f"shellac-{name}", "rules": alert_rules(name, namespace, should_run=spec["replicas"] > 0)}
+        objects.append(new(PROMETHEUS_API, "PrometheusRule", name, rules["labels"], spec={"groups": [group]}))
     if board["enabled"]:
         model = dashboard(name, namespace, board.get("title"), board.get("datasource"))
-        objects.append(
-            {
-                "apiVersion": "v1",
-                "kind": "ConfigMap",
-                "metadata": metadata(f"{name}-dashboard", {**GRAFANA_SIDECAR_LABEL, **board.get("labels", {})}),
-                # Grafana's sidecar writes the keys of all namespaces into one folder.
-                "data": {f"{namespace}.{name}.json": json.dumps(model, indent=1)},
-            }
-        )
+        # Grafana's sidecar writes the keys of all namespaces into one folder.
+        data = {f"{namespace}.{name}.json": json.dumps(model, indent=1)}
+        objects.append(new("v1", "ConfigMap", f"{name}-dashboard", GRAFANA_SIDECAR_LABEL | board["labels"], data=data))
     return objects
 
 

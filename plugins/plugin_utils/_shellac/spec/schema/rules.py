@@ -34,16 +34,15 @@ def host_and_port(doc: str = "", **options: Any) -> Text:
 
 
 def plone_site(doc: str) -> Object:
-    fields: dict[str, Field] = {
-        "site": Text(
+    return Object(doc, optional=True, since=2).of(
+        site=Text(
             "The site's id or path in Zope, such as `Plone`.",
             required=True,
             pattern=rf"/?{_ZOPE_ID}(/{_ZOPE_ID})*/?",
             hint="a site's id or path in Zope, such as Plone, of letters, digits and -_.~",
         ),
-        "backends": List("The backends that are Zope, if others are not, such as Volto. Default: all.", Text()),
-    }
-    return Object(doc, fields, optional=True, since=2)
+        backends=List("The backends that are Zope, if others are not, such as Volto. Default: all.", Text()),
+    )
 
 
 def _path(doc: str) -> Text:
@@ -52,15 +51,14 @@ def _path(doc: str) -> Text:
 
 def _named_value(doc: str, name: Text) -> Object:
     regex = Text("A regular expression (PCRE) for its value. Without it, any value matches.")
-    return Object(doc, {"name": name, "regex": regex}, optional=True, since=2)
+    return Object(doc, optional=True, since=2).of(name=name, regex=regex)
 
 
 def _header_changes(doc: str) -> Object:
-    fields: dict[str, Field] = {
-        "remove": List("Headers to remove.", header_name(max_length=100)),
-        "set": Map("Headers to set, in place of any of that name.", Scalar(), key=header_name(max_length=100)),
-    }
-    return Object(doc, fields, optional=True, since=2)
+    return Object(doc, optional=True, since=2).of(
+        remove=List("Headers to remove.", header_name(max_length=100)),
+        set=Map("Headers to set, in place of any of that name.", Scalar(), key=header_name(max_length=100)),
+    )
 
 
 REQUEST_CONDITIONS: dict[str, Field] = {
@@ -84,26 +82,22 @@ RESPONSE_CONDITIONS: dict[str, Field] = {
 REQUEST_ACTIONS: dict[str, Field] = {
     "deny": Integer("Answer with this status, and ask no origin.", minimum=400, maximum=599, since=2),
     "redirect": Object(
-        "Answer with a redirect to the request's URL, with the given parts replaced.",
-        {
-            "scheme": Text("The new scheme.", choices=_SCHEMES),
-            "host": host_and_port("The new host."),
-            "path": _path("The new path. If it has a query, that replaces the request's."),
-            "pathPrefix": _path("Replaces the start of the path that `match.pathPrefix` matched."),
-            "status": Integer("301, 302, 303, 307 or 308.", default=301, minimum=301, maximum=308),
-        },
-        optional=True,
-        since=2,
+        "Answer with a redirect to the request's URL, with the given parts replaced.", optional=True, since=2
+    ).of(
+        scheme=Text("The new scheme.", choices=_SCHEMES),
+        host=host_and_port("The new host."),
+        path=_path("The new path. If it has a query, that replaces the request's."),
+        pathPrefix=_path("Replaces the start of the path that `match.pathPrefix` matched."),
+        status=Integer("301, 302, 303, 307 or 308.", default=301, minimum=301, maximum=308),
     ),
     "rateLimit": Object(
         "Limit the requests of each client address that reach an origin, over all pods. The rest get 429.",
-        {
-            "requests": Integer("This many, which may come in one burst.", required=True, minimum=1),
-            "per": _Period("In this time.", required=True, maximum=86400),
-            "dryRun": Boolean("Only count the requests that are over the limit.", default=False),
-        },
         optional=True,
         since=2,
+    ).of(
+        requests=Integer("This many, which may come in one burst.", required=True, minimum=1),
+        per=_Period("In this time.", required=True, maximum=86400),
+        dryRun=Boolean("Only count the requests that are over the limit.", default=False),
     ),
     "backend": Text("The name of the backend that serves these."),
     "preset": Text("Use this preset in place of `spec.preset`.", choices=PRESETS, since=2),
@@ -136,17 +130,15 @@ RESPONSE_ACTIONS: dict[str, Field] = {
     "responseHeaders": _header_changes("Changes to the response, also to one that Shellac makes."),
 }
 
-RULE = Object(
-    fields={
-        "name": Text("Labels the rule in `shellac explain`.", max_length=63),
-        "match": Object(
-            "All that is given must hold. An empty match holds for every request.",
-            REQUEST_CONDITIONS | RESPONSE_CONDITIONS,
-        ),
-        "unless": Object(
-            "The rule does not apply if all that is given here holds.", REQUEST_CONDITIONS, optional=True, since=2
-        ),
-        **REQUEST_ACTIONS,
-        **RESPONSE_ACTIONS,
-    }
+RULE = Object().of(
+    name=Text("Labels the rule in `shellac explain`.", max_length=63),
+    match=Object(
+        "All that is given must hold. An empty match holds for every request.",
+        REQUEST_CONDITIONS | RESPONSE_CONDITIONS,
+    ),
+    unless=Object(
+        "The rule does not apply if all that is given here holds.", REQUEST_CONDITIONS, optional=True, since=2
+    ),
+    **REQUEST_ACTIONS,
+    **RESPONSE_ACTIONS,
 )

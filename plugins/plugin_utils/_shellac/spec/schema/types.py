@@ -12,8 +12,8 @@ import ipaddress
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 from ...contracts.errors import Problem
 from ...contracts.scalars import Unquoted
@@ -347,6 +347,9 @@ class Object(Field):
 
     label = "object"
     json_types = ("object",)
+
+    def of(self, **fields: Field) -> Self:
+        return replace(self, fields=fields)
 
     def when_absent(self) -> Any:
         return None if self.optional or self.inert else {}

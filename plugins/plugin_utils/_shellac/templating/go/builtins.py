@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 from .. import limits, text
 from ..data import UNKNOWN, PreviewMap, Record, StringMap
 from ..errors import Fault
-from .formatting import is_true, printf, show, type_name
+from .formatting import printf, show, type_name
 from .function import Function
 
 _HTML = str.maketrans({'"': "&#34;", "'": "&#39;", "&": "&amp;", "<": "&lt;", ">": "&gt;", "\0": "\ufffd"})
@@ -105,7 +105,7 @@ def _javascript(*values: Any) -> str:
 
 
 BUILTINS = {
-    "not": Function("a", lambda value: not is_true(value)),
+    "not": Function("a", operator.not_),
     "eq": Function("aaa*", _equal),
     "ne": Function("aa", lambda first, second: not _equal(first, second)),
     "lt": _ordering(operator.lt),

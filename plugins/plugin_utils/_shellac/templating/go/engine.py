@@ -15,7 +15,7 @@ from ..data import UNKNOWN, PreviewMap, Record
 from ..errors import AuthorsFault, Fault, TemplateError
 from ..output import Output
 from .builtins import BUILTINS
-from .formatting import is_true, show, type_name
+from .formatting import show, type_name
 from .parser import Node, Operand, Parser, Pipeline
 from .sprig import SPRIG
 
@@ -101,7 +101,7 @@ class _Run:
         value = self._pipeline(node.pipeline, dot)
         if node.kind == "range":
             jump = self._range(node, value, dot)
-        elif is_true(value):
+        elif value:
             jump = self.body(node.body, value if node.kind == "with" else dot)
         else:
             jump = self.body(node.otherwise, dot)
@@ -179,7 +179,7 @@ class _Run:
                 raise Fault(f"{name} needs an argument")
             for argument in arguments:
                 value = self._operand(argument, dot)
-                if is_true(value) == (name == "or"):
+                if bool(value) == (name == "or"):
                     return value
             return piped[0] if piped else value
         values = [self._operand(argument, dot) for argument in arguments] + piped

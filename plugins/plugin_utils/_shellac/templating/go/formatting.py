@@ -24,10 +24,6 @@ def type_name(value: Any) -> str:
     return "missing" if value is None else next((name for kind, name in kinds if isinstance(value, kind)), "a map")
 
 
-def is_true(value: Any) -> bool:
-    return bool(value)
-
-
 def shortest(value: float) -> str:
     """The fewest digits that read back as this float."""
     if not math.isfinite(value):

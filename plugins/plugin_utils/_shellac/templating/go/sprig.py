@@ -18,9 +18,9 @@ from functools import reduce
 from typing import Any
 
 from .. import limits, regexes, text
-from ..data import PreviewMap, Record
-from ..errors import AuthorsFault, Fault
-from .formatting import is_true, quote, show
+from ..data import PreviewMap, Record, fail
+from ..errors import Fault
+from .formatting import quote, show
 from .function import Function
 from .lexer import parse_integer
 
@@ -216,7 +216,7 @@ def _merger(overwrite: bool) -> Function:
                 limits.step()
                 if isinstance(value, dict) and isinstance(target.get(key), dict):
                     merge(target[key], value)
-                elif overwrite or not is_true(target.get(key)):
+                elif overwrite or not target.get(key):
                     _set(target, key, value)
         return target
 
@@ -252,12 +252,6 @@ def _from_json(source: str) -> Any:
 def _kind(value: Any) -> str:
     kinds = ((bool, "bool"), (int, "int"), (float, "float64"), (str, "string"), (list, "slice"), (dict, "map"))
     return "invalid" if value is None else next((name for kind, name in kinds if isinstance(value, kind)), "struct")
-
-
-def _fail(message: str) -> str:
-    if limits.current().guessed:
-        return ""  # a preview may have taken this branch on a placeholder
-    raise AuthorsFault(message)
 
 
 def _picking(signature: str, body: Callable[..., Any]) -> Function:
@@ -324,14 +318,14 @@ SPRIG = {
     "kindOf": Function("a", _kind),
     "kindIs": Function("sa", lambda kind, value: kind == _kind(value)),
     # Defaults and checks
-    "default": _picking("aa*", lambda fallback, *given: given[0] if given and is_true(given[0]) else fallback),
-    "empty": Function("a", lambda value: not is_true(value)),
-    "coalesce": _picking("a*", lambda *values: next(filter(is_true, values), None)),
-    "all": Function("a*", lambda *values: all(map(is_true, values))),
-    "any": Function("a*", lambda *values: any(map(is_true, values))),
+    "default": _picking("aa*", lambda fallback, *given: given[0] if given and given[0] else fallback),
+    "empty": Function("a", operator.not_),
+    "coalesce": _picking("a*", lambda *values: next(filter(None, values), None)),
+    "all": Function("a*", lambda *values: all(values)),
+    "any": Function("a*", lambda *values: any(values)),
     "ternary": _picking("aab", lambda yes, no, condition: yes if condition else no),
-    "fail": Function("s", _fail),
-    "required": _picking("sa", lambda message, value: _fail(message) if value in (None, "") else value),
+    "fail": Function("s", fail),
+    "required": _picking("sa", lambda message, value: fail(message) if value in (None, "") else value),
     # Numbers
     "add": _on_integers("a*", operator.add),
     "add1": Function("a", lambda value: _wrapped(_integer(value) + 1)),
@@ -366,7 +360,7 @@ SPRIG = {
     "uniq": Function("l", _unique),
     "without": Function("la*", lambda items, *unwanted: [item for item in items if not _has(item, unwanted)]),
     "has": Function("aa", _has),
-    "compact": Function("l", lambda items: list(filter(is_true, items))),
+    "compact": Function("l", lambda items: list(filter(None, items))),
     # Maps
     "dict": Function("a*", _dictionary),
     "get": _picking("ms", lambda found, key: found[key] if isinstance(found, PreviewMap) else found.get(key, "")),

@@ -17,8 +17,8 @@ from jinja2.runtime import Context
 from jinja2.utils import Namespace
 
 from .. import limits, regexes, text
-from ..data import UNKNOWN
-from ..errors import AuthorsFault, Fault
+from ..data import UNKNOWN, fail
+from ..errors import Fault
 from ..spelling import text_of, typed
 
 _ON_VALUES = "abs capitalize dictsort float int items lower string trim upper"
@@ -75,12 +75,6 @@ def power(base: Any, exponent: Any) -> Any:
 def _range(*bounds: int) -> list[int]:
     limits.charge(limits.ITEM_BYTES * len(range(*bounds)))
     return list(range(*bounds))
-
-
-def _fail(message: str) -> str:
-    if limits.current().guessed:
-        return ""
-    raise AuthorsFault(str(message))
 
 
 class _Namespace(Namespace):
@@ -175,4 +169,4 @@ _TESTS: dict[str, Any] = {
     "divisibleby": lambda value, num: percent(value, num) == 0,
 }
 TESTS = {name: _stepping(test) for name, test in _TESTS.items()}
-GLOBALS = {"range": _range, "dict": dict, "namespace": _Namespace, "fail": _fail}
+GLOBALS = {"range": _range, "dict": dict, "namespace": _Namespace, "fail": fail}
