@@ -1,7 +1,5 @@
 """The body of the module shellac.varnish.advice_info."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..plugin_utils._shellac.ansible.operation import OperationAction

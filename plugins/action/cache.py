@@ -1,7 +1,5 @@
 """The body of the module shellac.varnish.cache."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The body of the module shellac.varnish.operator."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The body of the module shellac.varnish.operator_result."""
 
-from __future__ import annotations
-
 from dataclasses import fields
 from typing import Any
 

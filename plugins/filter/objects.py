@@ -1,7 +1,5 @@
 """The filter shellac.varnish.objects."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..plugin_utils._shellac.ansible import filters

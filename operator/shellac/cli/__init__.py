@@ -5,8 +5,6 @@ Only the module of the command that was asked for is imported, so that the agent
 A command's module has `configure(parser)` and `run(args) -> int`, and may have `EXAMPLES` for its help.
 """
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import io

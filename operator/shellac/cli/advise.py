@@ -1,7 +1,5 @@
 """`shellac advise`."""
 
-from __future__ import annotations
-
 import argparse
 import textwrap
 from typing import Any

@@ -1,7 +1,5 @@
 """`shellac backend`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.backends import set_backend

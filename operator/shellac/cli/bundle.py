@@ -1,7 +1,5 @@
 """`shellac bundle`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.bundle import collect_bundle

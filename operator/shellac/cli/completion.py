@@ -1,7 +1,5 @@
 """`shellac completion`."""
 
-from __future__ import annotations
-
 import argparse
 
 from argcomplete.shell_integration import shellcode

@@ -1,7 +1,5 @@
 """`shellac convert`: the manifests go to standard output, and what was not carried over to standard error."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 

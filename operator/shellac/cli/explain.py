@@ -1,7 +1,5 @@
 """`shellac explain`."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

@@ -3,8 +3,6 @@
 The agent already has the metrics. This offers them on another port, from a container that holds no token.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import http.client

@@ -1,7 +1,5 @@
 """`shellac maintenance`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.maintenance import set_maintenance

@@ -1,7 +1,5 @@
 """What the commands that need no cluster share: the manifests that they are given."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.spec.documents import Document, read_manifests

@@ -1,7 +1,5 @@
 """What the commands for a running cache share: the way to the cluster, and the way to print."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import difflib

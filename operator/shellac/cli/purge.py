@@ -1,7 +1,5 @@
 """`shellac purge`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.invalidation import invalidate

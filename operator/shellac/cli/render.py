@@ -1,7 +1,5 @@
 """`shellac render`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -1,7 +1,5 @@
 """`shellac restart`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.restart import restart

@@ -1,7 +1,5 @@
 """`shellac rollback`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.rollback import history, roll_back

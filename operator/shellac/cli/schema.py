@@ -1,7 +1,5 @@
 """`shellac schema`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 

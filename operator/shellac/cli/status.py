@@ -1,7 +1,5 @@
 """`shellac status`."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`shellac test`: run each CacheTest among the files against its cache's VCL."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

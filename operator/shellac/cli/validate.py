@@ -1,7 +1,5 @@
 """`shellac validate`: the verdict that the playbook and the webhook would give, and then the VCL compiler's."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

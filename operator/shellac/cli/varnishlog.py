@@ -1,7 +1,5 @@
 """`shellac varnishlog`."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """`shellac warm`."""
 
-from __future__ import annotations
-
 import argparse
 
 from _shellac.cluster.operations.url_sources import gather_urls

@@ -4,8 +4,6 @@ Ansible does three things for a module that it leaves undone for an action plugi
 changed: it applies the task's `environment`, it runs on the task's host, and it finds and decrypts files.
 """
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import os

@@ -1,7 +1,5 @@
 """The entries of the module `cache`'s result. The role hands them from each step to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any

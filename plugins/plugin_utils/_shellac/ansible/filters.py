@@ -3,8 +3,6 @@
 What goes in is copied into plain data, and what comes out is new text, which Ansible does not trust as a template.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 from collections.abc import Iterator, Mapping, Sequence

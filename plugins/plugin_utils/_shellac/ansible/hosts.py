@@ -4,8 +4,6 @@ kubernetes.core runs on the task's host, with that host's kubeconfig. Shellac al
 goes ahead only where the two cannot mean different clusters, as with a purge in a play for web servers.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

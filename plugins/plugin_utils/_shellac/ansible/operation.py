@@ -1,7 +1,5 @@
 """The base of action plugins that work on one running cache."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """A missing Python package is one line, not a traceback from deep inside an import."""
 
-from __future__ import annotations
-
 import importlib.util
 import sys
 

@@ -1,7 +1,5 @@
 """A config: the part of a spec that agents run. It leaves out all that needs no reload, such as the number of pods."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from typing import Any, NotRequired, TypedDict

@@ -1,7 +1,5 @@
 """What Shellac says about input that it refuses: where, and why, in one line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

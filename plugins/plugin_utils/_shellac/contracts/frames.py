@@ -4,8 +4,6 @@ Agents of different releases run side by side in a rollout. So a field is only e
 fields and the types of frame that it does not know.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Literal, NotRequired, TypedDict, cast
 

@@ -1,7 +1,5 @@
 """The names and labels by which a cache's parts find each other."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

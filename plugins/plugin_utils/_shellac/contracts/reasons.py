@@ -1,7 +1,5 @@
 """The reasons that a status gives for a cache that is not Ready. Scripts and GitOps tools match these words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import StrEnum
 

@@ -1,7 +1,5 @@
 """What the pod's template, the VCL and the agent have to agree on about the HAProxy container."""
 
-from __future__ import annotations
-
 import base64
 import ipaddress
 import struct

@@ -1,7 +1,5 @@
 """What the agent knows about the cluster at one moment: the part of the VCL that a resource leaves open."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any

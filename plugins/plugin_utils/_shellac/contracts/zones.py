@@ -1,7 +1,5 @@
 """Weights that favour the endpoints in a pod's own zone, with the meaning that IBM's `zoneBalancing` gives them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

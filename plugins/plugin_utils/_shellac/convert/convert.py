@@ -1,7 +1,5 @@
 """Finds the peers' configurations among documents, and makes a checked VinylCache of each."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Converts a Deployment of k8s-httpcache, with its template's ConfigMap and, if they are given, its Services."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Converts the values of kube-httpcache's Helm chart. Where they are silent, the chart's defaults hold."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The Kubernetes objects of a cache, in the order in which they are applied."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..contracts.config import Config

@@ -3,8 +3,6 @@
 These take several configs, because the last good one must go on working while a new one is tried.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from ..contracts import tls

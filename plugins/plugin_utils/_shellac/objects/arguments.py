@@ -1,7 +1,5 @@
 """varnishd's parameters and storage, as arguments."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..spec.memory import TRANSIENT, file_block

@@ -6,8 +6,6 @@ at no idle cost and without sharing a process namespace. A third has varnishlog 
 a pipe that outlasts both containers.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

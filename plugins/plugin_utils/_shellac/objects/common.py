@@ -1,7 +1,5 @@
 """What every object of a cache starts from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Services, routes to them, and NetworkPolicies."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

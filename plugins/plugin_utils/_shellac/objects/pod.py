@@ -1,7 +1,5 @@
 """The pod of a cache. The `varnish` container sees no token and no private key, since VCL can read files."""
 
-from __future__ import annotations
-
 import math
 import posixpath
 from typing import Any

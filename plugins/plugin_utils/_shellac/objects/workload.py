@@ -1,7 +1,5 @@
 """The StatefulSet, and what guards and scales it."""
 
-from __future__ import annotations
-
 from ..contracts.config import digest
 from ..spec.resource import Checked
 from .common import Body, PodSettings, new, present, selector

@@ -1,7 +1,5 @@
 """The verdict on a cache in the form that the operator's webhooks take."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .resource import check, with_defaults

@@ -1,7 +1,5 @@
 """Reduces a checked spec to the config that agents run."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any, cast

@@ -4,8 +4,6 @@ A field that is newer than format 1 is left out while it has its default, and th
 changes no hash, and a config that an earlier release stored gets the defaults of the agent that runs it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, cast
 

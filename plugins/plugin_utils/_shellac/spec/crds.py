@@ -1,7 +1,5 @@
 """The CustomResourceDefinitions and the JSON Schema, from the schemas."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .resource import API_VERSIONS, document_schema, spec_schema

@@ -5,8 +5,6 @@ loader, because that is the only place to see a duplicate key, to remember each 
 before the input has been expanded.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """The text of the files that are made from a schema."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,5 @@
 """A cache as its author wrote it: the resource, and those of its ConfigMaps that came in the same files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 

@@ -4,8 +4,6 @@ The schema fills the defaults that are constants. These depend on other fields. 
 and into the pod, so a change here reloads or restarts running caches.
 """
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads and writes nested mappings by a dotted path."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

@@ -4,8 +4,6 @@ The schema reads each field first. Rules between fields run only on a spec that 
 They change nothing. Only a spec that has passed them too is normalised.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Which Varnish an image holds, as far as its name tells, and whether that version is a good choice."""
 
-from __future__ import annotations
-
 import re
 
 DEFAULT_VARNISH_IMAGE = "docker.io/library/varnish:9.0"

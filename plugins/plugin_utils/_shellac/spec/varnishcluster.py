@@ -4,8 +4,6 @@ Most fields only move, so one table serves both ways: forwards to translate a sp
 found in the translation names the field that the user wrote.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from .paths import get, put

@@ -1,7 +1,5 @@
 """A spec as its author wrote it, in plain data, so that it can be stored, returned and patched."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -5,8 +5,6 @@ keeps its line numbers, and `includes` joins the files. `limits` bounds all of i
 template needs it, and keeps its parsed files, because the agent renders again for each change of an endpoint.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -4,8 +4,6 @@ Only ready endpoints appear, sorted by name so that every pod renders the same l
 the frontends: it has to render before it can be ready, and a shard director with no member would fail each request.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

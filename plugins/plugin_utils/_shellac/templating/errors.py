@@ -1,7 +1,5 @@
 """The two ways a template fails: with its place known, and deep in a function that does not know it."""
 
-from __future__ import annotations
-
 
 class TemplateError(Exception):
     """A template that cannot be rendered. The cause names types and source text, never a value, which may be secret."""

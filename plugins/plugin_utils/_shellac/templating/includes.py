@@ -5,8 +5,6 @@ replaced by that file, rendered. A ConfigMap has no folders, so those of a path 
 that is no key is left to varnishd.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase

@@ -3,8 +3,6 @@
 Each peer has its own delimiters and field names, so the actions of a template give its author away.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

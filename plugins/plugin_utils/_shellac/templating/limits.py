@@ -5,8 +5,6 @@ steps and allocations here, and whatever can multiply a size (repeat, replace, j
 Time is the thread's CPU time, so that a busy node does not fail a good template.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,8 +4,6 @@ RE2 has Go's syntax and never backtracks. Python's own engine could hold the int
 task of the agent behind it. The library is loaded only by a template that uses it.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -3,8 +3,6 @@
 `1.10` is a version as often as a number, and `NO` a country as often as a switch. Only the template knows which.
 """
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

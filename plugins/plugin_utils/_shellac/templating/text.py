@@ -1,7 +1,5 @@
 """String operations that both engines offer, each within the budget."""
 
-from __future__ import annotations
-
 import base64
 import binascii
 import hashlib

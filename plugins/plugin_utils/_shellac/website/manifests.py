@@ -1,7 +1,5 @@
 """Websites and Themes in a person's files, checked as their CRDs would check them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 

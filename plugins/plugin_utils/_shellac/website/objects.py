@@ -1,7 +1,5 @@
 """The objects of a Website. The page's digest is in the pod template, so a new page means new pods."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass

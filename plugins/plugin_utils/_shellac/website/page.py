@@ -1,7 +1,5 @@
 """A Website's page. A Theme's words go into a style sheet, where they must stay one value and nothing more."""
 
-from __future__ import annotations
-
 import html
 import re
 

@@ -1,7 +1,5 @@
 """Under the operator: brings a Website to its spec, and follows it in its status until visitors get the new page."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from typing import Any

@@ -4,8 +4,6 @@ The cache is purged only when no pod with an older page is left, since a purge b
 back in.
 """
 
-from __future__ import annotations
-
 from ..cluster.agents import Agents, list_pods
 from ..cluster.applier import annotation
 from ..cluster.connection import Body, Cluster

@@ -1,7 +1,5 @@
 """Websites from a person's files, with no operator and no CRD. The role deploys their caches in a task of its own."""
 
-from __future__ import annotations
-
 import json
 import time
 from dataclasses import dataclass, field

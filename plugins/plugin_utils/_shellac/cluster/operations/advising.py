@@ -1,7 +1,5 @@
 """Watch the fetches of all pods for a while, and work out advice from them."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections import Counter

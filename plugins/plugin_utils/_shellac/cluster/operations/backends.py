@@ -4,8 +4,6 @@ The list lies in `overrides.json` of the ConfigMap NAME-vcl, under a field manag
 nor the operator takes it for drift.
 """
 
-from __future__ import annotations
-
 import json
 
 from ...contracts.agent_status import AgentStatus

@@ -4,8 +4,6 @@ No Secret is put in, and no request log. Of other objects the places where peopl
 stood there is then masked wherever else it shows. A part that cannot be had is named in `missing.txt`.
 """
 
-from __future__ import annotations
-
 import io
 import json
 import os

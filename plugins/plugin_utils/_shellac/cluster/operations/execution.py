@@ -1,7 +1,5 @@
 """Run one of Varnish's own tools in a pod's `varnish` container, through the API server's exec."""
 
-from __future__ import annotations
-
 import codecs
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """The state of a cache and of each of its pods, and whether that needs attention."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections import Counter

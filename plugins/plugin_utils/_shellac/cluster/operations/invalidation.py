@@ -1,7 +1,5 @@
 """Invalidate through one agent, which tells every pod and answers for each."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Ask every pod about one URL, and the origin once if its headers matter."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from urllib.parse import urlencode

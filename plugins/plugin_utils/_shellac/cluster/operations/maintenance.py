@@ -4,8 +4,6 @@ The mode is a key of the ConfigMap NAME-vcl under a field manager of its own, so
 takes it for drift, and a new pod has it before it serves.
 """
 
-from __future__ import annotations
-
 from ...contracts.errors import refusal
 from ...contracts.names import MAINTENANCE_KEY
 from ...vcl import supports_invalidation

@@ -4,8 +4,6 @@ A port-forward reaches every port of a pod, the VCL's control port too, and NAME
 can be granted for one port of one Service, so a pipeline takes that to a port that only invalidates.
 """
 
-from __future__ import annotations
-
 import base64
 import json
 

@@ -1,7 +1,5 @@
 """Replace a cache's pods one at a time. They are evicted, so a disruption budget holds and each pod drains."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

@@ -5,8 +5,6 @@ files of `vcl.configMap` as they change, so those are put back too. The operator
 its resource has to be paused.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

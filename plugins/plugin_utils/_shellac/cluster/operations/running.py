@@ -1,7 +1,5 @@
 """A cache as it is found in the cluster, with no manifest at hand, and what an operation says about its work."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable

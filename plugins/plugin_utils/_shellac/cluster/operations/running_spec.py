@@ -4,8 +4,6 @@ NAME-state has the spec that was last applied. Two things change a cache without
 `kubectl scale`, and a patch of another part must not undo either.
 """
 
-from __future__ import annotations
-
 from ...contracts.config import Config
 from ...contracts.errors import ClusterError
 from ...objects.publication import Publication

@@ -1,7 +1,5 @@
 """Gather URLs from arguments, files and sitemaps on the web, which are fetched from where the command runs."""
 
-from __future__ import annotations
-
 import http.client
 import os
 import sys

@@ -1,7 +1,5 @@
 """varnishlog across a cache's pods: a thread reads each, and whole requests come out in the order of their arrival."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import queue

@@ -1,7 +1,5 @@
 """Have the agents request URLs as a client would, in small batches that are paced from here."""
 
-from __future__ import annotations
-
 import math
 import re
 import time

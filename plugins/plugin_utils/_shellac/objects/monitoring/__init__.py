@@ -4,8 +4,6 @@ The ServiceMonitor puts a `cache` label on every series, beside Prometheus's own
 selects by the two, so caches that share a namespace or a name never see each other's figures.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A cache's alerts. Each has a section in docs/how-to/runbook.md and a case in the promtool test."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from .queries import DROPPED, FAILED_FETCHES, FETCHES, HIT_RATIO, REQUESTS, for_cache, rate

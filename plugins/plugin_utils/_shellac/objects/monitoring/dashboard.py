@@ -1,7 +1,5 @@
 """A cache's Grafana dashboard: rows of time series, three to a line."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """PromQL that the alerts and the dashboard share. In a query, CACHE stands for the matchers that select one cache."""
 
-from __future__ import annotations
-
 from ...contracts.outcomes import FROM_ORIGIN
 
 

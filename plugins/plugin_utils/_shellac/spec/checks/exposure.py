@@ -1,7 +1,5 @@
 """Ports, routes and scaling."""
 
-from __future__ import annotations
-
 import ipaddress
 from typing import Any
 

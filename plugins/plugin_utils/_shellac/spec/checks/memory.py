@@ -1,7 +1,5 @@
 """Whether the storage fits into the container's memory."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Volumes, storage files and containers: what a spec adds to the pod must leave Shellac's own parts alone."""
 
-from __future__ import annotations
-
 import posixpath
 from typing import Any
 

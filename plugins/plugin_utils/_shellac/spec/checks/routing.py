@@ -1,7 +1,5 @@
 """Backends and the source of the VCL."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...contracts.names import backend_service, config_map_fields

@@ -1,7 +1,5 @@
 """What a rule's fields need of each other."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -4,8 +4,6 @@
 spelling of a parameter meets the same check, and memory is budgeted wherever it was asked for.
 """
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """What a spec asks of a Varnish version that its image does not have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The fields of a rule: which requests and responses it is for, and what it does to them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .types import Boolean, Cidr, Duration, Field, Findings, Integer, List, Map, Object, Scalar, Text

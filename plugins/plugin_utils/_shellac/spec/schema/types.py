@@ -5,8 +5,6 @@ cannot disagree. `read` never raises: it notes every problem and goes on, and re
 rest of Shellac uses (seconds, bytes, every default filled). Types are read leniently, as people write them.
 """
 
-from __future__ import annotations
-
 import difflib
 import ipaddress
 import math

@@ -1,7 +1,5 @@
 """Durations and sizes as Kubernetes writes them."""
 
-from __future__ import annotations
-
 import math
 import re
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """The fields of a VinylCache: cloud-vinyl's, and Shellac's additions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...contracts.tls import DEFAULT_IMAGE

@@ -1,7 +1,5 @@
 """The functions that text/template itself defines, but for `and` and `or`, which the engine evaluates lazily."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -4,8 +4,6 @@ It departs from Go in two ways. A missing value may be tested or given a default
 Go would write `<no value>` into the VCL. And integers mix with floats, because YAML does not keep them apart.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """How Go's fmt package prints values: `%v`, and the verbs of `printf`."""
 
-from __future__ import annotations
-
 import math
 import re
 from decimal import Decimal

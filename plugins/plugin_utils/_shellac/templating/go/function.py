@@ -1,7 +1,5 @@
 """A template function with a Go signature, which is checked before each call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

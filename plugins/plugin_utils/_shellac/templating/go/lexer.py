@@ -1,7 +1,5 @@
 """Cuts a Go template into text and the tokens of its actions, and applies the trim markers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple

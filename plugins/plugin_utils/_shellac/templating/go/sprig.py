@@ -4,8 +4,6 @@ Clocks, random numbers, key generation and DNS are left out: every pod must rend
 and render it again unchanged. For the same reason `keys` and `values` are sorted, where Sprig's order is random.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

@@ -4,8 +4,6 @@ Jinja compiles to Python, which cannot be interrupted. So the syntax tree is ins
 steps, each new value is weighed, and each piece of output carries the line that it came from.
 """
 
-from __future__ import annotations
-
 import operator
 import re
 import traceback

@@ -4,8 +4,6 @@ This is a list of what is allowed, because Jinja's sandbox keeps a template away
 `"x".ljust(10**10)` is safe by its rules. Whatever can multiply a size is asked about before it runs.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
