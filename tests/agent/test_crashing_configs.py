@@ -80,17 +80,31 @@ def test_the_next_agent_knows_the_config_before_and_the_one_to_blame(cache, site
     assert pod.get("/crash").status == 200
 
 
-def test_a_new_pod_starts_with_the_config_before_until_the_other_is_pushed_again(cache, site):
-    def replace_pod(name):
-        cache.remove_pod(cache.pods[0], drain=False)
-        return cache.add_pods(name)[0]
-
+def crash_and_wait_for_the_record(cache, site):
+    cache.kube.patch("ConfigMap", "web-fence", cache.namespace, {"metadata": {"annotations": None}})
     good, bad = deploy_a_crashing_config(cache, site), cache.config(spec_for(site, "/crash"))
     crash(cache.pods[0], good)
     wait_until(lambda: bad["hash"] in str(cache.kube.get("ConfigMap", "web-fence", cache.namespace)), "the record")
-    pod = replace_pod("web-1")
+    return good, bad
+
+
+def replace_pod(cache, name):
+    cache.remove_pod(cache.pods[0], drain=False)
+    return cache.add_pods(name)[0]
+
+
+def test_a_new_pod_starts_with_the_config_before_until_the_other_is_pushed_again(cache, site):
+    good, bad = crash_and_wait_for_the_record(cache, site)
+    pod = replace_pod(cache, "web-1")
     vcl = pod.status()["vcl"]
     assert vcl["hash"] == good["hash"] and "made varnishd crash" in vcl["error"]["cause"]
+    restart_agent(pod)
     assert pod.get("/crash").status == 200
     assert pod.api("PUT", "/v1/config", bad).status == 200
-    assert replace_pod("web-2").status()["vcl"]["hash"] == bad["hash"]
+    assert replace_pod(cache, "web-2").status()["vcl"]["hash"] == bad["hash"]
+
+
+def test_a_new_pod_takes_the_crashing_config_if_the_one_before_does_not_load(cache, site):
+    crash_and_wait_for_the_record(cache, site)
+    cache.publish("history.json", [cache.config(spec_for(site) | {"vcl": {"snippets": {"vclRecv": "call absent;"}}})])
+    assert replace_pod(cache, "web-1").get("/").status == 200

@@ -14,7 +14,7 @@ from _shellac.vcl.errors import CRASHED, GENERATED, VCLError
 
 from ...kube.client import MERGE_PATCH, ApiError, Client
 from ..kube.watch import collection_path
-from ..settings import AGENT_DIR, Settings, replace_file
+from ..settings import AGENT_DIR, READY_FILE, Settings, replace_file
 from ..tasks import spawn
 from .configs import Choice
 from .crashes import panicked
@@ -116,9 +116,11 @@ class Records:
             log.warning("cannot note for new pods which config makes varnishd crash: %s", error)
 
     async def read(self) -> Record | None:
-        with contextlib.suppress(ApiError, KeyError, TypeError, ValueError):
-            if _FILE.exists():
-                return Record(*json.loads(_FILE.read_text()))
-            fence = await self._client.request("GET", self._path, timeout=_API_TIMEOUT)
-            return Record(*json.loads(fence["metadata"]["annotations"][_ANNOTATION]))
+        """Only a new pod asks the API server, so that an agent restarts as quickly while that is away."""
+        with contextlib.suppress(ApiError, KeyError):
+            if not READY_FILE.exists():
+                fence = await self._client.request("GET", self._path, timeout=_API_TIMEOUT)
+                replace_file(_FILE, fence["metadata"]["annotations"][_ANNOTATION])
+        with contextlib.suppress(FileNotFoundError, TypeError, ValueError):
+            return Record(*json.loads(_FILE.read_text()))
         return None
