@@ -207,10 +207,7 @@ class Agent:
 
     def _pod_state(self) -> PodState:
         keys = self.tokens.keys("hop") or (secrets.token_hex(16),)
-        return PodState(
-            hop_keys=keys,
-            capacity=self._capacity,
-        )
+        return PodState(hop_keys=keys, capacity=self._capacity)
 
     def _cluster_changed(self) -> None:
         self.tokens.refresh()
@@ -252,7 +249,7 @@ class Agent:
     async def _open_intake(self) -> None:
         await until(lambda: self.intake.dialects, _FIRST_VCL_SECONDS)
         await until(lambda: self.mesh.resumed and not self.members.doubt, timing.SILENT)
-        self.intake.open()
+        self.intake.opened.set()
 
     async def _become_ready(self) -> None:
         await until(lambda: self.switchboard.active, float("inf"))

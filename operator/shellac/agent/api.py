@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from _shellac.contracts.names import PIPELINE_HEADER
@@ -23,9 +22,8 @@ from .config.configs import checked_config
 from .config.switchboard import Loaded
 from .explain import explain
 from .invalidation.http import MAX_TARGET_BYTES
-from .mesh.delivery import DeliveryReport
 from .status import counters, describe, describe_backends
-from .tasks import settle, spawn
+from .tasks import spawn
 from .telemetry.metrics import CONTENT_TYPE
 from .varnish.admin import CommandFailed, VarnishUnreachable
 
@@ -124,14 +122,12 @@ class Api:
         return web.json_response({})
 
     async def _invalidate(self, request: web.Request) -> web.Response:
-        await self._agent.intake.opened()
+        await self._agent.intake.opened.wait()
         body, dialects = await _body(request), self._agent.intake.dialects
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
-        invalidation = _invalidation(body, dialects.sites)
-        future: asyncio.Future[DeliveryReport | Refusal] = asyncio.get_running_loop().create_future()
-        self._agent.dispatcher.carry_out(invalidation, partial(settle, future))
-        if isinstance(outcome := await future, Refusal):
+        outcome = await self._agent.dispatcher.outcome_of(_invalidation(body, dialects.sites))
+        if isinstance(outcome, Refusal):
             raise outcome
         return web.json_response(outcome.reply, status=outcome.status)
 

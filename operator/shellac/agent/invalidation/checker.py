@@ -2,6 +2,9 @@
 
 Whatever the object missed is done to it now, and only then does the verdict go out. The VCL looks the object up again
 before it serves it. docs/explanation/agent-and-vcl.md says why that is enough.
+
+A question has the URL and headers of a visitor's request. aiohttp refuses some that Varnish takes, such as a URL that
+is not ASCII or a repeated User-Agent, so it is not used here.
 """
 
 from __future__ import annotations
@@ -21,6 +24,7 @@ from .invalidator import Invalidator
 
 LARGEST_QUESTION = 1 << 20
 _KEPT_OBJECTS = 10_000
+_UNANSWERABLE = (EOFError, asyncio.LimitOverrunError, OSError, VarnishUnreachable, KeyError, ValueError)
 
 
 @dataclass(slots=True)
@@ -38,15 +42,7 @@ class Checker:
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """One connection from varnishd. With no answer, the VCL does not serve the object."""
-        unanswerable = (
-            asyncio.IncompleteReadError,
-            asyncio.LimitOverrunError,
-            OSError,
-            VarnishUnreachable,
-            KeyError,
-            ValueError,
-        )
-        with contextlib.closing(writer), contextlib.suppress(*unanswerable):
+        with contextlib.closing(writer), contextlib.suppress(*_UNANSWERABLE):
             while True:
                 lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")[1:]
                 headers = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,7 +20,7 @@ from _shellac.vcl.pools import is_generated
 from ..config.switchboard import Loaded
 from ..mesh.delivery import MOST_PENDING, Delivery, DeliveryReport
 from ..settings import Settings
-from ..tasks import spawn
+from ..tasks import settle, spawn
 from ..telemetry.metrics import Metrics
 from ..varnish.admin import Admin, CommandFailed, VarnishUnreachable
 from ..varnish.control import Control
@@ -65,6 +66,11 @@ class Dispatcher:
             spawn(self._try_bans(invalidation, reply))
         else:
             self._resolve(invalidation, reply)
+
+    async def outcome_of(self, invalidation: Invalidation) -> DeliveryReport | Refusal:
+        future = asyncio.get_running_loop().create_future()
+        self.carry_out(invalidation, partial(settle, future))
+        return await future
 
     async def _try_bans(self, invalidation: Invalidation, reply: Reply) -> None:
         """On this pod alone, so that a malformed one goes no further."""

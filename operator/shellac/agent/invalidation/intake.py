@@ -40,14 +40,7 @@ class Intake:
         self._settings = settings
         self._dispatcher = dispatcher
         self._invalidator = invalidator
-        self._open = asyncio.Event()
-
-    def open(self) -> None:
-        self._open.set()
-
-    async def opened(self) -> None:
-        """Requests wait for this, since a new agent could only refuse them."""
-        await self._open.wait()
+        self.opened = asyncio.Event()  # Requests wait for this, since a new agent could only refuse them.
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)

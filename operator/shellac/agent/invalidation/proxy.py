@@ -43,7 +43,7 @@ class Proxy:
 
     async def serve(self, line: socket.socket) -> None:
         """Returns when the supervisor is gone."""
-        await self.intake.opened()
+        await self.intake.opened.wait()
         while await until(self._make_room, float("inf")):
             try:
                 client, descriptors, *_ = socket.recv_fds(line, 256, 1)

@@ -1,7 +1,8 @@
 """`invalidation.onWrite`: purge what a write has changed before its client sees the response (RFC 9111, 4.4).
 
 The VCL passes each write here. It goes straight back to varnishd under the client's own address, so that the user's VCL
-treats it as any other. The agent reads the two heads, and only copies the bodies.
+treats it as any other. The agent reads the two heads, and only copies the bodies. aiohttp could not send the
+PROXY header that carries the address.
 """
 
 from __future__ import annotations
@@ -10,14 +11,12 @@ import asyncio
 import contextlib
 import logging
 import re
-from functools import partial
 from urllib.parse import urljoin, urlsplit
 
 from _shellac.contracts import ports
-from _shellac.invalidation.model import Invalidation, Refusal, bare_host
+from _shellac.invalidation.model import Invalidation, bare_host
 
-from ..mesh.delivery import DeliveryReport
-from ..tasks import settle, spawn
+from ..tasks import spawn
 from .dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
@@ -72,9 +71,8 @@ class Writes:
 
     async def _purge(self, urls: list[tuple[str, str]]) -> None:
         """The write has happened, so its client gets the response whatever comes of this."""
-        done: asyncio.Future[DeliveryReport | Refusal] = asyncio.get_running_loop().create_future()
-        self._dispatcher.carry_out(Invalidation("purge", urls=urls), partial(settle, done))
-        if (outcome := await done).status != 200:
+        outcome = await self._dispatcher.outcome_of(Invalidation("purge", urls=urls))
+        if outcome.status != 200:
             log.warning(
                 "the purge after a write to %s got %d, so a pod may serve the old page", urls[0][1], outcome.status
             )

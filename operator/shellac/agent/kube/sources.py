@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ...kube.client import Body, Client
-from ..settings import AGENT_DIR, Settings
+from ..settings import AGENT_DIR, Settings, replace_file
 from .polled import HostName, MountedFiles
 from .watch import Watch, collection_path
 
@@ -93,6 +93,4 @@ class Sources:
     def _save(self) -> None:
         kept = {key: watch.items for key, watch in self._watches.items() if "/secrets/" not in key}
         with contextlib.suppress(OSError):
-            draft = self._copy.with_suffix(".new")
-            draft.write_text(json.dumps(kept))
-            draft.replace(self._copy)
+            replace_file(self._copy, json.dumps(kept))

@@ -15,6 +15,7 @@ async def relay(request: str, timeout: float) -> int:
     """Repeats a client's request byte for byte, which has to say `Connection: close`. Gives the status, or 0."""
     try:
         async with asyncio.timeout(timeout):
+            # aiohttp would send the target and the headers as UTF-8.
             reader, writer = await asyncio.open_connection(ports.LOOPBACK, ports.RELAY)
             try:
                 writer.write(request.encode("latin-1"))
