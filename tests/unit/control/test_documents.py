@@ -44,7 +44,6 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "UTF-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
     "trailing spaces": CLEAN.replace("\n", " \t\n").encode(),
     "comments": ("# a\n" + CLEAN.replace("replicas: 3", "replicas: 3 # b")).encode(),
     "anchors": CLEAN.replace("{name: app, serviceRef: {name: app}", "{<<: &a {name: app}, serviceRef: *a").encode(),
@@ -90,6 +89,12 @@ def test_what_is_ambiguous_gets_the_file_the_line_and_the_cause(old, new, messag
     with pytest.raises(InputError) as refusal:
         verdict(CLEAN.replace(old, new).encode())
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-be", "utf-32"])
+def test_another_encoding_is_refused_with_the_way_out(encoding):
+    with pytest.raises(InputError, match=r"c\.yaml:1: .*; save the file as plain UTF-8"):
+        verdict(f"# Café\n{CLEAN}".encode(encoding, "replace"))
 
 
 def test_lines_are_right_inside_a_list():

@@ -1,6 +1,6 @@
 """The one reader of users' files.
 
-Bytes become text whichever way an editor saved them. Data is built from the YAML parser's events rather than by its
+PyYAML turns bytes into text, in UTF-8 or UTF-16. Data is built from the YAML parser's events rather than by its
 loader, because that is the only place to see a duplicate key, to remember each field's line, and to stop at a limit
 before the input has been expanded.
 """
@@ -48,10 +48,11 @@ def decode(content: bytes, source: str) -> str:
     if len(content) > MAX_BYTES:
         raise refusal(f"is larger than the limit of {MAX_BYTES // 2**20} MiB", file=source)
     try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise refusal(f"is not {error.encoding.upper()} text; save the file as UTF-8", file=source, line=line) from None
+        text = str(yaml.reader.Reader(content).prefix(len(content) + 1)).removesuffix("\0")
+    except yaml.reader.ReaderError as error:
+        cause = "holds a control character" if error.encoding == "unicode" else f"is not {error.encoding.upper()} text"
+        line = content.count(b"\n", 0, error.position) + 1
+        raise refusal(f"{cause}; save the file as plain UTF-8", file=source, line=line) from None
     # Files that were joined with `cat` have a mark at the start of each part.
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 
