@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-KEY_GROUPS = 8  # the headers with keys in one instruction, each of which is counted apart
+KEY_GROUPS = 16  # the headers with keys in one instruction, each of which is counted apart
 
 # By this time after its headers arrived, a fetch has reached its first client, which checks it.
 FIRST_DELIVERY_SECONDS = 120
