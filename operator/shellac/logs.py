@@ -1,7 +1,5 @@
 """One line for each event, as JSON or as text, with the `extra` fields of the call."""
 
-from __future__ import annotations
-
 import json
 import logging
 from datetime import UTC, datetime

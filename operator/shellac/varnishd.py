@@ -1,7 +1,5 @@
 """Compiles VCL with the varnishd of this machine."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

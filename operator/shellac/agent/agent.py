@@ -1,7 +1,5 @@
 """Wires the agent's parts together, and takes them through a pod's life: start, warm, serve, drain."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

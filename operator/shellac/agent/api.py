@@ -1,7 +1,5 @@
 """The agent's HTTP API. Probes and metrics are open; everything under /v1 needs the cache's token."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re

@@ -1,7 +1,5 @@
 """`shellac agent`: becomes the supervisor, which runs this same command again as the agent."""
 
-from __future__ import annotations
-
 import argparse
 import errno
 import importlib

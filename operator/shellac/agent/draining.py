@@ -1,7 +1,5 @@
 """What a pod does between being told to stop and stopping."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import time

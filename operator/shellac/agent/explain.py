@@ -1,7 +1,5 @@
 """What this pod knows about one URL. The lookup stops short of a fetch, so the cache stays as it is."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Opens the ports and runs the agent until it is told to stop."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import gc

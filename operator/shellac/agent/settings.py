@@ -1,7 +1,5 @@
 """Where the agent runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

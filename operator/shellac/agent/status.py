@@ -1,7 +1,5 @@
 """What a pod says about itself at /v1/status."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -4,8 +4,6 @@ No task fails unseen. A failure is logged and stands in the pod's status for a w
 on is started again. The agent does not exit for it, since that would cost more than most such failures do.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

@@ -5,8 +5,6 @@ Only the API server's own refusals keep their status, because callers act on the
 and a 403 that a permission was withdrawn. Every other failure is an ApiError with the status 0.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

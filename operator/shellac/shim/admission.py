@@ -5,8 +5,6 @@ leaves the spec alone is always let through: labels and finalizers must stay edi
 the webhook was down.
 """
 
-from __future__ import annotations
-
 import base64
 import json
 import pkgutil

@@ -6,8 +6,6 @@ others wait behind the slow resource, the run is ended, they go back to the head
 alone. A crash is treated alike.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import math

@@ -6,8 +6,6 @@ while the replicas change over. The Secret is read through the API and not mount
 and a renewal arrives at once.
 """
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import contextlib

@@ -1,7 +1,5 @@
 """`shellac operator`: its options, and its exit."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 import os

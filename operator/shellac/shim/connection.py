@@ -4,8 +4,6 @@ kopf watches whole objects, but it has one fixed selector for each type and no p
 their credentials from kopf's login functions.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 import os

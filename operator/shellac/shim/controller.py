@@ -4,8 +4,6 @@ Each resource has one task at a time, which is what keeps two runs for it apart 
 run has ended.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import time

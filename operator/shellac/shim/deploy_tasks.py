@@ -1,7 +1,5 @@
 """The administrator's own tasks around a deploy: the files pre.yml and post.yml in a folder, such as a ConfigMap's."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

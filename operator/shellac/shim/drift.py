@@ -5,8 +5,6 @@ writes. Only a difference that it confirms costs a run. The same comparison serv
 event.
 """
 
-from __future__ import annotations
-
 from ..kube.client import ApiError, Client
 from .index import Index, Resource
 from .kinds import Kind, ObjectKey, owned_types

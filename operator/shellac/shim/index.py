@@ -3,8 +3,6 @@
 An event decides nothing. It wakes the resources that it concerns, and the controller then looks at each of them.
 """
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections import defaultdict

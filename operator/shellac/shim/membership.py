@@ -9,8 +9,6 @@ operator at rest writes nothing. A Lease that was released by a clean stop passe
 no other was there to divide its share, and then nothing needs a new label.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

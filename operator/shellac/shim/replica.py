@@ -5,8 +5,6 @@ On a stop it ends its runs first and releases its Lease last. If any part fails,
 each resource's status is all that its successor needs.
 """
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import contextlib

@@ -1,7 +1,5 @@
 """Where the outcome of a run goes: the log, the metrics, an Event, and the record in the resource's status."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import time

@@ -1,7 +1,5 @@
 """When one resource's playbook or observer is next due. Times are those of the monotonic clock."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

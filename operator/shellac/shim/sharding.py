@@ -5,8 +5,6 @@ leader. A replica gives away its own resources, between runs, so a living owner 
 metadata of resources that carry no living shard's label, which at rest is none, and claims those that hash to it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import hashlib

@@ -5,8 +5,6 @@ used, so kopf writes nothing: no annotation, no finalizer. Its indexes would mak
 Objects that resources merely read belong to no shard, so every replica follows their metadata, and keeps none of it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

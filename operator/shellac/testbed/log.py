@@ -1,7 +1,5 @@
 """What Varnish's log says of one request. Unlike a header, the log is the same whatever the user's VCL does."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Stand-ins for a cache's backends. Each has a loopback port of its own, which is how a test tells them apart."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections.abc import Mapping

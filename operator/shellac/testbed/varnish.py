@@ -1,7 +1,5 @@
 """A varnishd on free loopback ports, as the current user, with the little that an agent would do for it."""
 
-from __future__ import annotations
-
 import contextlib
 import http.client
 import itertools

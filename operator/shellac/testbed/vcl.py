@@ -1,7 +1,5 @@
 """A cache's VCL for one pod on this machine. Every backend that it declares, whoever wrote it, becomes a stand-in."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """Which config a pod should run, and what it falls back on: pushed, candidate, published, last good."""
 
-from __future__ import annotations
-
 import functools
 import json
 import logging

@@ -1,7 +1,5 @@
 """The times that varnishd has had to be started again in this pod."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging

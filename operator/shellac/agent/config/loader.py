@@ -4,8 +4,6 @@ There is one loop. Whatever happens (an event, a failed load, a new varnishd, a 
 what should, so bursts coalesce and nothing needs an event of its own to be put right.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

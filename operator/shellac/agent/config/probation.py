@@ -1,7 +1,5 @@
 """Whether a new config is to blame for a panic of varnishd, and how later agents and pods come to know of it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging

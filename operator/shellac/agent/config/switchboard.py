@@ -1,7 +1,5 @@
 """Switches compiled-in servers on and off, with no reload, also while another VCL is being compiled."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import re

@@ -1,7 +1,5 @@
 """Makes the handshake that HAProxy makes with each HTTPS endpoint, to tell in the status why one gets no request."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

@@ -1,7 +1,5 @@
 """The topology as this pod sees it: what the API server says, less the peers that do not answer or are draining."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Who may invalidate, and how often."""
 
-from __future__ import annotations
-
 import hmac
 import time
 from collections.abc import Callable, Mapping

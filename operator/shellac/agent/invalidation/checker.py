@@ -7,8 +7,6 @@ A question has the URL and headers of a visitor's request. aiohttp refuses some 
 is not ASCII or a repeated User-Agent, so it is not used here.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time

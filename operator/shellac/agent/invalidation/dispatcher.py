@@ -1,7 +1,5 @@
 """From an invalidation to a batch: which keys it makes, and whether Varnish takes it."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable

@@ -4,8 +4,6 @@ An invalidation misses an object that is still being fetched. Given the stamp at
 what has to be done to the object now.
 """
 
-from __future__ import annotations
-
 import functools
 import secrets
 from collections import deque

@@ -4,8 +4,6 @@ General HTTP libraries refuse what these clients send: the methods BAN and PURGE
 also rewrite the target, which has to reach Varnish byte for byte.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 

@@ -1,7 +1,5 @@
 """From a client's request to an invalidation: who may send it, and what it means."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from dataclasses import replace

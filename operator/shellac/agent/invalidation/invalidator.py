@@ -5,8 +5,6 @@ meanwhile. If anything fails, the whole cache is owed a flush,
 which is made good before the next invalidation and before the lease is renewed.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

@@ -4,8 +4,6 @@ The journal writes each batch to the pod's one log of invalidations just before 
 stamp as a line of its own, before varnishd hears of it: whether it is that batch's, or one for something unknown.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 

@@ -3,8 +3,6 @@
 The connections come from the supervisor, which keeps them open for the next agent.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

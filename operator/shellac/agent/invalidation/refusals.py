@@ -1,7 +1,5 @@
 """Keeps track of refused invalidations, since most clients ignore the reply."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Callable

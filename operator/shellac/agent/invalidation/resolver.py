@@ -1,7 +1,5 @@
 """Finds under which URL and hash the rules and the user's VCL store a URL, by lookups that stop short of a fetch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 

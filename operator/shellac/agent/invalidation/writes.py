@@ -5,8 +5,6 @@ treats it as any other. The agent reads the two heads, and only copies the bodie
 PROXY header that carries the address.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

@@ -1,7 +1,5 @@
 """Finds the cache's own pods and each backend's endpoints. Trouble with one backend stays with that backend."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Reads endpoints out of Services and EndpointSlices, in any state that Kubernetes allows them to be in."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Sources that cannot be watched and are read again and again: host names and mounted files."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from collections.abc import Callable

@@ -4,8 +4,6 @@ What the watches hold, Secrets aside, is also kept in the pod's volume: an agent
 unreachable goes on from there.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """The cache's tokens, and the keys made from one. A replaced one stays good for a while, so rotation drops nothing."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import hashlib

@@ -1,7 +1,5 @@
 """The values that a template sees, from ConfigMaps, Secrets and mounted files."""
 
-from __future__ import annotations
-
 import base64
 import functools
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The agent's connection to the API server, and its live copies of objects."""
 
-from __future__ import annotations
-
 import logging
 import ssl
 import time

@@ -4,8 +4,6 @@ Those that arrive together travel as one batch. A batch is safe when every pod h
 have not are no majority, the fence is raised, and their leases have had time to run out.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import time

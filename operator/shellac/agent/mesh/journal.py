@@ -4,8 +4,6 @@ Each agent numbers its own batches. A pod's position is a vector: for each such 
 batch's time, and the last number known to be on every pod. What cannot be replayed is made up for with a flush.
 """
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping

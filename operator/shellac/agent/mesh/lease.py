@@ -6,8 +6,6 @@ so any majority holds one that has it. Failing a majority, a clear fence grants 
 the members are in doubt.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """The latest lines that an agent wrote, for the next agent in its pod. Two files take turns."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

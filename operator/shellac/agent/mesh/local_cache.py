@@ -1,7 +1,5 @@
 """What the mesh needs of this pod's Varnish. The invalidator provides it, and the lease simulation stands in for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Protocol
 

@@ -8,8 +8,6 @@ there is a sign that the list is out of date and the API server does not confirm
 lease nor answers 200. An API server that is merely away is no such sign.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

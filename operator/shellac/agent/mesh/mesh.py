@@ -7,8 +7,6 @@ commit, leaving, bye, handoff
                                         <-  vouch (the pods that have asked for a lease lately)
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import hmac

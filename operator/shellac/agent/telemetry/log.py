@@ -5,8 +5,6 @@ It writes them to a named pipe that it holds open, so they wait there, and then 
 reader takes a bounded share of the agent's time. If that is too little, the log overruns, which is counted.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import fcntl

@@ -4,8 +4,6 @@ The VCL logs every response but the plain hits, which it would slow down. Those 
 the ones that the log has. The log is read after that count, so the difference is too low for a moment and not too high.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time

@@ -1,7 +1,5 @@
 """Collects the records of fetches that the VCL writes for `shellac advise`. sampling.vcl.j2 has the other half."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import re

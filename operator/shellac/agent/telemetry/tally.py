@@ -1,7 +1,5 @@
 """Sums up the lines of Varnish's log that outcomes.vcl.j2 writes. A file keeps the sums for the next agent."""
 
-from __future__ import annotations
-
 import bisect
 import contextlib
 import json

@@ -1,7 +1,5 @@
 """The certificates that a spec names, read from their Secrets and checked before HAProxy gets them."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import os

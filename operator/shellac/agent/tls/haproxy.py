@@ -1,7 +1,5 @@
 """Writes HAProxy's configuration, and has it reload. It keeps its listeners over a reload, so no connection is lost."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

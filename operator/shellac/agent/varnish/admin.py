@@ -1,7 +1,5 @@
 """varnishd's admin protocol. The manager answers one command at a time, and none while it compiles."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import hashlib

@@ -1,7 +1,5 @@
 """Instructions to the VCL, as pipelined HEAD requests. Unlike admin commands they do not wait behind a compile."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """Requests that the agent sends to its own Varnish as an ordinary client."""
 
-from __future__ import annotations
-
 import asyncio
 
 import aiohttp

@@ -1,7 +1,5 @@
 """Reads varnishstat and varnishncsa through the named pipes that the `varnish` container offers."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import os

@@ -5,8 +5,6 @@ VCL, and for those that it now owns asks the source for a cached copy, never the
 invalidations like any other.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging

@@ -5,8 +5,6 @@ inline keys into files. Those are deleted as soon as TLS has read them, because 
 no chance to clean up. No message from here quotes a kubeconfig, a token or a proxy's URL.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import logging.handlers

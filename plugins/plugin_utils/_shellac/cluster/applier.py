@@ -5,8 +5,6 @@ holds every wanted value (which notices an edit). Each write carries the resourc
 was held up cannot overwrite a later one.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Changes as `--diff` shows them: objects as YAML, the VCL as text, and never a Secret's data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..objects import publication

@@ -1,7 +1,5 @@
 """Two kinds of trouble show only in Events: a pod that cannot be created, and one whose volumes or network cannot."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

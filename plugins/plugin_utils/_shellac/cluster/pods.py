@@ -1,7 +1,5 @@
 """What the control plane reads from a cache's pods."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Delete what `deploy` made. The pods go first, because they need their permissions and their peers to drain."""
 
-from __future__ import annotations
-
 import time
 
 from ..contracts import errors, names

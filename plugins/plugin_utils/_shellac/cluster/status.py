@@ -3,8 +3,6 @@
 It holds no counter and no time but that of a transition, so it stays the same for as long as the cache does.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

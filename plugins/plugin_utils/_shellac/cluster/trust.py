@@ -1,7 +1,5 @@
 """How every client of Shellac verifies the API server's certificate."""
 
-from __future__ import annotations
-
 import ssl
 
 

@@ -1,7 +1,5 @@
 """What became of visitors' requests: the outcomes that the VCL logs, and the hit ratio that comes of them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 

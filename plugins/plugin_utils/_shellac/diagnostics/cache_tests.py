@@ -1,7 +1,5 @@
 """The document CacheTest, in which users state requests and what they expect, and the comparison with what happened."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any

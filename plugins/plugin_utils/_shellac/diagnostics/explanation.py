@@ -5,8 +5,6 @@ not stored there is no record. Its cause is inferred from a new response, in the
 headers, and the words say so. What nothing else explains is put down to the user's own VCL.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from math import inf

@@ -1,7 +1,5 @@
 """How the generated VCL reads headers and names, repeated here so that `explain` and `advise` can tell why."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """URLs from a sitemap or from a list of one a line, as editors and spreadsheets save them."""
 
-from __future__ import annotations
-
 import csv
 import re
 import zlib

@@ -10,8 +10,6 @@ steps, as a function of the bytes that are left. A choice multiplies that bound 
 with the same next byte.
 """
 
-from __future__ import annotations
-
 import bisect
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """What Varnish would refuse in a checked ban, for check mode, in which no Varnish may be asked."""
 
-from __future__ import annotations
-
 import re
 
 from .bans import parse_ban

@@ -1,7 +1,5 @@
 """Ban expressions, in a form that the ban lurker can clear and that cannot make varnishd panic."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -8,8 +8,6 @@ also tells what would have to be set.
 A URL may really have the characters of a pattern. So whatever else comes of such a request, that URL is purged too.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import re

@@ -3,8 +3,6 @@
 Spellings of a URL that mean the same get one key: an escape and its character, hex digits in either case, dot segments.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable, Iterator

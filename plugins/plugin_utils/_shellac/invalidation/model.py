@@ -3,8 +3,6 @@
 Text here is one character for each byte on the wire (Latin-1), so that a URL or a tag matches byte for byte.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The response headers in which each CMS tags its pages. The VCL indexes them as keys and hides them from browsers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What each form of request in the table of `dialects` asks for."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any, NamedTuple

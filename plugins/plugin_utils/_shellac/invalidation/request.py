@@ -1,7 +1,5 @@
 """A request to the invalidation port, and the sites that it is for."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Whose invalidation a request is, and who may invalidate when a spec names nobody."""
 
-from __future__ import annotations
-
 import functools
 import ipaddress
 from collections.abc import Iterable, Mapping

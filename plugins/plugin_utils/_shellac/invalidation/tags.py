@@ -3,8 +3,6 @@
 As keys they are purged by index, at once. As a ban they would be tried on every object.
 """
 
-from __future__ import annotations
-
 import re
 
 _START = r"\(\^\|\\?,\)"

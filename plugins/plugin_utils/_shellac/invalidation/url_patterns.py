@@ -1,7 +1,5 @@
 """Bans by URL, whose patterns match each equivalent spelling of it."""
 
-from __future__ import annotations
-
 import re
 
 from .bans import matching

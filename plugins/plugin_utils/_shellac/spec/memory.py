@@ -5,8 +5,6 @@ the log, the threads, and the C compiler that every VCL reload runs in the same 
 in proportion to the storage (see storage.vcl.j2), so these sizes bound varnishd's memory, and its LRU does the rest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

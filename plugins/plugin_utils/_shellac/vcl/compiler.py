@@ -1,7 +1,5 @@
 """The memory that gcc needs for a VCL."""
 
-from __future__ import annotations
-
 import re
 
 from ..contracts.capacity import limit_for_compiler

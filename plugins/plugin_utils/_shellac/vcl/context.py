@@ -1,7 +1,5 @@
 """Works out from a spec what the templates of generated VCL need to know."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re

@@ -1,7 +1,5 @@
 """Rendered VCL that remembers where each line came from, and errors in the user's terms."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field

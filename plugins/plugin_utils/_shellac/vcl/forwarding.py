@@ -3,8 +3,6 @@
 An origin may build links from them, so a visitor who sends one could shape the page that everyone gets.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Sequence
 

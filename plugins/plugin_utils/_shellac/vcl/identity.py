@@ -4,8 +4,6 @@ To take a header for one costs a miss its place in the cache, and to overlook on
 the words are broad, and the exceptions are those that browsers, CDNs, tracing and meshes add to every request.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from .quoting import names, pattern

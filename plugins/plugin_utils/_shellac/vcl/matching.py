@@ -1,7 +1,5 @@
 """A rule's `match` and `unless` as VCL conditions on the request."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The methods that must not reach one pod's VCL from NAME-traffic, since that pod alone would invalidate."""
 
-from __future__ import annotations
-
 import re
 
 from .quoting import without_comments, words

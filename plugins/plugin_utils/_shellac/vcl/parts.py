@@ -1,7 +1,5 @@
 """Which of the templates a cache's VCL is made of. What a cache does not use, it gets no VCL for."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Every known endpoint is compiled in, ready or not. Which of them get requests is
 changes at run time, so readiness needs no compile.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Users' text as VCL strings and regular expressions, so that it stays text."""
 
-from __future__ import annotations
-
 import base64
 import re
 from collections.abc import Callable, Iterable

@@ -4,8 +4,6 @@ Shellac's own part, `shellac.vcl`, goes ahead of the user's subroutines. While t
 say which field each line comes from; they are taken out at the end and become the map for compiler errors.
 """
 
-from __future__ import annotations
-
 import functools
 import hmac
 import json

@@ -1,7 +1,5 @@
 """What each rule does, as the expressions and regular expressions that the templates need."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Which cookies look as if they told one user from another. No page may be shared on the strength of such a cookie."""
 
-from __future__ import annotations
-
 import re
 
 # Analytics count "sessions" too, but no origin reads their cookies.

@@ -1,7 +1,5 @@
 """Small edits to the user's VCL, so that it works together with Shellac's part. Lines stay where they are."""
 
-from __future__ import annotations
-
 import re
 
 from . import quoting

@@ -1,7 +1,5 @@
 """The steps that write a cache's objects, and delete those that its spec no longer calls for."""
 
-from __future__ import annotations
-
 import base64
 import secrets
 import time

@@ -4,8 +4,6 @@ One that came in the manifest replaces the cluster's, but only once the VCL has 
 gets no label and no owner, and is never removed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ...contracts import errors, names

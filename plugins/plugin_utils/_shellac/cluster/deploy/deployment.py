@@ -1,7 +1,5 @@
 """What the steps of one pass over one cache share. Each group of fields is filled by the step that it names."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass, field
 

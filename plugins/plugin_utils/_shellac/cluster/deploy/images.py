@@ -3,8 +3,6 @@
 The agent is the one that came with this installation. The Varnish image changes only when someone names another.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ...contracts.errors import InputError, Problem

@@ -1,7 +1,5 @@
 """A deploy by a person's playbook: try the VCL, apply, wait."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """The steps that refuse a spec before anything is written."""
 
-from __future__ import annotations
-
 from ...contracts.config import digest
 from ...contracts.errors import ClusterError
 from ...objects.monitoring import PROMETHEUS_API

@@ -1,7 +1,5 @@
 """Whether a config is published as the last good one, as a candidate beside that, or not at all."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

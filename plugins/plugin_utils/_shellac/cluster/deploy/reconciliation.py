@@ -1,7 +1,5 @@
 """A deploy by the operator. Each target's document is a live custom resource. Nothing waits, and each is reported."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
 

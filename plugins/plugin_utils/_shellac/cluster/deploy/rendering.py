@@ -1,7 +1,5 @@
 """The first steps: read what the cache has, and work out what it should have."""
 
-from __future__ import annotations
-
 from ... import objects
 from ...contracts import names
 from ...contracts.config import Config

@@ -3,8 +3,6 @@
 Every step is worked out from the pods as they are, so a run that is cut short leaves nothing to clean up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

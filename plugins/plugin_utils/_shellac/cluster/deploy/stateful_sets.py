@@ -1,7 +1,5 @@
 """Carry out a rollout's next step. Claim templates cannot be changed, so the StatefulSet is remade around its pods."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 

@@ -5,8 +5,6 @@ runs is changed before an agent has compiled the VCL. While a VCL is refused or 
 was; the operator still repairs drift and scales.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 

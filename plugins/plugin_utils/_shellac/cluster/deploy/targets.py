@@ -1,7 +1,5 @@
 """The caches of one run. Each has a thread and a result of its own, so that none holds up another."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor

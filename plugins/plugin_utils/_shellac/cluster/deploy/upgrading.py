@@ -1,7 +1,5 @@
 """The steps that bring a cache to this version of Shellac."""
 
-from __future__ import annotations
-
 import re
 
 from ...contracts.version import VERSION

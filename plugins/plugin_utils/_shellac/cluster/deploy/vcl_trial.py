@@ -1,7 +1,5 @@
 """The way of a new config to the pods: one agent compiles it, a canary may follow, and only then is it published."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 

@@ -1,7 +1,5 @@
 """Why each fetch happened. A fetch can have several causes, and then all of them have to go for it to be a hit."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """One fetch from an origin, as sampling.vcl.j2 records it."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

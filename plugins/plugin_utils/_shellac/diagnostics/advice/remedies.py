@@ -1,7 +1,5 @@
 """For each cause: what it is in words, the change to the spec that would end it, and a test of that change."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Ranks the causes by the origin's time that went to them."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

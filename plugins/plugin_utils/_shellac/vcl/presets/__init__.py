@@ -6,8 +6,6 @@ So a stored page was always fetched as nobody, even when a plugin logs users in 
 heard of. The cookies go at the very end of `vcl_recv`, so that the user's own rules and snippets still see them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

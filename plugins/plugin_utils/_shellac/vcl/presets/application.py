@@ -1,7 +1,5 @@
 """What a preset says about its application, and the parts that the web sites share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any

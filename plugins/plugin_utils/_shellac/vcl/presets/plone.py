@@ -1,7 +1,5 @@
 """Plone, Classic or with Volto. Its views can follow any object's path, so they are matched anywhere in the URL."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace
