@@ -1,12 +1,23 @@
 """Caches under an operator that runs as a local process."""
 
+import json
 import os
 
-from tests.support.cluster import Cache, http
+import yaml
+from providers.host import CHECKOUT
+from shellac.cli import main
+
+from tests.support.cluster import Cache, Origin, http
 from tests.support.manifests import change_cache, manifest
 from tests.support.operator import installation
 from tests.support.visitor import visitor
 from tests.support.waiting import wait_until
+
+
+def start(operator):
+    """With the cluster's images, and reaching the agents as it would from a pod."""
+    images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
+    operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
 
 
 def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace, origin):
@@ -38,9 +49,8 @@ def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace
 
     change_cache(cache, spec)
     (pod,) = cache.pods()
-    environment = {"SHELLAC_AGENT_ACCESS": "direct", "SHELLAC_IMAGE": pod["spec"]["containers"][1]["image"]}
     with installation(kube, namespace) as operator:
-        operator.start(env=environment | {"SHELLAC_VARNISH_IMAGE": pod["spec"]["containers"][0]["image"]})
+        start(operator)
         kube.apply(manifest(**spec), namespace)
         status = status_when("Ready", "True")
         wanted = status["activeVCL"]["hash"]
@@ -102,8 +112,7 @@ def test_the_operator_takes_an_edit_of_a_config_map_through_the_canary(kube, nam
         return kube.get("VinylCache", "web", namespace).get("status", {}).get("conditions", [{}])[0].get("reason")
 
     with installation(kube, namespace) as operator:
-        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
-        operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
+        start(operator)
         edit("200")
         kube.apply(manifest(replicas=2, backends=[], vcl=vcl), namespace)
         wait_until(lambda: reason() == "Serving", timeout=180)
@@ -114,3 +123,73 @@ def test_the_operator_takes_an_edit_of_a_config_map_through_the_canary(kube, nam
         assert (503 in seen, statuses()) == (True, [200, 200])
         edit("202")
         wait_until(lambda: statuses() == [202, 202] and reason() == "Serving")
+
+
+def test_a_varnishcluster_serves_follows_an_edit_and_reports_through_the_operator(kube, namespace):
+    Origin(kube, namespace, "shop-web", shutdown_delay=0)
+    config_map, cluster = (
+        yaml.safe_load(path.read_text()) for path in sorted((CHECKOUT / "examples/peers/varnishcluster").iterdir())
+    )
+    store = Cache(kube, namespace, "store")
+
+    def editions():
+        return [http("GET", f"http://{address}:8080/").headers["X-Edition"] for address in store.addresses()]
+
+    def containers():
+        return [each["containerID"] for pod in store.pods() for each in pod["status"]["containerStatuses"]]
+
+    def reported(version):
+        vcl = kube.get("VarnishCluster", "store", namespace).get("status", {}).get("vcl")
+        source = kube.get("ConfigMap", "store-files", namespace)["metadata"]["resourceVersion"]
+        return vcl == {"version": version, "configMapVersion": source, "availability": "2 latest / 0 outdated"}
+
+    with installation(kube, namespace) as operator:
+        start(operator)
+        kube.apply(config_map, namespace)
+        kube.apply(cluster, namespace)
+        store.wait_for_pods(2)
+        wait_until(lambda: reported("first"))
+        before = containers()
+        assert http("GET", store.service_url("store-traffic", 80)).headers["X-Origin-Pod"].startswith("shop-web-")
+        assert editions() == ["first"] * 2
+        assert [each["name"] for each in store.pods()[0]["spec"]["containers"]] == ["varnish", "agent", "exporter"]
+        assert "varnish_main_" in http("GET", store.service_url("store-traffic", 9200) + "/metrics").text
+        assert "default_grace=20" in kube.get("VarnishCluster", "store", namespace)["status"]["varnishArgs"]
+
+        config_map["metadata"]["annotations"]["VCLVersion"] = "second"
+        config_map["data"]["main.vcl"] = config_map["data"]["main.vcl"].replace('"first"', '"second"')
+        kube.apply(config_map, namespace)
+        wait_until(lambda: editions() == ["second"] * 2)
+        wait_until(lambda: reported("second"))
+        assert containers() == before
+
+
+def test_a_rollback_needs_a_pause_and_says_that_git_undoes_it(kube, namespace, capsys):
+    cache, origin = Cache(kube, namespace, "web"), Origin(kube, namespace, shutdown_delay=0)
+    spec = {"replicas": 2, "cluster": {"enabled": True}, "backends": [origin.backend]}
+
+    def marking(version):
+        return {"snippets": {"vclDeliver": f'set resp.http.Version = "{version}";'}}
+
+    def versions():
+        return [http("GET", f"http://{address}:8080/").headers.get("Version") for address in cache.addresses()]
+
+    def shellac(*arguments, status=0):
+        capsys.readouterr()
+        assert main([*arguments, "-n", namespace]) == status, capsys.readouterr()
+        return capsys.readouterr()
+
+    change_cache(cache, spec, vcl=marking(1))
+    with installation(kube, namespace) as operator:
+        start(operator)
+        kube.apply(manifest("web", namespace, **spec, vcl=marking(2)))
+        wait_until(lambda: versions() == ["2", "2"] and "healthy (run by the operator)" in shellac("status").out)
+        assert "Git would undo a rollback within seconds" in shellac("rollback", status=1).err
+        assert "Git" not in shellac("purge", "/").out
+
+        assert json.loads(shellac("rollback", "--pause", "-o", "json").out)["git_will_undo"]
+        wait_until(lambda: "spec.paused is true" in shellac("status", status=1).out)
+        assert versions() == ["1", "1"]
+        assert kube.get("ConfigMap", "web-vcl", namespace)["metadata"]["ownerReferences"]
+        kube.patch("VinylCache", "web", namespace, {"spec": {"paused": False}})
+        wait_until(lambda: versions() == ["2", "2"])

@@ -1,11 +1,10 @@
-"""The commands and modules for a running cache, on one cache of two pods. The last tests change its shape and owner."""
+"""The commands and modules for a running cache, on one cache of two pods. The last tests change its shape."""
 
 import concurrent.futures
 import contextlib
 import gzip
 import io
 import json
-import os
 import re
 import subprocess
 import tarfile
@@ -20,8 +19,7 @@ from tests.support import faults
 from tests.support.cluster import Cache, Origin, http
 from tests.support.guides import Guide
 from tests.support.kube import ApiError
-from tests.support.manifests import change_cache, manifest, token_of
-from tests.support.operator import installation
+from tests.support.manifests import change_cache, token_of
 from tests.support.visitor import visitor
 from tests.support.waiting import wait_until
 
@@ -479,25 +477,6 @@ def test_purge_and_explain_say_when_a_pod_is_cut_off(cache, origin, shellac):
         assert [(each["ok"], "did not answer" in each["note"]) for each in pods] == [(True, False), (True, True)]
         assert "these pods pass all requests: web-1" in shellac("explain", f"{SITE}/", "--no-origin").out
     wait_until(lambda: shellac("status"))
-
-
-def test_under_the_operator_a_rollback_needs_a_pause_and_says_that_git_undoes_it(cache, shellac):
-    kube, namespace = cache.kube, cache.namespace
-    with installation(kube, namespace) as operator:
-        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
-        operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})  # as from a pod
-        kube.apply(manifest("web", namespace, **BASE, vcl=marking(3)))
-        wait_until(lambda: versions(cache) == ["3", "3"] and "healthy (run by the operator)" in shellac("status").out)
-        assert "Git would undo a rollback within seconds" in shellac("rollback", status=1).err
-        assert "Git" not in shellac("purge", "/").out
-
-        assert shellac("rollback", "--pause", "-o", "json").json["git_will_undo"]
-        wait_until(lambda: "spec.paused is true" in shellac("status", status=1).out)
-        assert versions(cache) == ["1", "1"]
-        assert kube.get("ConfigMap", "web-vcl", namespace)["metadata"]["ownerReferences"]
-        kube.patch("VinylCache", "web", namespace, {"spec": {"paused": False}})
-        wait_until(lambda: versions(cache) == ["3", "3"])
-        kube.kubectl("delete", "-n", namespace, "vinylcache", "web", "--cascade=orphan")
 
 
 def test_a_vcl_from_a_config_map_is_bundled_without_secrets_diagnosed_and_rolled_back(cache, origin, shellac, tmp_path):

@@ -1,7 +1,6 @@
 """The peers' configurations and users' templates, from the examples, serving traffic on the cluster."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 import yaml
 
 from tests.support.cluster import Cache, Origin, cache_manifest, http
-from tests.support.operator import installation
 from tests.support.playbooks import run_playbook
 from tests.support.waiting import wait_until
 
@@ -230,39 +228,3 @@ def test_another_namespace_serves_only_while_its_service_consents(cache, kube, m
     )
     kube.kubectl("annotate", "-n", other, "service/far", "shellac.varnish/allowed-namespaces=else", "--overwrite")
     wait_until(lambda: status("willing") == 503)
-
-
-def test_a_varnishcluster_serves_follows_an_edit_and_reports_through_the_operator(kube, module_namespace, origins):
-    config_map, cluster = (
-        yaml.safe_load(path.read_text()) for path in sorted((EXAMPLES / "peers/varnishcluster").iterdir())
-    )
-    store = Cache(kube, module_namespace, "store")
-
-    def editions():
-        return [http("GET", f"http://{address}:8080/").headers["X-Edition"] for address in store.addresses()]
-
-    def reported(version):
-        vcl = kube.get("VarnishCluster", "store", module_namespace).get("status", {}).get("vcl")
-        source = kube.get("ConfigMap", "store-files", module_namespace)["metadata"]["resourceVersion"]
-        return vcl == {"version": version, "configMapVersion": source, "availability": "2 latest / 0 outdated"}
-
-    with installation(kube, module_namespace) as operator:
-        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
-        operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
-        kube.apply(config_map, module_namespace)
-        kube.apply(cluster, module_namespace)
-        store.wait_for_pods(2)
-        wait_until(lambda: reported("first"))
-        before = restarts(store)
-        assert from_origin(http("GET", store.service_url("store-traffic", 80))) == "shop-web"
-        assert editions() == ["first"] * 2
-        assert [each["name"] for each in store.pods()[0]["spec"]["containers"]] == ["varnish", "agent", "exporter"]
-        assert "varnish_main_" in http("GET", store.service_url("store-traffic", 9200) + "/metrics").text
-        assert "default_grace=20" in kube.get("VarnishCluster", "store", module_namespace)["status"]["varnishArgs"]
-
-        config_map["metadata"]["annotations"]["VCLVersion"] = "second"
-        config_map["data"]["main.vcl"] = config_map["data"]["main.vcl"].replace('"first"', '"second"')
-        kube.apply(config_map, module_namespace)
-        wait_until(lambda: editions() == ["second"] * 2)
-        wait_until(lambda: reported("second"))
-        assert restarts(store) == before
