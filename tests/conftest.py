@@ -14,7 +14,7 @@ from tests.support.kube import Kube
 from tests.support.playbooks import run_playbook
 
 os.environ["PATH"] = os.pathsep.join([str(VENV_BIN), os.environ["PATH"], "/usr/sbin"])
-local_varnish.put_on_path(tcc=True)  # The cluster's pods and the benchmarks use gcc.
+local_varnish.put_on_path(tcc=True)  # The benchmarks use gcc.
 # Playbooks run with Ansible's defaults, not with molecule's settings or the developer's.
 for variable in [name for name in os.environ if name.startswith("ANSIBLE_")]:
     del os.environ[variable]
@@ -33,11 +33,17 @@ LONGEST = (
     "agent/test_stale.py",
     "agent/test_own_faults.py",
     "cluster/test_guides_with_crds.py",
+    "cluster/test_on_call.py",
     "cluster/test_guides.py",
     "cluster/test_rollouts.py",
     "cluster/test_tls.py",
-    "cluster/traffic/test_upgrade.py::test_by_playbook",
     "cluster/traffic/test_history.py::test_no_read_is_stale",
+    "cluster/traffic/test_upgrade.py::test_by_operator",
+    "cluster/traffic/test_upgrade.py::test_by_playbook",
+    # Each of the three workers is given its second group at the start, so the first worker's is a short one.
+    "cluster/traffic/test_history.py::test_the_checker_fails",
+    "cluster/traffic/test_outages.py",
+    "cluster/traffic/test_upgrade.py",
 )
 
 

@@ -31,6 +31,12 @@ VINYL_IMAGE = "localhost/vinyl:9.0"
 NEXT_DEBIAN = "forky"
 VERSIONS = CHECKOUT / ".ci/versions.txt"
 OCI = "application/vnd.oci.image"
+# Stands in for gcc, whose last two arguments are the output and the source, in a tenth of its time.
+# tcc's own linker asks for an executable stack, which glibc 2.41 refuses to load.
+TCC = """#!/bin/sh
+shift $(($# - 2))
+tcc -w -c -o "$1.o" "$2" && ld -shared -z noexecstack -o "$1" "$1.o" /usr/lib/*/tcc/libtcc1.a && rm "$1.o"
+"""
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,21 @@ def _stock_varnish(programs: Layer, *tags: str) -> Image:
     variables = [f"PATH={PATH}", "VARNISH_SIZE=100M", "VSM_NOPID=1"]
     settings = {"Cmd": ["varnishd", "-V"], "User": "varnish", "WorkingDir": "/etc/varnish", "Env": variables}
     return Image("varnish", layer, settings, _stock_names("varnish", *tags))
+
+
+def varnish_with_tcc() -> Image:
+    """Varnish 9 with the machine's Tiny C Compiler in gcc's place, for tests that are not about the compiler."""
+    stock = varnish()
+
+    def fill(layer: Layer) -> None:
+        (programs := layer.files / "usr/local/bin").mkdir(parents=True)
+        shutil.copy("/usr/bin/tcc", programs)
+        (programs / "gcc").write_text(TCC)
+        (programs / "gcc").chmod(0o755)
+        for folder in Path("/usr/lib").glob("*/tcc"):
+            shutil.copytree(folder, layer.files / folder.relative_to("/"))
+
+    return Image("varnish-tcc", cached_layer("tcc", TCC, stock.top, fill), stock.settings)
 
 
 def vinyl() -> Image:

@@ -18,12 +18,6 @@ _IMAGES = {"7.1": None, "7.7": images.varnish_7, "9": images.varnish}
 _PROGRAMS = ("d", "adm", "log", "ncsa", "stat")
 # varnishd takes no other option beside -V or -x.
 _VMOD_PATH = 'case $1 in -V|-x) ;; *) set -- -p vmod_path={} "$@";; esac\n'
-# Stands in for gcc, whose last two arguments are the output and the source, in a tenth of its time.
-# tcc's own linker asks for an executable stack, which glibc 2.41 refuses to load.
-_TCC = """#!/bin/sh
-shift $(($# - 2))
-tcc -w -c -o "$1.o" "$2" && ld -shared -z noexecstack -o "$1" "$1.o" /usr/lib/*/tcc/libtcc1.a && rm "$1.o"
-"""
 
 
 def chosen_version() -> str:
@@ -44,7 +38,7 @@ def programs_folder(version: str, prefix: str = "varnish", *, tcc: bool = False)
         raise SetupError(f"unpacking Varnish {version} needs root: try sudo")
     with locked("varnish"):
         top = build().top
-        first = f"PATH={shlex.quote(str(_scripts_folder({'gcc': _TCC})))}:$PATH\n" if tcc else ""
+        first = f"PATH={shlex.quote(str(_scripts_folder({'gcc': images.TCC})))}:$PATH\n" if tcc else ""
         return _scripts_folder({prefix + program: _script(top, f"varnish{program}", first) for program in _PROGRAMS})
 
 

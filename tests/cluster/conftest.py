@@ -9,14 +9,9 @@ from tests.support.cluster import Origin, deploy_cache, local_cluster
 from tests.support.scene import Scene
 
 # These create custom resources, which another's operator would take over.
-WITH_OPERATORS = (
-    "test_gitops",
-    "test_guides_with_crds",
-    "test_main_job",
-    "test_on_call",
-    "test_operator",
-    "test_own_vcl",
-)
+WITH_OPERATORS = ("test_gitops", "test_guides_with_crds", "test_main_job", "test_operator")
+# These need the compiler that users have, for its memory or for its code.
+WITH_GCC = ("test_examples", "test_main_job", "test_memory")
 
 
 def pytest_itemcollected(item):
@@ -29,6 +24,15 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def kube():
     return local_cluster()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_compiler(request):
+    """gcc would take a fifth of all the time. Only the embedded cluster has an image without it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem not in WITH_GCC and (image := os.environ.get("SHELLAC_TCC_IMAGE")):
+            patch.setenv("SHELLAC_VARNISH_IMAGE", image)
+        yield
 
 
 @pytest.fixture(scope="module")

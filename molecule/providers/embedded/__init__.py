@@ -36,6 +36,7 @@ class EmbeddedCluster:
                 varnish, others = images.varnish(), [images.varnish_7(), images.vinyl(), images.haproxy()]
             built = {
                 "SHELLAC_VARNISH_IMAGE": varnish,
+                "SHELLAC_TCC_IMAGE": images.varnish_with_tcc(),
                 "SHELLAC_NGINX_IMAGE": images.nginx(),
                 "SHELLAC_ORIGIN_IMAGE": images.python(),
                 "SHELLAC_IMAGE": images.shellac(),

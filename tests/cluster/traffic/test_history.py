@@ -141,7 +141,7 @@ def recorded(kube, namespace, agent_command=None):
     print(f"seed {SEED}: replies {dict(history.replies)}, reads {dict(history.reads)}, stale {len(history.stale)}")
 
 
-@pytest.mark.xdist_group("outages")
+@pytest.mark.xdist_group("history")
 @pytest.mark.timeout(LONGEST)
 def test_no_read_is_stale_after_a_200_and_no_cached_page_fails(kube, namespace):
     harms = ["cut_off_from_peers", "cut_off_from_everything", "kill_agent", "freeze_agent", "crash_all_agents"]
@@ -156,7 +156,7 @@ def test_no_read_is_stale_after_a_200_and_no_cached_page_fails(kube, namespace):
     assert history.crowds > 5, "too few purges came while their page was being fetched"
 
 
-@pytest.mark.xdist_group("rollouts")
+@pytest.mark.xdist_group("checker")
 def test_the_checker_fails_when_recovery_is_turned_off(kube, namespace):
     with recorded(kube, namespace, ["python3", "-c", FORGETFUL]) as (history, harm):
         pod, *others = harm.cache.pods()
