@@ -12,9 +12,9 @@ from tests.support.overfill import MIXED, TAGGED, overfill
 from tests.support.wire import exchange
 
 NEEDS_CLUSTER = True
-CRAWLED, POPULAR = [800, 801, 802], 1000
+CRAWLED, POPULAR = [550, 551, 552], (100, 900)
 CASES = [(256, "12 to 300 KB", MIXED), (256, "4 to 8 KB", [4_000, 6_000, 8_000]), (512, "12 to 300 KB", MIXED)]
-CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "800 bytes", CRAWLED)]
+CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "550 bytes", CRAWLED)]
 
 
 def unreclaimable(statistics: Path) -> int:
@@ -23,17 +23,19 @@ def unreclaimable(statistics: Path) -> int:
     return sum(int(values.get(key, 0)) for key in ("anon", "rss", "shmem", "kernel"))
 
 
-def visit(cache: Cache, origin: Origin, done: threading.Event) -> Counter[bool]:
-    """Asks for the popular pages in turn. Counts the hits and misses from the second round on."""
+def visit(cache: Cache, origin: Origin, done: threading.Event) -> dict[int, Counter[bool]]:
+    """Asks for the pages of each group in turn, and for each group equally often. Counts from the second round on."""
     origin.set_page("/popular", "x" * 20_000)
     cache.wait_for_pods(1)
-    hits = Counter[bool]()
+    groups = {size: Counter[bool]() for size in POPULAR}
     with contextlib.closing(http.client.HTTPConnection(cache.addresses()[0], 8080, timeout=60)) as connection:
-        for number in range(POPULAR):
-            exchange(connection, "GET", f"/popular?{number}")
+        for size in POPULAR:
+            for number in range(size):
+                exchange(connection, "GET", f"/popular?{size}-{number}")
         while not done.wait(0.002):
-            hits[exchange(connection, "GET", f"/popular?{hits.total() % POPULAR}").hit] += 1
-    return hits
+            for size, hits in groups.items():
+                hits[exchange(connection, "GET", f"/popular?{size}-{hits.total() % size}").hit] += 1
+    return groups
 
 
 def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
@@ -57,8 +59,9 @@ def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
     watcher.result()
     result = f"storage {counters['SMA.main.g_bytes'] >> 20} MiB, peak {peak >> 20} MiB, {peak / (limit << 20):.0%}"
     if visitors:
-        hits = visitors.result()
-        result += f"; {counters['MAIN.cache_miss']} misses, and popular pages hit {hits[True]} of {hits.total()} times"
+        result += f"; {counters['MAIN.cache_miss']} misses"
+        for size, hits in visitors.result().items():
+            result += f"; {size} popular pages hit {hits[True]} of {hits.total()} times"
     return result
 
 
