@@ -19,7 +19,11 @@ from tests.support.cluster import cache_manifest
             "vcl_backend_response",
             "if (a) { call shellac_end_response; return (deliver); }",
         ),
-        ("return(\npass(1m));", "vcl_backend_response", "call shellac_end_response; return(\npass(1m));"),
+        (
+            "return(\npass(1m));",
+            "vcl_backend_response",
+            "set beresp.uncacheable = true; call shellac_end_response; return(\npass(1m));",
+        ),
         ("return (abandon);", "vcl_backend_error", "call shellac_fall_back; return (abandon);"),
         (
             "sub vcl_backend_fetch { return (fetch); }",
