@@ -18,10 +18,12 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from _shellac.contracts import ports
+from _shellac.contracts import layout, ports
 from _shellac.objects import PodSettings, render_objects
 from _shellac.spec.config import build_config
 from _shellac.spec.resource import check
+from _shellac.vcl import supports_invalidation
+from _shellac.vcl.context import effective_spec
 from providers.local_varnish import haproxy_folder
 
 from .cluster import cache_manifest
@@ -152,6 +154,11 @@ class Pod:
         """What the agent has left in varnishd for the agent after it."""
         return self.run("curl", "-sI", "-H", "shellac-do: lease", f"http://{ports.LOOPBACK}:{ports.CONTROL}/")
 
+    def has_emptied_for_its_profiles(self):
+        """That comes with the first lease after a VCL that indexes other tags."""
+        index = self.run("cat", f"{layout.AGENT_DIR}/index")
+        return f'"index":"{index}"' in self.saved_state()
+
     def lease_end(self):
         return float(re.search(r'"until":([\d.]+)', self.saved_state())[1])
 
@@ -215,6 +222,7 @@ class PodCache:
     """`with PodCache(kube, namespace, spec, pods=3) as cache`. `mounted` maps paths under a pod's folder to texts."""
 
     def __init__(self, kube, namespace, spec, pods=1, name="web", config_maps=None, zones=(), mounted=None):
+        self._profiles = None
         self.kube, self.namespace, self.name, self.mounted = kube, namespace, name, mounted or {}
         self.pods, self.is_listed = [], True
         self.set_token(secrets.token_hex(16))
@@ -260,6 +268,10 @@ class PodCache:
                 self.kube.apply(body, self.namespace)
         for pod in self.pods if wait else ():
             pod.wait_for(lambda status: status["vcl"]["hash"] == config["hash"], "the new VCL")
+        before, self._profiles = self._profiles, effective_spec(config["spec"])["invalidation"]["profiles"]
+        if wait and before != self._profiles and supports_invalidation(config["spec"]):
+            for pod in self.pods:
+                wait_until(pod.has_emptied_for_its_profiles, "the cache to be emptied for the new profiles")
         return config
 
     def publish(self, key, document):
