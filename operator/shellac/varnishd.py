@@ -15,6 +15,7 @@ from _shellac.vcl.quoting import without_comments
 # Debian 12 and Ubuntu 24.04 have Varnish 7.1, which cannot wait for a connection, unset a timeout or pace a fetch.
 _QUEUE_ATTRIBUTE = re.compile(
     r"(?<![\w-])(?:\.wait_(?:limit|timeout)\s*=[^;]*|unset bereq\.\w+_timeout|set beresp\.transit_buffer[^;]*);"
+    r"|if \(beresp\.transit_buffer[^}]*}"
 )
 
 

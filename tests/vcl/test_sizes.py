@@ -153,6 +153,17 @@ def test_slow_clients_get_whole_files(full, size, control):
     assert control != "private" or {len(full.site.fetches(path)) for path in paths} == {1}
 
 
+def test_more_slow_clients_than_transient_has_whole_buffers_for(site):
+    storage = [SPEC["storage"][0], {"name": "Transient", "type": "malloc", "size": "2Mi"}]
+    site.pages["*"] = download(12 * MIB, "private")
+    with LocalCache({"storage": storage}, site) as cache, contextlib.ExitStack() as stack:
+        connections = [stack.enter_context(connected(cache.pods[0])) for _ in range(30)]
+        for connection in connections:
+            connection.request("GET", fresh(), headers={"Authorization": "Bearer a"})
+        responses = [connection.getresponse() for connection in connections]
+        assert all(response.read() == CONTENT[: 12 * MIB] for response in responses)
+
+
 @pytest.mark.parametrize("is_generated", [True, False], ids=["generated", "own VCL"])
 def test_what_is_private_or_surely_fits_is_streamed(site, is_generated):
     """Varnish 7.7 keeps back what came along with the headers until more comes, so half a page is longer than that."""
