@@ -43,6 +43,8 @@ class ActionModule(ClusterAction):
             if arguments["state"] == "patched":
                 documents = [self._patched(api, arguments)]
             targets = self._targets(documents, given, api.namespace, arguments)
+            if arguments["state"] == "patched":
+                targets[0].merge = lambda: self._patched(api, arguments | {"name": targets[0].cache.name})
             if arguments["state"] == "absent":
                 options = arguments["delete_claims"], self._task.check_mode, _wait_seconds(arguments)
                 in_parallel(lambda target: remove(api, target, *options), targets)

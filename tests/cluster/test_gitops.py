@@ -62,7 +62,7 @@ def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace
             ["NAME", "READY", "PHASE", "PODS", "SYNCED", "VCL"],
             ["web", "True", "Ready", "1", "True", wanted],
         ]
-        assert "the operator runs this cache" in change_cache(cache, spec, may_fail=True).failure
+        assert "is the operator's" in change_cache(cache, spec, may_fail=True).failure
 
         edit(vcl={"snippets": {"vclRecv": "# one\nwrong;"}})
         status = status_when("VCLSynced", "False", "VCLRefused")

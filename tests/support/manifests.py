@@ -29,7 +29,7 @@ def claim(name, size, **spec):
     return {"metadata": {"name": name}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources, **spec}}
 
 
-def _target(document):
+def target_for(document):
     target = Target(Document(document), check(document))
     assert not target.cache.problems, target.cache.problems
     return target
@@ -37,7 +37,7 @@ def _target(document):
 
 def deploy_directly(kubeconfig, document, images=IMAGES, wait=None, check_mode=False, may_fail=False):
     """Returns the target, with `done`: what changed, in words."""
-    target = _target(document)
+    target = target_for(document)
     with connect(kubeconfig=str(kubeconfig)) as api:
         play = Play(api, images, check_mode)
         play.apply(target)
@@ -66,7 +66,7 @@ def counters_of(cache):
 
 
 def remove_directly(kubeconfig, document, delete_claims=False, wait=None):
-    target = _target(document)
+    target = target_for(document)
     with connect(kubeconfig=str(kubeconfig)) as api:
         removal.remove(api, target, delete_claims, False, wait)
     return target

@@ -26,7 +26,7 @@ class Drift:
         """Name an object that differs from the record. Objects of the shard before are relabelled on the way."""
         drifted = None
         for key, recorded in resource.record.objects.items():
-            if key.kind in self.owned_types and not await self._object_matches(key, recorded):
+            if key.kind in self.owned_types and not await self._object_matches(resource, key, recorded):
                 drifted = key
         for key, recorded in resource.record.depends_on.items():
             if key.kind in self._read_types and not await self._dependency_matches(key, recorded):
@@ -45,16 +45,16 @@ class Drift:
             return  # The deletion left its objects as orphans.
         for key in set(keys) - set(home):
             live = await self._client.find(paths[key], metadata=True)
-            if live and shard_of(live) == self._membership.shard:
-                options = {"preconditions": {"resourceVersion": live["metadata"]["resourceVersion"]}}
+            if live and is_owned(live, resource.body):
+                options = {"preconditions": {name: live["metadata"][name] for name in ("uid", "resourceVersion")}}
                 await self._client.request("DELETE", paths[key], options)
 
-    async def _object_matches(self, key: ObjectKey, recorded: str) -> bool:
+    async def _object_matches(self, resource: Resource, key: ObjectKey, recorded: str) -> bool:
         if self._index.digests.get(key, ("", ""))[0] == recorded:
             return True
         object_type = self.owned_types[key.kind]
         live = await self._client.find(object_type.path(key.namespace, key.name))
-        if live is None or object_digest(object_type, live) != recorded:
+        if live is None or not is_owned(live, resource.body) or object_digest(object_type, live) != recorded:
             return False
         if shard_of(live) != self._membership.shard and key.kind not in self._registered:
             if not self._membership.holds_lease:

@@ -60,7 +60,8 @@ class Index:
         self.digests: dict[ObjectKey, tuple[str, str]] = {}  # Of an owned object's content, and of its status.
         self.versions: dict[ObjectKey, str] = {}  # Only of objects that some resource depends on.
         self._wake = wake
-        self._owners: dict[ObjectKey, Resource] = {}
+        # A team may be able to edit a record, so a key can stand in several.
+        self._owners: dict[ObjectKey, tuple[Resource, ...]] = {}
         self._dependents: defaultdict[ObjectKey, set[Resource]] = defaultdict(set)
         self._observers: defaultdict[_Bucket, set[Resource]] = defaultdict(set)
         metrics.RESOURCES.set_function(lambda: len(self.resources))
@@ -88,7 +89,7 @@ class Index:
         before = self.digests.pop(key, None)
         if not deleted:
             self.digests[key] = (object_digest(object_type, body), digest(body.get("status")))
-        if (owner := self._owners.get(key)) and before != self.digests.get(key):
+        for owner in self._owners.get(key, ()) if before != self.digests.get(key) else ():
             if before and not deleted and before[1] != self.digests[key][1]:
                 owner.schedule.observe_soon(time.monotonic())
             self._wake(owner)
@@ -121,7 +122,7 @@ class Index:
     def vanished(self, key: ObjectKey) -> None:
         """Take note of a deletion that no event told of."""
         self.digests.pop(key, None)
-        if owner := self._owners.get(key):
+        for owner in self._owners.get(key, ()):
             self._wake(owner)
         if resource := self.resources.get(key):
             resource.gone = True
@@ -138,15 +139,15 @@ class Index:
 
     def set_record(self, resource: Resource, record: RunRecord) -> None:
         for key in resource.record.objects:
-            if self._owners.get(key) is resource:
-                del self._owners[key]
+            if others := tuple(each for each in self._owners.pop(key) if each is not resource):
+                self._owners[key] = others
         for key in resource.record.depends_on.keys() - record.depends_on.keys():
             self._dependents[key].discard(resource)
             if not self._dependents[key]:
                 del self._dependents[key]
                 self.versions.pop(key, None)
         resource.record = record
-        self._owners.update(dict.fromkeys(record.objects, resource))
+        self._owners.update({key: (*self._owners.get(key, ()), resource) for key in record.objects})
         for key in record.depends_on:
             self._dependents[key].add(resource)
 

@@ -11,11 +11,13 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from _shellac.contracts import names
+from _shellac.contracts.ownership import Owner, Standing, standing
 from _shellac.contracts.run_result import RunResult
 
 from ..kube.client import Body
 from .kinds import ObjectKey, ObjectType
-from .sharding import SHARD_LABEL, shard_of
+from .sharding import SHARD_LABEL
 
 _BOOKKEEPING_ANNOTATIONS = ("deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration")
 
@@ -81,11 +83,15 @@ def object_digest(object_type: ObjectType, body: Body) -> str:
     return digest([content, _metadata(body)])
 
 
-def is_owned(candidate: Body, resource: Body) -> bool:
-    """An owner reference cannot cross namespaces, so out there the shard label has to do."""
-    if candidate["metadata"].get("namespace") != resource["metadata"]["namespace"]:
-        return bool(shard_of(candidate))
-    return any(each["uid"] == resource["metadata"]["uid"] for each in candidate["metadata"].get("ownerReferences", []))
+def is_owned(live: Body, resource: Body) -> bool:
+    """An owner reference cannot cross namespaces, so out there labels have to name the resource."""
+    kind, (namespace, name, uid) = (
+        resource["kind"],
+        (resource["metadata"].get(key, "") for key in ("namespace", "name", "uid")),
+    )
+    is_at_home = namespace in ("", live["metadata"].get("namespace"))
+    labels = {} if is_at_home else {names.KIND_LABEL: kind, names.CACHE_LABEL: name, names.HOME_LABEL: namespace}
+    return standing(live, Owner(kind, namespace, name, uid, labels)) == Standing.OWN
 
 
 def _metadata(body: Body) -> list[Any]:

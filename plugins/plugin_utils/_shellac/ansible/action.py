@@ -17,6 +17,7 @@ from ansible.plugins.action import ActionBase
 
 from ..contracts.errors import ClusterError, InputError, refusal
 from . import hosts
+from .lifetime import end_with_playbook
 from .requirements import require_cluster_packages
 
 require_cluster_packages()
@@ -65,6 +66,7 @@ class ClusterAction(ActionBase):
             cls.ARGUMENTS = cls.ARGUMENTS | options
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        end_with_playbook()
         result = dict(super().run(tmp, task_vars))
         self._task.args.update(self._omitted_defaults())
         _, arguments = self.validate_argument_spec(CONNECTION_ARGUMENTS | self.ARGUMENTS)

@@ -26,6 +26,7 @@ def entry_for(target: Target, step: str | None) -> dict[str, Any]:
         "progress": {
             "step": step,
             "applied": target.applied,
+            "accepted": target.accepted,
             "hold": str(hold.reason) if hold else None,
             "trial": asdict(target.trial) if target.trial else None,
         },
@@ -40,6 +41,7 @@ def resumed(targets: list[Target], entries: Sequence[Mapping[str, Any]], step: s
         if entry := by_name.get((target.cache.kind, target.cache.namespace, target.cache.name)):
             progress = entry["progress"]
             target.earlier_changes, target.applied = list(entry["changes"]), progress["applied"]
+            target.accepted = progress["accepted"]
             target.failure = entry["message"] if entry["failed"] else ""
             target.hold = Hold(Reason(progress["hold"]), entry["message"]) if progress["hold"] else None
             target.trial = Trial(**progress["trial"]) if progress["trial"] else None

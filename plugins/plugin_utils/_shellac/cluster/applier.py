@@ -6,21 +6,29 @@ was held up cannot overwrite a later one.
 """
 
 import copy
-from collections.abc import Callable, Mapping
+import random
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..contracts import errors
 from ..contracts.config import digest
+from ..contracts.names import MANAGER
+from ..contracts.ownership import Owner, check_may_change, title
 from ..spec.schema import units
 from ..spec.written import merged
-from .connection import FIELD_MANAGER, Body, Cluster, path_of
+from .connection import Body, Cluster, path_of
 
 DIGEST_ANNOTATION = "shellac.varnish/applied"
+LOCK_ANNOTATION = "shellac.varnish/lock"
+_ATTEMPTS = 20
 _ONLY_IF_ABSENT = "1"  # creates an object, but conflicts with one that exists
 _REPLACED_WHOLE = ("selector", "podSelector", "nodeSelector")
 
 Key = tuple[str, str, str, str]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,21 +45,15 @@ def key_of(body: Mapping[str, Any]) -> Key:
     return body["apiVersion"], body["kind"], body["metadata"].get("namespace", ""), body["metadata"]["name"]
 
 
-def title(body: Mapping[str, Any]) -> str:
-    _, kind, namespace, name = key_of(body)
-    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
-
-
-def controller_of(body: Mapping[str, Any]) -> Body | None:
-    return next((each for each in body["metadata"].get("ownerReferences", []) if each.get("controller")), None)
-
-
 def annotation(body: Mapping[str, Any] | None, name: str) -> str | None:
     return (body["metadata"].get("annotations") or {}).get(name) if body else None
 
 
 class Applier:
-    """For one resource in one run. `owner` is a live custom resource; `before_write` may raise to stop one."""
+    """For one resource in one run. `owner` is a live custom resource; `before_write` may raise to stop one.
+
+    An object that is not `whose` is neither applied nor deleted.
+    """
 
     def __init__(
         self,
@@ -60,14 +62,10 @@ class Applier:
         labels: Mapping[str, str] | None = None,
         before_write: Callable[[], None] = lambda: None,
         check_mode: bool = False,
+        whose: Owner | None = None,
     ) -> None:
-        self.api, self.owner, self.labels, self.before_write, self.check_mode = (
-            api,
-            owner,
-            labels or {},
-            before_write,
-            check_mode,
-        )
+        self.api, self.owner, self.labels = api, owner, labels or {}
+        self.before_write, self.check_mode, self.whose = before_write, check_mode, whose
         self.changes: list[Change] = []
         self._found: dict[Key, Body | None] = {}
 
@@ -76,6 +74,22 @@ class Applier:
         if again or key not in self._found:
             self._found[key] = self.api.get(*key)
         return self._found[key]
+
+    def list(self, api_version: str, kind: str, namespace: str | None, selector: str) -> Sequence[Body]:
+        found = self.api.list(api_version, kind, namespace, selector)
+        return [self._found.setdefault(key_of(live), live) or live for live in found]
+
+    def remember(self, live: Body) -> None:
+        self._found[key_of(live)] = live
+
+    def meanwhile(self, work: Callable[[], T]) -> T:
+        """For a change that takes long, such as a compile. The right to write is kept up until it ends."""
+        self.before_write()
+        with ThreadPoolExecutor(1) as pool:
+            result = pool.submit(work)
+            while wait([result], timeout=1).not_done:
+                self.before_write()
+        return result.result()
 
     def is_unchanged(self, wanted: Body) -> bool:
         """Whether the same was wanted the last time, whatever has happened to the object since."""
@@ -91,17 +105,18 @@ class Applier:
     def apply(self, wanted: Body) -> Body:
         key = key_of(wanted)
         before = live = self.read(key)
+        if live and self.whose:
+            check_may_change(live, self.whose)
         if live and self.is_in_sync(wanted):
             return live
         body = self._completed(wanted)
         if self.check_mode:
             after = self._predict(body, live)
         else:
-            if live and _edits_by_hand(live):
-                self.before_write()
+            self.before_write()
+            if (live := self.read(key)) and _edits_by_hand(live):  # Taking a lock may have changed it.
                 live = self.api.patch(live, {"metadata": {"managedFields": _with_edits_as_ours(live)}})
             body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT
-            self.before_write()
             after = self.api.apply(body)
         if not before or essence(before) != essence(after) or (self.check_mode and _edits_by_hand(before)):
             self.changes.append(Change("changed" if before else "created", before, after))
@@ -124,10 +139,12 @@ class Applier:
             self._found[key_of(body)] = self.api.request("POST", path_of(*key_of(body)[:3]), body)
         self.changes.append(Change("created", None, body))
 
-    def delete(self, live: Body, propagation: str = "Background") -> None:
+    def delete(self, live: Body, propagation: str = "Background", whose: Owner | None = None) -> None:
+        if owner := whose or self.whose:
+            check_may_change(live, owner)
         if not self.check_mode:
             self.before_write()
-            self.api.delete(live, propagation)
+            self.api.delete(self._found.get(key_of(live)) or live, propagation)
         self.changes.append(Change("deleted", live, None))
         self._found[key_of(live)] = None
 
@@ -149,6 +166,8 @@ def essence(body: Body) -> Body:
     """An object without what the API server keeps about it."""
     kept = ("name", "namespace", "labels", "annotations", "ownerReferences")
     metadata = {key: value for key, value in body["metadata"].items() if key in kept}
+    if annotations := metadata.pop("annotations", None):
+        metadata["annotations"] = {name: value for name, value in annotations.items() if name != LOCK_ANNOTATION}
     return {key: value for key, value in body.items() if key != "status"} | {"metadata": metadata}
 
 
@@ -176,7 +195,7 @@ def _holds(live: Any, wanted: Any, key: str = "") -> bool:
 
 def _our_entry(live: Body) -> Body:
     entries = live["metadata"].get("managedFields", [])
-    return next((each for each in entries if (each["manager"], each["operation"]) == (FIELD_MANAGER, "Apply")), {})
+    return next((each for each in entries if (each["manager"], each["operation"]) == (MANAGER, "Apply")), {})
 
 
 def _edits_by_hand(live: Body) -> list[Body]:
@@ -194,7 +213,7 @@ def _edits_by_hand(live: Body) -> list[Body]:
 def _with_edits_as_ours(live: Body) -> list[Body]:
     """Once a field is ours, the next apply removes it."""
     edits, previous = _edits_by_hand(live), _our_entry(live)
-    ours = copy.deepcopy(previous or edits[0] | {"manager": FIELD_MANAGER, "operation": "Apply", "fieldsV1": {}})
+    ours = copy.deepcopy(previous or edits[0] | {"manager": MANAGER, "operation": "Apply", "fieldsV1": {}})
     entries = [entry for entry in live["metadata"]["managedFields"] if entry not in (previous, *edits)]
     for edit in edits:
         claimed = dict(edit["fieldsV1"])
@@ -204,12 +223,13 @@ def _with_edits_as_ours(live: Body) -> list[Body]:
     return [ours, *entries]
 
 
-def retrying_conflicts(attempt: Callable[[], Any]) -> Any:
+def retrying_conflicts(attempt: Callable[[], T]) -> T:
     """Call `attempt`, which reads and then writes, again when an object changed in between."""
-    for _ in range(7):
+    for number in range(_ATTEMPTS - 1):
         try:
             return attempt()
         except errors.ClusterError as error:
             if error.status != 409:
                 raise
+        time.sleep(random.uniform(0, 0.02 * number))
     return attempt()

@@ -16,11 +16,11 @@ import urllib3
 import websocket
 
 from ..contracts import errors
+from ..contracts.names import MANAGER
 from .access import Access
 
 Body = dict[str, Any]
 
-FIELD_MANAGER = "shellac"
 MAX_CONNECTIONS = 8
 _CONNECT_SECONDS = 5
 _TIMEOUT = urllib3.Timeout(connect=_CONNECT_SECONDS, read=30)
@@ -66,7 +66,7 @@ class Cluster:
 
     def send(self, method: str, target: str, body: Any, headers: Mapping[str, str]) -> tuple[int, str]:
         """The status and the text, whatever they are."""
-        host, own = self._access.host, {"Content-Type": "application/json", "User-Agent": FIELD_MANAGER}
+        host, own = self._access.host, {"Content-Type": "application/json", "User-Agent": MANAGER}
         try:
             response = self._pool.request(
                 method,
@@ -122,7 +122,7 @@ class Cluster:
         found = self._unless_absent("GET", path_of(api_version, kind, namespace), labelSelector=selector) or {}
         return [{"apiVersion": api_version, "kind": kind, **item} for item in found.get("items") or []]
 
-    def apply(self, body: Mapping[str, Any], dry_run: bool = False, manager: str = FIELD_MANAGER) -> Body:
+    def apply(self, body: Mapping[str, Any], dry_run: bool = False, manager: str = MANAGER) -> Body:
         query = {"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else None}
         return dict(self.request("PATCH", path_to(body), body, "apply-patch+yaml", **query))
 
@@ -130,11 +130,12 @@ class Cluster:
         """A merge patch that fails with 409 if the object has changed since it was read."""
         guard = {**change.get("metadata", {}), "resourceVersion": live["metadata"]["resourceVersion"]}
         path, body = f"{path_to(live)}/{subresource}".rstrip("/"), {**change, "metadata": guard}
-        return dict(self.request("PATCH", path, body, "merge-patch+json", fieldManager=FIELD_MANAGER))
+        return dict(self.request("PATCH", path, body, "merge-patch+json", fieldManager=MANAGER))
 
-    def delete(self, live: Mapping[str, Any], propagation: str = "Background", guarded: bool = True) -> None:
-        keys = ("uid", "resourceVersion") if guarded else ("uid",)
-        options = {"propagationPolicy": propagation, "preconditions": {key: live["metadata"][key] for key in keys}}
+    def delete(self, live: Mapping[str, Any], propagation: str = "Background") -> None:
+        """It fails with 409 if the object has changed since it was read."""
+        read = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
+        options = {"propagationPolicy": propagation, "preconditions": read}
         self._unless_absent("DELETE", path_to(live), body=options)
 
     def _unless_absent(self, method: str, path: str, **options: Any) -> Body | None:

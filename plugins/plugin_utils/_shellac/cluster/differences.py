@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from ..contracts.ownership import title
 from ..objects import publication
 from ..spec import documents
-from .applier import DIGEST_ANNOTATION, Change, Key, essence, key_of, title
+from .applier import DIGEST_ANNOTATION, Change, Key, essence, key_of
 from .connection import Body
 
 

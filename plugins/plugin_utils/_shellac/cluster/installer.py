@@ -11,7 +11,7 @@ import json
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ from typing import Any
 import yaml
 
 from ..contracts.errors import ClusterError, InputError, Problem
-from .applier import Applier, Change, annotation, key_of, retrying_conflicts, title
+from ..contracts.ownership import Owner, Standing, check_may_change, standing, title
+from .applier import DIGEST_ANNOTATION, Applier, Change, Key, annotation, key_of, retrying_conflicts
 from .connection import Body, Cluster
 
 _CHART = Path(__file__).parents[4] / "operator" / "chart"
 _RELEASE = "shellac"
-_SELECTOR = f"app.kubernetes.io/name=shellac-operator,app.kubernetes.io/instance={_RELEASE}"
+_LABELS = {"app.kubernetes.io/name": "shellac-operator", "app.kubernetes.io/instance": _RELEASE}
+_SELECTOR = ",".join(map("=".join, _LABELS.items()))
 _CRD = "CustomResourceDefinition"
 # All that the chart can make but CRDs, in the order of creation.
 _KINDS = {
@@ -54,27 +56,40 @@ class Installer:
         wanted = sorted(self._render(values), key=lambda body: [_CRD, *_KINDS].index(body["kind"]))
         if not self.api.get("v1", "Namespace", None, self.namespace):
             wanted.insert(0, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}})
-        reader = Applier(self.api)
+        keep, changes = set(map(key_of, wanted)), list[Change]()
+        owner, reader = self._owner(keep), Applier(self.api)
         for body in wanted:
             if live := reader.read(key_of(body)):
-                _check_may_change(live, replace_crds)
-        changes: list[Change] = []
+                _check_may_change(live, owner, replace_crds)
+
+        def attempt(body: Body) -> None:
+            self._applier(None if body["kind"] in (_CRD, "Namespace") else owner, changes).apply(body)
+
         for body in wanted:
-            changes += retrying_conflicts(functools.partial(self._apply, body))
-        keep = set(map(key_of, wanted))
-        self._delete([live for live in self._installed() if key_of(live) not in keep], changes)
+            retrying_conflicts(functools.partial(attempt, body))
+        self._delete(lambda live: key_of(live) not in keep, changes)
         self._wait("is not ready", self._is_rolled_out)
         return changes
 
     def uninstall(self) -> list[Change]:
         """The CRDs stay, and so every cache goes on serving."""
         changes: list[Change] = []
-        installed = self._installed()
+        if deployment := self._deployment():
+            _check_may_change(deployment, self._owner({key_of(deployment)}), False)
         # The replicas need their rights until they have released their Leases.
-        self._delete([live for live in installed if live["kind"] == "Deployment"], changes)
+        self._delete(lambda live: live["kind"] == "Deployment", changes)
         self._wait("has not stopped", lambda: not self._pods())
-        self._delete([live for live in installed if live["kind"] != "Deployment"], changes)
+        self._delete(lambda live: live["kind"] != "Deployment", changes)
         return changes
+
+    def _owner(self, wanted: Collection[Key] = ()) -> Owner:
+        """Beyond what the chart makes now, only what an earlier run has applied under one of its names counts."""
+
+        def could_make(live: Mapping[str, Any]) -> bool:
+            is_earlier = live["metadata"]["name"].startswith(f"{_RELEASE}-") and annotation(live, DIGEST_ANNOTATION)
+            return key_of(live) in wanted or bool(is_earlier)
+
+        return Owner("operator", self.namespace, _RELEASE, labels=_LABELS, could_make=could_make)
 
     def _render(self, values: Mapping[str, Any]) -> list[Body]:
         if not (helm := shutil.which("helm")):
@@ -89,22 +104,21 @@ class Installer:
             raise InputError([Problem("values", " ".join(cause.split()))])
         return [body for body in yaml.load_all(done.stdout, getattr(yaml, "CSafeLoader", yaml.SafeLoader)) if body]
 
-    def _apply(self, body: Body) -> list[Change]:
-        applier = Applier(self.api, check_mode=self.check_mode)
-        applier.apply(body)
-        return applier.changes
+    def _applier(self, owner: Owner | None, changes: list[Change]) -> Applier:
+        applier = Applier(self.api, check_mode=self.check_mode, whose=owner)
+        applier.changes = changes
+        return applier
 
-    def _installed(self) -> list[Body]:
-        found = [live for kind, version in _KINDS.items() for live in self.api.list(version, kind, None, _SELECTOR)]
-        for live in found:
-            _check_may_change(live, False)
-        return found
+    def _delete(self, is_unwanted: Callable[[Body], bool], changes: list[Change]) -> None:
+        owner = self._owner({("apps/v1", "Deployment", self.namespace, f"{_RELEASE}-operator")})
 
-    def _delete(self, objects: list[Body], changes: list[Change]) -> None:
-        for live in objects:
-            if not self.check_mode:
-                self.api.delete(live, guarded=False)
-            changes.append(Change("deleted", live, None))
+        def attempt(kind: str) -> None:
+            for live in self.api.list(_KINDS[kind], kind, None, _SELECTOR):
+                if is_unwanted(live) and standing(live, owner) == Standing.OWN:
+                    self._applier(owner, changes).delete(live)
+
+        for kind in _KINDS:
+            retrying_conflicts(functools.partial(attempt, kind))
 
     def _pods(self) -> list[Body]:
         return self.api.list("v1", "Pod", self.namespace, _SELECTOR)
@@ -138,10 +152,12 @@ class Installer:
             time.sleep(0.5)
 
 
-def _check_may_change(live: Body, replace_crds: bool) -> None:
+def _check_may_change(live: Body, owner: Owner, replace_crds: bool) -> None:
     if live["kind"] != _CRD:
         if release := annotation(live, "meta.helm.sh/release-name"):
             raise ClusterError(f"{title(live)} belongs to the Helm release {release}; change or remove it with Helm")
+        if live["kind"] != "Namespace":
+            check_may_change(live, owner)
         return
     schemas = [version.get("schema", {}).get("openAPIV3Schema", {}) for version in live["spec"]["versions"]]
     statuses = [schema["properties"]["status"] for schema in schemas if "status" in schema.get("properties", {})]

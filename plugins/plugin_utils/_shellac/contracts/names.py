@@ -5,8 +5,10 @@ from typing import Any
 
 CACHE_LABEL = "shellac.varnish/cache"
 KIND_LABEL = "shellac.varnish/kind"
+HOME_LABEL = "shellac.varnish/cache-namespace"  # on an object in another namespace than its cache
 SERVICE_LABEL = "shellac.varnish/service"
-MANAGED_BY = {"app.kubernetes.io/managed-by": "shellac"}
+MANAGER = "shellac"  # of fields
+MANAGED_BY = {"app.kubernetes.io/managed-by": MANAGER}
 CONSENT_ANNOTATION = "shellac.varnish/allowed-namespaces"
 MAINTENANCE_KEY = "maintenance"  # in NAME-vcl: "on" or "off"
 
@@ -14,6 +16,16 @@ MAINTENANCE_KEY = "maintenance"  # in NAME-vcl: "on" or "off"
 PIPELINE_SECRET = "-pipeline-access"
 PIPELINE_PORT = "pipeline"
 PIPELINE_HEADER = "X-Shellac-Token"
+
+# What a cache's objects may have behind its name, by kind. Those of `backend_service` come on top.
+SUFFIXES = {
+    **dict.fromkeys(("StatefulSet", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Ingress", "HTTPRoute"), ("",)),
+    "Service": ("", "-traffic", "-invalidation"),
+    "NetworkPolicy": ("-traffic", "-invalidation", "-agent"),
+    "ConfigMap": ("-state", "-vcl", "-fence", "-dashboard"),
+    "Secret": ("-token", PIPELINE_SECRET),
+    **dict.fromkeys(("ServiceMonitor", "PrometheusRule", "RoleBinding", "Role", "ServiceAccount"), ("",)),
+}
 
 CONTAINERS = ("varnish", "agent", "exporter", "access-log")
 OWN_PREFIX = "shellac-"

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 
 from ..contracts import tls
 from ..contracts.config import Config
-from ..contracts.names import PIPELINE_SECRET, SERVICE_LABEL, backend_service, config_map_fields
+from ..contracts.names import HOME_LABEL, PIPELINE_SECRET, SERVICE_LABEL, backend_service, config_map_fields
 from ..spec.resource import Checked
 from .common import Body, new, present
 from .network import service_port
 
-CONSUMER_LABEL = "shellac.varnish/cache-namespace"
 _READ = ["get", "list", "watch"]
 
 
@@ -65,10 +64,14 @@ def foreign_services(configs: Sequence[Config]) -> list[tuple[str, str]]:
     return sorted({(each["namespace"], each["name"]) for each in references if "namespace" in each})
 
 
+def grant_name(cache: Checked, service: str) -> str:
+    return f"shellac.{cache.namespace}.{cache.name}.{service}"
+
+
 def foreign_permissions(cache: Checked, service: Mapping[str, str]) -> list[Body]:
     """Read access to one consenting Service, given by its metadata. EndpointSlices cannot be granted by name."""
-    labels = new(cache, "Role")["metadata"]["labels"] | {CONSUMER_LABEL: cache.namespace}
-    metadata: Body = {"name": f"shellac.{cache.namespace}.{cache.name}.{service['name']}", "labels": labels}
+    labels = new(cache, "Role")["metadata"]["labels"] | {HOME_LABEL: cache.namespace}
+    metadata: Body = {"name": grant_name(cache, service["name"]), "labels": labels}
     if "uid" in service:  # an owner cannot be in another namespace, so the grant goes when its Service does
         owner = {"apiVersion": "v1", "kind": "Service", "name": service["name"], "uid": service["uid"]}
         metadata["ownerReferences"] = [owner]

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..contracts.names import CACHE_LABEL, KIND_LABEL, MANAGED_BY
 from ..spec.resource import Checked
+from .monitoring import PROMETHEUS_API
 
 Body = dict[str, Any]
 
@@ -17,6 +18,7 @@ API_VERSIONS = {
     **dict.fromkeys(("ConfigMap", "Secret", "Service", "ServiceAccount"), "v1"),
     **dict.fromkeys(("Role", "RoleBinding"), "rbac.authorization.k8s.io/v1"),
     **dict.fromkeys(("Ingress", "NetworkPolicy"), "networking.k8s.io/v1"),
+    **dict.fromkeys(("ServiceMonitor", "PrometheusRule"), PROMETHEUS_API),
 }
 
 

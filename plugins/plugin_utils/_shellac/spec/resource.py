@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..contracts import names
 from ..contracts.errors import Problem, refusal
 from . import varnishcluster
 from .checks.exposure import check_exposure
@@ -56,6 +57,19 @@ class Checked:
         return replace(problem, field=varnishcluster.source_field(problem.field))
 
 
+def with_spec(cache: Checked, spec: Mapping[str, Any]) -> dict[str, Any]:
+    """A resource of this cache's kind and name."""
+    metadata = {"name": cache.name, "namespace": cache.namespace}
+    return {"apiVersion": API_VERSIONS[cache.kind], "kind": cache.kind, "metadata": metadata, "spec": spec}
+
+
+def _services(cache: Checked) -> list[str]:
+    """No other names of two caches' objects can be the same."""
+    selecting = (backend for backend in cache.spec.get("backends", ()) if "podSelector" in backend)
+    for_backends = [names.backend_service(cache.name, backend["name"]) for backend in selecting]
+    return [cache.name + suffix for suffix in names.SUFFIXES["Service"]] + for_backends
+
+
 def spec_schema(kind: str) -> Object:
     return varnishcluster.SPEC if kind == "VarnishCluster" else vinylcache.SPEC
 
@@ -82,14 +96,18 @@ def is_cache(data: Any) -> bool:
 def check_all(documents: Iterable[Document], given: str, namespace: str = "default") -> list[tuple[Document, Checked]]:
     """Check the caches among the documents that came from `given`. Problems and warnings have their file and line."""
     results = []
-    first: dict[tuple[str, str], Document] = {}
+    first: dict[tuple[str, str], tuple[Document, str]] = {}
     for document in (document for document in documents if is_cache(document.data)):
         checked = check(document.data, namespace)
-        earlier = first.setdefault((checked.namespace, checked.name), document)
-        if checked.name and earlier is not document:
-            where = earlier.locate(Problem("metadata.name", ""))
-            place = f" in {where.file}:{where.line}" if where.line else ""
-            checked.problems.append(Problem("metadata.name", f"{checked.name} is already defined{place}"))
+        for service in _services(checked) if checked.name else ():
+            earlier, name = first.setdefault((checked.namespace, service), (document, checked.name))
+            if earlier is not document:
+                where = earlier.locate(Problem("metadata.name", ""))
+                place = f" in {where.file}:{where.line}" if where.line else ""
+                clash = f"needs the Service {service}, and so does the cache {name}"
+                cause = "is already defined" if name == checked.name else clash
+                checked.problems.append(Problem("metadata.name", f"{checked.name} {cause}{place}"))
+                break
         checked.problems = [document.locate(problem) for problem in checked.problems]
         checked.warnings = [document.locate(warning) for warning in checked.warnings]
         results.append((document, checked))

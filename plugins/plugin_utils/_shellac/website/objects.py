@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..contracts.ownership import Owner
 from ..spec.schema import vinylcache
 from .page import render_page
 
@@ -53,6 +54,13 @@ class Hosting:
 
 def cache_name(website: Mapping[str, Any]) -> str:
     return f"{website['metadata']['name']}-cache"
+
+
+def owner_of(website: Mapping[str, Any]) -> Owner:
+    metadata = website["metadata"]
+    return Owner(
+        "Website", metadata["namespace"], metadata["name"], metadata.get("uid", ""), {WEBSITE_LABEL: metadata["name"]}
+    )
 
 
 def has_cache(website: Mapping[str, Any]) -> bool:

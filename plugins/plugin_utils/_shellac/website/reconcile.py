@@ -4,11 +4,12 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ..cluster.applier import Applier, controller_of, key_of, retrying_conflicts, title
+from ..cluster.applier import Applier, key_of, retrying_conflicts
 from ..cluster.connection import Body, Cluster, connect
 from ..cluster.operator_run import OperatorRun
 from ..contracts.errors import ClusterError
-from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
+from ..contracts.ownership import Standing, standing, title
+from .objects import CACHE_API_VERSION, Hosting, cache_name, has_cache, owner_of, website_objects
 from .serving import purge, rollout_of, waiting_for_nginx
 
 PROJECT_LABEL = "webhosting.timebertt.dev/project"
@@ -55,18 +56,19 @@ def _reconcile(api: Cluster, website: Body, hosting: Hosting, run: OperatorRun) 
     if not theme:
         return refuse(f"spec.theme: there is no Theme {theme_name}")
 
-    applier = Applier(api, website, run.labels, run.check_fence)
+    owner = owner_of(website)
+    applier = Applier(api, website, run.labels, run.check_fence, whose=owner)
     # A VinylCache is a resource of the operator's too, which gives it its shard label itself.
-    cache_applier = Applier(api, website, before_write=run.check_fence)
+    cache_applier = Applier(api, website, before_write=run.check_fence, whose=owner)
     wanted = [
         (cache_applier if body["kind"] == "VinylCache" else applier, body)
         for body in website_objects(website, theme, hosting)
     ]
     for each, body in wanted:
-        if (live := each.read(key_of(body))) and not _is_owned(live, website):
+        if (live := each.read(key_of(body))) and standing(live, owner) != Standing.OWN:
             return refuse(f"{title(live)} exists and belongs to someone else", retry=True)
     objects = [each.apply(body) for each, body in wanted]
-    if not has_cache(website) and (cache := _cache_of(api, website)) and _is_owned(cache, website):
+    if not has_cache(website) and (cache := _cache_of(api, website)) and standing(cache, owner) == Standing.OWN:
         applier.delete(cache)
     changed = bool(applier.changes or cache_applier.changes)
     return {"changed": changed, "objects": objects, "depends_on": read, "observe_after": _follow(api, website, run)}
@@ -103,12 +105,6 @@ def _waiting_for_cache(api: Cluster, website: Body, run: OperatorRun, owes_purge
 
 def _cache_of(api: Cluster, website: Body) -> Body | None:
     return api.get(CACHE_API_VERSION, "VinylCache", website["metadata"]["namespace"], cache_name(website))
-
-
-def _is_owned(live: Body, website: Body) -> bool:
-    if controller := controller_of(live):
-        return bool(controller["uid"] == website["metadata"]["uid"])
-    return bool((live["metadata"].get("labels") or {}).get(WEBSITE_LABEL) == website["metadata"]["name"])
 
 
 def _set_status(api: Cluster, website: Body, run: OperatorRun, phase: str, message: str, **more: str) -> None:

@@ -2,17 +2,23 @@
 
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..cluster.agents import list_pods
-from ..cluster.applier import Applier, Change, annotation, controller_of, key_of, retrying_conflicts, title
+from ..cluster.applier import Applier, Change, annotation, key_of, retrying_conflicts
 from ..cluster.connection import Body, Cluster
 from ..contracts.errors import ClusterError, InputError, Problem
+from ..contracts.ownership import Owner, check_may_change, title
 from .manifests import API_VERSION, WebsiteManifests
-from .objects import CACHE_API_VERSION, WEBSITE_LABEL, Hosting, cache_name, has_cache, website_objects
+from .objects import CACHE_API_VERSION, Hosting, cache_name, has_cache, owner_of, website_objects
 from .serving import purge, rollout_of, waiting_for_nginx
 
 _SERVED_ANNOTATION = "webhosting.timebertt.dev/served"
+
+
+def _owner(website: Body) -> Owner:
+    """A manifest that was saved from a cluster has a UID, which gives a playbook no right to the operator's objects."""
+    return replace(owner_of(website), uid="")
 
 
 @dataclass
@@ -26,18 +32,19 @@ class StandaloneWebsites:
 
     def apply(self, manifests: WebsiteManifests) -> None:
         """Nothing is written unless every Website can be served."""
-        wanted = list(manifests.namespaces)
+        wanted: list[tuple[Body, Owner | None]] = [(body, None) for body in manifests.namespaces]
         for document in manifests.websites.values():
             name = document.data["spec"]["theme"]
             if not (theme := manifests.themes.get(name) or self.api.get(API_VERSION, "Theme", None, name)):
                 cause = f"there is no Theme {name}, in the manifest or in the cluster"
                 raise InputError([document.locate(Problem("spec.theme", cause))])
-            wanted += self._objects(document.data, theme)
+            wanted += ((body, _owner(document.data)) for body in self._objects(document.data, theme))
 
         def attempt() -> None:
             applier = Applier(self.api, check_mode=self.check_mode)
             try:
-                for body in wanted:
+                for body, owner in wanted:
+                    applier.whose = owner
                     applier.apply(body)
             finally:
                 self.changes += applier.changes
@@ -57,10 +64,7 @@ class StandaloneWebsites:
         objects = website_objects(website, theme, self.hosting)
         caches = [objects.pop()] if has_cache(website) else []
         for live in filter(None, (reader.read(key_of(body)) for body in objects)):
-            if owner := controller_of(live):
-                raise ClusterError(f"{title(live)} is an operator's: edit the {owner['kind']} {owner['name']} instead")
-            if live["metadata"].get("labels", {}).get(WEBSITE_LABEL) != name:
-                raise ClusterError(f"{title(live)} exists and belongs to someone else")
+            check_may_change(live, _owner(website))
         # The Ingress is what shows that a cache of this name is the Website's.
         ingress = reader.read(("networking.k8s.io/v1", "Ingress", namespace, name))
         had_cache = f'"{cache_name(website)}-traffic"' in json.dumps(ingress and ingress["spec"])

@@ -8,10 +8,9 @@ from ... import objects
 from ...contracts.reasons import Reason
 from ..applier import annotation, key_of
 from ..connection import Body
-from ..state import belongs_to
-from . import images, rollout
+from ..state import own_key
+from . import images, ordering, rollout
 from .deployment import Deployment
-from .preflight import input_digest
 from .stateful_sets import apply_stateful_set
 
 
@@ -24,7 +23,7 @@ def apply(deployment: Deployment) -> None:
     bodies.append(objects.vcl_config_map(cache, deployment.to_publish))
     deployment.keep = list(map(key_of, bodies))
     if not hold or hold.reason == Reason.CANARY:
-        state.accepted = input_digest(deployment)
+        ordering.accept(deployment)
     if hold:
         deployment.keep += [key for key in deployment.recorded if key[1] not in ("Role", "RoleBinding")]
     if hold and not deployment.rolls_out:
@@ -34,7 +33,9 @@ def apply(deployment: Deployment) -> None:
         state.spec, state.config_hash = deployment.target.written, deployment.config["hash"]
         deployment.keep += map(key_of, deployment.objects)
         bodies += (_for_rollout(deployment, body) for body in deployment.objects)
-    deployment.save_state(state.keys + deployment.keep)
+    deployment.save_state(deployment.recorded + deployment.keep)
+    if not hold or hold.reason == Reason.CANARY:
+        deployment.target.accepted = state.accepted
     if not hold:
         deployment.config_maps.write()
     for body in bodies:
@@ -46,8 +47,9 @@ def apply(deployment: Deployment) -> None:
 
 
 def prune(deployment: Deployment) -> None:
-    for key in set(deployment.state.keys) - set(deployment.keep):
-        if (live := deployment.applier.read(key)) and belongs_to(live, deployment.cache):
+    had = {*map(key_of, deployment.found), *map(key_of, deployment.trial_access)}
+    for key in had - {*deployment.keep, own_key(deployment.cache, "ConfigMap", "-state")}:
+        if live := deployment.applier.read(key):
             deployment.applier.delete(live)
     deployment.save_state(deployment.keep)
 

@@ -7,8 +7,9 @@ gets no label and no owner, and is never removed.
 from collections.abc import Mapping
 
 from ...contracts import errors, names
+from ...contracts.ownership import controller_of, title
 from ...spec import documents, resource, varnishcluster
-from ..applier import Applier, Key, controller_of, title
+from ..applier import Applier, Key
 from ..connection import Body
 
 
@@ -20,7 +21,7 @@ class ConfigMaps:
         self.contents: dict[str, dict[str, str]] = {}  # as they are to be, by name
         self._cache, self._applier, self._given = cache, applier, given
         self._depends_on = depends_on
-        self._unwritten: dict[str, Body] = {}
+        self.unwritten: dict[str, Body] = {}
 
     def read(self) -> None:
         """Raises InputError if one that the config has to hold does not exist."""
@@ -34,10 +35,10 @@ class ConfigMaps:
     @property
     def unwritten_values(self) -> dict[str, dict[str, str]]:
         with_values = [entry.get("configMap") for entry in self._cache.spec["vcl"]["values"]]
-        return {name: body["data"] for name, body in self._unwritten.items() if name in with_values}
+        return {name: body["data"] for name, body in self.unwritten.items() if name in with_values}
 
     def write(self) -> None:
-        for name, body in self._unwritten.items():
+        for name, body in self.unwritten.items():
             if live := self._applier.read(self._key(name)):
                 self._applier.replace_data(live, body["data"])
             else:
@@ -57,8 +58,8 @@ class ConfigMaps:
             if live and (owner := controller_of(live)):
                 cause = f"belongs to the {owner['kind']} {owner['name']}; give the manifest's another name"
                 raise errors.ClusterError(f"{title(live)} {cause}")
-            self._unwritten[name] = wanted
-        self.contents[name] = (self._unwritten.get(name) or live or {}).get("data") or {}
+            self.unwritten[name] = wanted
+        self.contents[name] = (self.unwritten.get(name) or live or {}).get("data") or {}
 
     def _key(self, name: str) -> Key:
         return "v1", "ConfigMap", self._cache.namespace, name

@@ -38,7 +38,8 @@ class Deployment:
 
     # read
     state: State = field(init=False)
-    recorded: list[Key] = field(init=False)  # the objects of the pass before
+    found: list[Body] = field(init=False)  # the cache's objects, as this pass began
+    recorded: list[Key] = field(init=False)  # those, and what the pass before says that it made
     published: Publication = field(init=False)
     config_maps: ConfigMaps = field(init=False)
     pods: list[Pod] = field(init=False)
@@ -67,6 +68,11 @@ class Deployment:
         return next(str(each["image"]) for each in containers if each["name"] == container)
 
     @property
+    def is_asked_anew(self) -> bool:
+        """Whether a person has just started this run."""
+        return not (self.applier.owner or self.target.accepted)
+
+    @property
     def has_agents(self) -> bool:
         return any(pod.has_agent for pod in self.pods)
 
@@ -78,7 +84,7 @@ class Deployment:
         return self.applier.read(own_key(self.cache, kind, suffix))
 
     def save_state(self, keys: list[Key]) -> None:
-        """An object is recorded before it is made, so that no run that dies can leave one behind."""
+        """An object is recorded before it is made, so that one in another namespace is found if this run dies."""
         self.state.objects = [list(key) for key in sorted(set(keys))]
         self.owned = [key_of(self.applier.apply(self.state.config_map(self.cache))), *self.state.keys]
 

@@ -5,14 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ...contracts.errors import ClusterError
+from ...contracts.errors import ClusterError, InputError
 from ...contracts.reasons import FAILURES, Reason
 from ...vcl.errors import is_crash
 from ..agents import list_pods
 from ..applier import Applier
 from ..connection import Cluster
+from ..holdings import owner_of
 from ..observer import ObservedStatus, observe_status
 from .images import Images
+from .ordering import catch_up
 from .steps import run_pass
 from .targets import Target, in_parallel
 
@@ -60,7 +62,17 @@ class Play:
                 time.sleep(_POLL_SECONDS)
 
     def _pass(self, target: Target, **options: bool) -> None:
-        run_pass(target, self.images, lambda: Applier(self.api, check_mode=self.check_mode), turns=None, **options)
+        def new_applier() -> Applier:
+            return Applier(self.api, check_mode=self.check_mode, whose=owner_of(target.cache))
+
+        # Once this run's images are recorded, a later run may record others.
+        is_recorded = target.accepted and not (target.hold and target.hold.reason == Reason.CANARY)
+        try:
+            run_pass(
+                target, Images(keeps_agent=True) if is_recorded else self.images, new_applier, turns=None, **options
+            )
+        except ClusterError as error:
+            target.failure = str(error)
         if target.trial and target.trial.refuses and target.trial.failure:
             target.failure = str(target.locate(target.trial.failure))
         elif target.hold and target.hold.reason in FAILURES:
@@ -69,9 +81,12 @@ class Play:
     def _watch(self, target: Target, seconds: float, time_is_up: bool) -> None:
         said = target.observed.message if target.observed else ""
         try:
+            catch_up(target, Applier(self.api))
             observed = target.observed = observe_status(Applier(self.api), target.cache, target.hold)
-        except ClusterError as error:
-            if error.status in (401, 403) or time_is_up:
+            if observed.ready:
+                catch_up(target, Applier(self.api))  # What is ready may be a later run's work.
+        except (ClusterError, InputError) as error:
+            if not isinstance(error, ClusterError) or error.status in (401, 403, 410) or time_is_up:
                 target.failure = str(error)
             return
         if observed.ready:

@@ -2,10 +2,12 @@
 
 from ...contracts.config import digest
 from ...contracts.errors import ClusterError
+from ...contracts.ownership import check_may_change, title
 from ...objects.monitoring import PROMETHEUS_API
-from ..applier import key_of, title
+from ..applier import key_of
 from ..connection import Body
-from ..state import check_may_change, own_key
+from ..holdings import owner_of
+from ..state import own_key
 from .deployment import Deployment
 
 _PASSED_THROUGH = ("StatefulSet", "Service", "NetworkPolicy", "Ingress", "HTTPRoute", "HorizontalPodAutoscaler")
@@ -17,7 +19,8 @@ def input_digest(deployment: Deployment) -> str:
 
 def check_continuation(deployment: Deployment) -> None:
     """Waiting drives a canary or a rollout on. It must not start one."""
-    if deployment.only_continue and deployment.state.accepted != input_digest(deployment):
+    is_unknown = deployment.only_continue and not deployment.target.accepted
+    if is_unknown and deployment.state.accepted != input_digest(deployment):
         raise deployment.invalid("spec", "has not been applied, so there is nothing to wait for")
 
 
@@ -25,7 +28,7 @@ def check_ownership(deployment: Deployment) -> None:
     config_maps = [own_key(deployment.cache, "ConfigMap", suffix) for suffix in ("-state", "-vcl")]
     for key in (*config_maps, *map(key_of, deployment.trial_access + deployment.objects)):
         if live := deployment.applier.read(key):
-            check_may_change(live, deployment.cache, deployment.applier.owner)
+            check_may_change(live, owner_of(deployment.cache, deployment.applier.owner))
 
 
 def check_with_api_server(deployment: Deployment) -> None:

@@ -7,6 +7,7 @@ from ...contracts.errors import ClusterError
 from ...contracts.reasons import FAILURES, Reason
 from ..applier import Applier, key_of
 from ..connection import Body, Cluster
+from ..holdings import find_objects, owner_of
 from ..observer import observe_status, observed_slices, write_status
 from ..operator_run import OperatorRun
 from ..turns import Turns
@@ -45,7 +46,7 @@ class Reconciliation:
         metadata = (self.api.get(*key_of(custom)) or {}).get("metadata", {})
         if metadata.get("uid") != custom["metadata"]["uid"] or "deletionTimestamp" in metadata:
             raise _DeletedError
-        return Applier(self.api, custom, self.run.labels, self.run.check_fence)
+        return Applier(self.api, custom, self.run.labels, self.run.check_fence, whose=owner_of(target.cache, custom))
 
     def _reconcile(self, target: Target) -> Body:
         deployment = run_pass(target, self.images, lambda: self._new_applier(target), turns=Turns(self.api, self.run))
@@ -56,7 +57,9 @@ class Reconciliation:
             target.failure = target.hold.message
         owned = []
         with contextlib.suppress(ClusterError):
-            owned = [body for key in deployment.owned if (body := applier.read(key))]
+            # A resource that is paused or invalid still has its objects, and those elsewhere must go with it.
+            keys = deployment.owned or map(key_of, find_objects(applier, cache))
+            owned = [body for key in keys if (body := applier.read(key))]
         # A template that was refused may work once its values change, and only the agents watch those.
         awaits_values = reason == Reason.VCL_REFUSED and cache.spec["vcl"]["values"]
         return {

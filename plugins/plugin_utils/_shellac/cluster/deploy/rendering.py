@@ -8,7 +8,9 @@ from ...objects.publication import Publication
 from ...spec.config import build_config
 from ...spec.varnish_versions import image_refusal, image_warning
 from ..agents import list_pods
+from ..applier import key_of
 from ..connection import Body
+from ..holdings import find_objects
 from ..state import State, own_key
 from .config_maps import ConfigMaps
 from .deployment import Deployment
@@ -20,8 +22,9 @@ _WHERE_ELSE = "in shellac_varnish_image or in the chart's varnishImage"
 def read(deployment: Deployment) -> None:
     cache, applier = deployment.cache, deployment.applier
     deployment.state = State.read(deployment.read_own("ConfigMap", "-state"))
-    deployment.recorded = deployment.state.keys
-    deployment.owned = [own_key(cache, "ConfigMap", "-state"), *deployment.recorded]
+    deployment.found = find_objects(applier, cache)
+    deployment.owned = list(map(key_of, deployment.found))
+    deployment.recorded = list({*deployment.state.keys, *deployment.owned} - {own_key(cache, "ConfigMap", "-state")})
     deployment.published = Publication.read(deployment.read_own("ConfigMap", "-vcl"))
     given = {name: document.data for name, document in deployment.target.config_maps.items()}
     deployment.config_maps = ConfigMaps(cache, applier, given, deployment.depends_on)

@@ -11,6 +11,7 @@ from ...spec.schema import units
 from .. import pods
 from ..applier import Applier, annotation, key_of
 from ..connection import Body, path_to
+from ..holdings import owner_of_pods
 from . import rollout
 
 _ORPHANING_SECONDS = 5
@@ -75,7 +76,8 @@ def evict(applier: Applier, pod: pods.Pod) -> None:
 
 
 def list_claims(applier: Applier, cache: resource.Checked) -> list[Body]:
-    return applier.api.list("v1", "PersistentVolumeClaim", cache.namespace, names.pod_selector(cache.name))
+    found = applier.api.list("v1", "PersistentVolumeClaim", cache.namespace, names.pod_selector(cache.name))
+    return list(filter(owner_of_pods(cache).could_make, found))
 
 
 def _grow_claims(applier: Applier, cache: resource.Checked, wanted: Body, warn: Callable[[str], None]) -> None:

@@ -5,14 +5,14 @@ runs is changed before an agent has compiled the VCL. While a VCL is refused or 
 was; the operator still repairs drift and scales.
 """
 
-import itertools
 from collections.abc import Callable
 
 from ...contracts.errors import ClusterError, InputError
 from ...contracts.reasons import Hold, Reason
 from ..applier import Applier, retrying_conflicts
+from ..lock import exclusively
 from ..turns import Turns
-from . import applying, preflight, rendering, upgrading, vcl_trial
+from . import applying, ordering, preflight, rendering, upgrading, vcl_trial
 from .deployment import Deployment
 from .images import Images
 from .targets import Target
@@ -47,25 +47,26 @@ def run_pass(
     turns: Turns | None = None,
 ) -> Deployment:
     """Runs the steps, again from fresh reads if an object changes under them, and notes the outcome in `target`."""
-    passes = [Deployment(target, new_applier(), images, only_try, only_continue, turns)]
-    attempts = itertools.count()
+    passes: list[Deployment] = []
 
-    def attempt() -> Hold | None:
-        if next(attempts):
-            passes.append(Deployment(target, new_applier(), images, only_try, only_continue, turns))
+    def attempt(applier: Applier) -> Hold | None:
+        passes.append(Deployment(target, applier, images, only_try, only_continue, turns))
+        ordering.catch_up(target, applier)
+        if target.cache.spec["paused"]:
+            return Hold(Reason.PAUSED, "spec.paused is true: nothing is changed")
         return _run_steps(passes[-1])
 
     try:
-        if target.cache.problems:
-            raise InputError(target.cache.problems)
-        if target.cache.spec["paused"]:
-            target.hold = Hold(Reason.PAUSED, "spec.paused is true: nothing is changed")
+        if turns:
+            target.hold = retrying_conflicts(lambda: attempt(new_applier()))
         else:
-            target.hold = retrying_conflicts(attempt)
+            target.hold = exclusively(target.cache, new_applier, attempt)
     except InputError as error:
         located = error.problems if passes[-1].applier.owner else map(target.document.locate, error.problems)
         target.hold = Hold(Reason.INVALID_SPEC, "; ".join(map(str, located)))
     except ClusterError as error:
+        if not passes:
+            raise
         target.hold = Hold(Reason.APPLY_FAILED, str(error))
     target.changes += (change for each in passes for change in each.applier.changes)
     target.trial = passes[-1].trial

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...contracts.reasons import Hold
+from ...spec.documents import Document
 from ...spec.manifests import Manifest
+from ...spec.resource import check
 from ...spec.written import written_spec
 from ..applier import Change, key_of
 from ..connection import MAX_CONNECTIONS, Body
@@ -24,6 +26,8 @@ class Target(Manifest):
     changes: list[Change] = field(default_factory=list)
     earlier_changes: list[str] = field(default_factory=list)  # by the role's steps before this one
     applied: bool = False
+    accepted: str = ""  # the digest under which NAME-state lists this run, once it does
+    merge: Callable[[], Document] | None = None  # for a patch: merges it into the cache as that is now
     warnings: list[str] = field(default_factory=list)
     hold: Hold | None = None
     trial: Trial | None = None
@@ -36,6 +40,10 @@ class Target(Manifest):
     @functools.cached_property
     def written(self) -> Body:
         return written_spec(self.document.data)
+
+    def adopt(self, document: Document) -> None:
+        self.document, self.cache, self.config_maps = document, check(document.data), {}
+        self.written = written_spec(document.data)
 
     @property
     def net_changes(self) -> list[Change]:

@@ -4,7 +4,7 @@ import re
 
 from ...contracts.version import VERSION
 from ...objects import workload
-from ...spec.resource import API_VERSIONS, check
+from ...spec.resource import check, with_spec
 from ..pods import other_version
 from ..turns import template_digest
 from .deployment import Deployment
@@ -63,10 +63,7 @@ def _pods_cannot_read_config(deployment: Deployment) -> bool:
 
 def _changes_pods(deployment: Deployment) -> bool:
     """Whether the spec, and not the installation alone, gives other pods than the one that was last applied."""
-    cache = deployment.cache
-    metadata = {"name": cache.name, "namespace": cache.namespace}
-    header = {"apiVersion": API_VERSIONS[cache.kind], "kind": cache.kind, "metadata": metadata}
-    if not (applied := check(header | {"spec": deployment.state.spec})).spec:
+    if not (applied := check(with_spec(deployment.cache, deployment.state.spec))).spec:
         return True
     before, after = workload.stateful_set(applied, deployment.settings)["spec"], deployment.stateful_set["spec"]
     return any(before.get(part) != after.get(part) for part in ("template", "volumeClaimTemplates"))

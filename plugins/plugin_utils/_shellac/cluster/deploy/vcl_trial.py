@@ -1,6 +1,7 @@
 """The way of a new config to the pods: one agent compiles it, a canary may follow, and only then is it published."""
 
 import contextlib
+import functools
 import time
 
 from ...contracts.agent_status import VCLFailure, vcl_problem
@@ -54,16 +55,15 @@ def push(deployment: Deployment) -> None:
     new_values = deployment.config_maps.unwritten_values and not deployment.hold
     is_new = deployment.published.wanted_hash != config["hash"] or new_values
     if deployment.has_agents and deployment.to_publish.active == config and is_new and not applier.check_mode:
-        applier.before_write()
         current = [pod for pod in deployment.pods if pod.ready and pod.has_runtime_of(deployment.stateful_set)]
-        deployment.agents.on_each(current, lambda pod: deployment.agents.load(pod, config))
+        applier.meanwhile(lambda: deployment.agents.on_each(current, lambda pod: deployment.agents.load(pod, config)))
 
 
 def _crash(deployment: Deployment) -> str:
     """What there is to say if the config has made varnishd crash. A person who runs it again means it."""
     config, record = deployment.config, Canary.read(deployment.state.canary)
     if record.crashed and record.hash == config["hash"]:
-        return record.failure if deployment.applier.owner else ""
+        return "" if deployment.is_asked_anew else record.failure
     has_run = config["hash"] in (record.hash, deployment.published.wanted_hash)
     answers = deployment.agents.statuses(deployment.pods) if has_run and deployment.has_agents else {}
     for vcl in (answer["vcl"] for answer in answers.values()):
@@ -109,7 +109,7 @@ def _try_with_canary(deployment: Deployment) -> None:
 def _verdict(deployment: Deployment) -> Verdict:
     canary, rules = Canary.read(deployment.state.canary), deployment.cache.spec["vcl"]["canary"]
     # A person who runs a failed change again means it.
-    if not (canary.hash and rules["enabled"]) or (canary.failure and not deployment.applier.owner):
+    if not (canary.hash and rules["enabled"]) or (canary.failure and deployment.is_asked_anew):
         return Verdict(CanaryState.NONE)
     answers = {} if canary.failure else deployment.agents.statuses(deployment.pods, counters=True)
     return canary.verdict(rules, answers, time.time())
@@ -165,11 +165,9 @@ def _compile(deployment: Deployment, query: str, needs_answer: bool = False) -> 
         running = []
     unreachable = None
     for pod in running[:_AGENTS_TRIED]:
-        applier.before_write()
         try:
-            return Trial(
-                config["hash"], pod.name, pod.has_runtime_of(wanted), deployment.agents.load(pod, config, query)
-            )
+            failure = applier.meanwhile(functools.partial(deployment.agents.load, pod, config, query))
+            return Trial(config["hash"], pod.name, pod.has_runtime_of(wanted), failure)
         except AgentError as error:
             unreachable = error if pod.ready else unreachable
     if unreachable and needs_answer:

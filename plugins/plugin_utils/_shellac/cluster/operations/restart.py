@@ -21,6 +21,8 @@ def restart(
     progress: Progress = lambda line: None,
 ) -> Outcome:
     """`timeout` is for each pod."""
+    if cache.is_orphaned:
+        raise refusal(f"{cache} has no StatefulSet, so its pods would not come back; deploy it again")
     found = cache.pods()
     known = [pod.name for pod in found]
     if unknown := [name for name in only if name not in known]:

@@ -6,20 +6,23 @@ its resource has to be paused.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ... import objects
 from ...contracts import names
 from ...contracts.agent_status import vcl_problem
 from ...contracts.config import Config
-from ...contracts.errors import refusal
+from ...contracts.errors import ClusterError, refusal
 from ...objects import publication
-from ...spec import documents, resource
+from ...spec import documents
 from ..agents import AgentError, Pod
-from ..applier import Applier, key_of, retrying_conflicts
+from ..applier import Applier, Change, key_of
 from ..connection import Body
 from ..deploy.canary import Canary
 from ..differences import differences, net_changes
+from ..holdings import owner_of
+from ..lock import exclusively
 from ..state import State, own_key
 from .running import Outcome, RunningCache, wait_for
 
@@ -48,26 +51,32 @@ def _changed_fields(before: Mapping[str, Any], after: Mapping[str, Any], path: s
 
 
 def roll_back(cache: RunningCache, to: str | None, *, pause: bool = False, check_mode: bool = False) -> Outcome:
-    published = publication.Publication.read(cache.config_map())
-    canary = _canary(cache)
-    target = _choose(cache, published, to, bool(canary))
+    changes: list[Change] = []
+
+    def new_applier() -> Applier:
+        custom = cache.custom_resource() or None
+        labels = cache.stateful_set["metadata"]["labels"] if custom else {}
+        applier = Applier(cache.api, custom, labels, check_mode=check_mode, whose=owner_of(cache.named, custom))
+        applier.changes = changes
+        return applier
+
+    def attempt(applier: Applier) -> tuple[Config, bool]:
+        published = publication.Publication.read(cache.config_map())
+        canary = _canary(cache)
+        target = _choose(cache, published, to, bool(canary))
+        if published.configs == [target] and not (canary or _edited_files(cache, target)):
+            return target, False
+        _pause(cache, pause, check_mode)
+        _publish(cache, applier, target)
+        if canary and not check_mode:
+            cache.ask(canary, "DELETE", "/v1/config")
+        return target, True
+
+    target, is_change = exclusively(cache.named, new_applier, attempt)
     outcome = Outcome(f"{cache} runs the VCL {target['hash']}.", facts={"vcl_hash": target["hash"]})
     outcome.persistence, outcome.git_will_undo = _persistence(cache, target), bool(cache.owner)
-    if published.configs == [target] and not (canary or _edited_files(cache, target)):
+    if not is_change:
         return outcome
-    changes = []
-
-    def attempt() -> None:
-        custom = _paused_resource(cache, pause, check_mode)
-        applier = Applier(cache.api, custom, cache.stateful_set["metadata"]["labels"], check_mode=check_mode)
-        try:
-            _publish(cache, applier, target)
-        finally:
-            changes.extend(applier.changes)
-
-    retrying_conflicts(attempt)
-    if canary and not check_mode:
-        cache.ask(canary, "DELETE", "/v1/config")
     outcome.changed, outcome.diff = True, differences(net_changes(changes))
     if check_mode:
         outcome.message = f"{cache} would go back to the VCL {target['hash']}."
@@ -120,20 +129,20 @@ def _persistence(cache: RunningCache, target: Config) -> str:
     return f"Git will undo this when spec.paused is false again{files}: revert the commit first."
 
 
-def _paused_resource(cache: RunningCache, pause: bool, check_mode: bool) -> Body | None:
-    custom = cache.custom_resource()
-    if not custom or custom["spec"].get("paused"):
-        return custom or None
+def _pause(cache: RunningCache, pause: bool, check_mode: bool) -> None:
+    if not (custom := cache.custom_resource()) or custom["spec"].get("paused"):
+        return
     undone = f"the operator runs {cache}, and Git would undo a rollback within seconds: revert the commit"
     if cache.kind != "VinylCache":
         raise refusal(f"{undone}; a {cache.kind} cannot be paused")
     if not pause:
         raise refusal(f"{undone}, or ask to pause the operator for this cache")
-    return custom if check_mode else cache.api.patch(custom, {"spec": {"paused": True}})
+    if not check_mode:
+        cache.api.patch(custom, {"spec": {"paused": True}})
 
 
 def _publish(cache: RunningCache, applier: Applier, target: Config) -> None:
-    named = resource.Checked(cache.kind, cache.name, cache.namespace)
+    named = cache.named
     published = publication.Publication.read(applier.read(own_key(named, "ConfigMap", "-vcl")))
     configs = [*published.configs, target]
     services = (applier.read(("v1", "Service", *each)) for each in objects.access.foreign_services(configs))
@@ -145,7 +154,8 @@ def _publish(cache: RunningCache, applier: Applier, target: Config) -> None:
         applier.apply(body)
     # In check mode the agents have not been given access to what the config reads.
     if not (applier.check_mode and applier.changes):
-        _compile_on_one_pod(cache, target)
+        applier.meanwhile(lambda: _compile_on_one_pod(cache, target))
+    applier.apply(replace(state, accepted="", runs=[], wanted={}).config_map(named))  # Runs that wait are overtaken.
     if edited := _edited_files(cache, target):
         applier.replace_data(edited, target["files"])
     applier.apply(objects.vcl_config_map(named, published.with_active(target)))
@@ -164,6 +174,8 @@ def _compile_on_one_pod(cache: RunningCache, target: Config) -> None:
 
 
 def _behind(cache: RunningCache, target: Config) -> str:
+    if publication.Publication.read(cache.config_map()).wanted_hash != target["hash"]:
+        raise ClusterError("a later run has overtaken this rollback; the later one holds")
     running = [pod for pod in cache.pods() if pod.has_agent and not pod.terminating]
     answers = cache.agents.statuses(running)
     current = [

@@ -2,16 +2,19 @@
 
 import functools
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...contracts import names
 from ...contracts.errors import ClusterError, refusal
+from ...contracts.ownership import controller_of
 from ...objects import publication
+from ...spec.resource import Checked
 from ..agents import AgentError, Agents, Pod, list_pods
-from ..applier import controller_of
 from ..connection import Body, Cluster
+from ..pods import cache_pods
 
 Progress = Callable[[str], None]
 
@@ -51,6 +54,8 @@ class RunningCache:
         self.kind = stateful_set["metadata"]["labels"].get(names.KIND_LABEL, "VinylCache")
         self.owner = controller_of(stateful_set)  # the custom resource, under the operator
         self.managed_by = "operator" if self.owner else "playbook"
+        self.named = Checked(self.kind, self.name, self.namespace)
+        self.is_orphaned = "resourceVersion" not in stateful_set["metadata"]  # Its StatefulSet is gone.
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
@@ -105,7 +110,25 @@ def list_caches(api: Cluster, namespace: str | None) -> list[RunningCache]:
     """In every namespace for None."""
     found = api.list("apps/v1", "StatefulSet", namespace, names.CACHE_LABEL)
     own = (body for body in found if body["metadata"]["labels"][names.CACHE_LABEL] == body["metadata"]["name"])
-    return [RunningCache(api, body) for body in own]
+    by_name = {(body["metadata"]["namespace"], body["metadata"]["name"]): body for body in own}
+    return [RunningCache(api, body) for body in (_without_stateful_set(api, namespace) | by_name).values()]
+
+
+def _without_stateful_set(api: Cluster, namespace: str | None) -> dict[tuple[str, str], Body]:
+    """Pods that `--cascade=orphan` has left still serve. They get a stand-in for their StatefulSet."""
+    orphans = defaultdict[tuple[str, str], list[Body]](list)
+    for pod in api.list("v1", "Pod", namespace, f"{names.CACHE_LABEL},{names.KIND_LABEL}"):
+        metadata = pod["metadata"]
+        name = metadata["labels"][names.CACHE_LABEL]
+        if cache_pods(name, [pod]) and not controller_of(pod) and "deletionTimestamp" not in metadata:
+            orphans[metadata["namespace"], name].append(pod)
+    return {
+        (place, name): {
+            "metadata": {"name": name, "namespace": place, "labels": pods[0]["metadata"]["labels"], "generation": 0},
+            "spec": {"replicas": len(pods), "template": pods[0]},
+        }
+        for (place, name), pods in orphans.items()
+    }
 
 
 def find_cache(api: Cluster, name: str | None) -> RunningCache:

@@ -9,7 +9,7 @@ from ...contracts.errors import ClusterError
 from ...objects.publication import Publication
 from ...spec.config import build_config
 from ...spec.config_format import stored
-from ...spec.resource import API_VERSIONS, check
+from ...spec.resource import check, with_spec
 from ...spec.written import merged
 from ..connection import Body
 from ..state import State
@@ -24,10 +24,12 @@ def running_spec(cache: RunningCache) -> Body | None:
     if cache.owner:
         return cache.custom_resource().get("spec")
     state = State.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-state"))
-    if not (spec := state.spec):
+    if not (spec := state.spec_on_canary or state.spec):
         return None
     published = Publication.read(cache.api.get("v1", "ConfigMap", cache.namespace, f"{cache.name}-vcl"))
-    if published.active and published.wanted_hash != state.config_hash and cache.kind == "VinylCache":
+    # While a run is listed, another config only means that it has not finished.
+    is_taken_back = published.wanted_hash != state.config_hash and (not state.runs or state.canary.get("crashed"))
+    if published.active and is_taken_back and cache.kind == "VinylCache":
         spec = _rolled_back(cache, spec, published.active)
     if _is_scaled_by_hand(cache.stateful_set):
         spec = spec | {"replicas": cache.stateful_set["spec"]["replicas"]}
@@ -40,17 +42,12 @@ def patched_resource(cache: RunningCache, patch: Body) -> Body:
         raise ClusterError(f"the operator runs {cache}: change the {cache.kind} {cache} in Git, or with `{edit}`")
     if (spec := running_spec(cache)) is None:
         raise ClusterError(f"{cache} has no recorded spec; deploy its manifest once")
-    return _resource(cache, merged(spec, patch))
-
-
-def _resource(cache: RunningCache, spec: Body) -> Body:
-    metadata = {"name": cache.name, "namespace": cache.namespace}
-    return {"apiVersion": API_VERSIONS[cache.kind], "kind": cache.kind, "metadata": metadata, "spec": spec}
+    return with_spec(cache.named, merged(spec, patch))
 
 
 def _rolled_back(cache: RunningCache, spec: Body, active: Config) -> Body:
     """A config's fields are also valid in a spec, with their defaults written out."""
-    checked = check(_resource(cache, spec))
+    checked = check(with_spec(cache.named, spec))
     deployed = stored(build_config(checked))["spec"] if checked.spec else {}
     earlier = stored(active)["spec"]
     names = [name for name in deployed | earlier if deployed.get(name) != earlier.get(name)]
