@@ -82,7 +82,7 @@ def add_secret(kube, namespace, name):
 
 def client_of(server, ca_file, token):
     context = ssl.create_default_context(cafile=ca_file)
-    return Client(server, context, lambda: {"Authorization": f"Bearer {token}"}, "tests")
+    return Client(server, context, lambda: [("Authorization", f"Bearer {token}")], "tests")
 
 
 def test_only_the_api_server_can_say_that_an_object_is_absent(kube, proxy, namespace):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from shellac.shim.kinds import ObjectKey
-from shellac.shim.sharding import choose_shard
+from shellac.shim.sharding.assignment import choose_shard
 
 from tests.support.operator import SHARD, installation, is_settled, watch_in_background, zero_pod_cache
 from tests.support.waiting import wait_until

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import requests
-from shellac.shim.certificates import self_signed
+from shellac.shim.webhooks.certificates import self_signed
 
 from tests.support.kube import ApiError
 from tests.support.operator import installation, is_settled, serve_webhooks, zero_pod_cache

@@ -4,7 +4,7 @@ import math
 import threading
 from dataclasses import dataclass, field
 
-from _shellac.cluster.access import Access
+from _shellac.cluster.access.server import Access
 from _shellac.cluster.connection import Cluster
 
 REQUEST_SECONDS = 0.01

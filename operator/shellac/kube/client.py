@@ -11,11 +11,11 @@ import json
 import random
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import aiohttp
-from _shellac.cluster.trust import like_kubectl
+from _shellac.cluster.access.trust import like_kubectl
 
 Body = dict[str, Any]
 MERGE_PATCH = "application/merge-patch+json"
@@ -24,14 +24,15 @@ _JSON = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _FIRST_PAUSE = 0.1
+_LONGEST_RETRY_AFTER = 300
 
 
 class ApiError(Exception):
     """A refusal by the API server or, with the status 0, a failure to get its answer."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
 
 
 class Page(NamedTuple):
@@ -50,11 +51,29 @@ class WatchEvent(NamedTuple):
 
 class Client:
     def __init__(
-        self, server: str, context: ssl.SSLContext, credentials: Callable[[], Mapping[str, str]], name: str
+        self,
+        server: str,
+        context: ssl.SSLContext,
+        credentials: Callable[[], Iterable[tuple[str, str]]],
+        name: str,
+        proxy: str | None = None,
+        server_name: str | None = None,
     ) -> None:
         """`credentials` gives the headers for each request, since tokens are renewed. `name` is the field manager."""
-        self._server, self._credentials, self._name = server.rstrip("/"), credentials, name
-        self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(ssl=like_kubectl(context), limit=0))
+        self.server, self._credentials, self._name = server.rstrip("/"), credentials, name
+        self._context, self._proxy, self._server_name = like_kubectl(context), proxy, server_name
+        self._session = self.new_session()
+
+    def new_session(self, **options: Any) -> aiohttp.ClientSession:
+        """One that reaches the same server, as the same user."""
+
+        async def log_in(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+            request.headers.extend(list(self._credentials()))
+            request.server_hostname = self._server_name
+            return await send(request)
+
+        connector = aiohttp.TCPConnector(ssl=self._context, limit=0)
+        return aiohttp.ClientSession(connector=connector, proxy=self._proxy, middlewares=[log_in], **options)
 
     async def close(self) -> None:
         await self._session.close()
@@ -73,13 +92,20 @@ class Client:
         if method not in ("GET", "DELETE"):
             params = {**(params or {}), "fieldManager": self._name}
         data = None if body is None else json.dumps(body)
-        with _as_api_errors():
-            headers = {"Content-Type": content_type, "Accept": accept}
-            async with self._send(method, path, params, headers, timeout, data) as response:
-                answer = json.loads(await response.read())
-            if method != "DELETE":
-                _version(answer)
-            return dict(answer)
+        headers, deadline = {"Content-Type": content_type, "Accept": accept}, time.monotonic() + timeout
+        while True:
+            try:
+                with _as_api_errors():
+                    async with self._send(method, path, params, headers, timeout, data) as response:
+                        answer = json.loads(await response.read())
+                    if method != "DELETE":
+                        _version(answer)
+                    return dict(answer)
+            except ApiError as error:
+                timeout = deadline - time.monotonic() - error.retry_after
+                if not error.retry_after or timeout <= 0:
+                    raise
+                await asyncio.sleep(error.retry_after)
 
     async def find(self, path: str, *, metadata: bool = False) -> Body | None:
         """The object, or only its metadata, or None if there is no such object."""
@@ -112,24 +138,31 @@ class Client:
     ) -> AsyncIterator[Page | WatchEvent | ApiError]:
         """Yield a list's pages and then every change, without end. After a failure, yield that and list again.
 
+        A server that asks for a pause gets it, and then no list: an empty last page says that the watch has resumed.
+
         One watch lasts for `seconds`, so a connection that died in silence is noticed that late at most.
         """
-        pause, version = _FIRST_PAUSE, ""
+        pause, version, is_paused = _FIRST_PAUSE, "", False
         while True:
             started = time.monotonic()
             try:
                 if not version:
                     async for page in self.pages(path, params, metadata=metadata, timeout=min(seconds / 5, 30)):
-                        version = page.version
+                        version, is_paused = page.version if page.is_last else "", False
                         yield page
                 async for kind, body in self._events(path, {**params, "resourceVersion": version}, metadata, seconds):
                     version = _version(body)
+                    if is_paused:
+                        is_paused = False
+                        yield Page([], version, is_first=False, is_last=True)
                     if kind != "BOOKMARK":
                         yield WatchEvent(body, kind == "DELETED")
             except ApiError as error:
-                version = ""
+                is_paused = bool(error.retry_after)
+                version = version if is_paused else ""
                 if error.status != 410:  # An expired watch only needs a new list.
                     yield error
+                await asyncio.sleep(error.retry_after)
             if version and time.monotonic() - started > longest_pause:
                 pause = _FIRST_PAUSE
             else:
@@ -145,6 +178,8 @@ class Client:
             headers = {"Accept": _METADATA if metadata else _JSON}
             async with self._send("GET", path, params, headers, seconds + 5) as response:
                 rest, opened = b"", time.monotonic()
+                if response.content_type == _JSON:
+                    yield "BOOKMARK", {"metadata": {"resourceVersion": params["resourceVersion"]}}
                 async for data in response.content.iter_any():
                     *lines, rest = (rest + data).split(b"\n")
                     for event in map(json.loads, filter(bytes.strip, lines)):
@@ -170,10 +205,10 @@ class Client:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         async with self._session.request(
             method,
-            self._server + path,
+            self.server + path,
             params=params,
             data=data,
-            headers={"User-Agent": self._name, **headers, **self._credentials()},
+            headers={"User-Agent": self._name, **headers},
             timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=3),
             allow_redirects=False,
         ) as response:
@@ -183,15 +218,16 @@ class Client:
 
 
 async def refusal(response: aiohttp.ClientResponse) -> ApiError:
-    text = await response.text(errors="replace")
+    text, pause = await response.text(errors="replace"), response.headers.get("Retry-After", "")
+    retry_after = min(int(pause), _LONGEST_RETRY_AFTER) if pause.isdecimal() and response.status in (429, 503) else 0
     with contextlib.suppress(ValueError, LookupError, TypeError):
         if (answer := json.loads(text))["kind"] == "Status":
-            return ApiError(response.status, str(answer["message"]))
+            return ApiError(response.status, str(answer["message"]), retry_after)
     words = f"{response.status} {' '.join(text.split())[:200] or response.reason}"
     # The API server refuses a path that it does not know in plain text. It sets this header on every answer.
     if "Audit-Id" in response.headers:
-        return ApiError(response.status, words)
-    return ApiError(0, f"something other than the API server answered: {words}")
+        return ApiError(response.status, words, retry_after)
+    return ApiError(0, f"something other than the API server answered: {words}", retry_after)
 
 
 @contextlib.contextmanager

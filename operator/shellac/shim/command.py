@@ -57,15 +57,15 @@ def run(args: argparse.Namespace) -> int:
     # Imported here, so that the other commands start quickly.
     import asyncio
 
-    import kopf
+    from _shellac.contracts.errors import ClusterError
 
     from .. import logs
     from ..kube.client import ApiError
     from . import replica
-    from .deploy_tasks import DeployTasks
+    from .running.deploy_tasks import DeployTasks
     from .kinds import load_kinds
-    from .membership import LeaseLostError
-    from .runner import WorkersError
+    from .sharding.membership import LeaseLostError
+    from .running.runner import WorkersError
 
     kinds = load_kinds(args.kind or _DEFAULT_KINDS)
     own_tasks = DeployTasks(args.deploy_tasks) if args.deploy_tasks else None
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         with tempfile.TemporaryDirectory(prefix="shellac-", ignore_cleanup_errors=True) as folder:
             asyncio.run(replica.serve(args, kinds, own_tasks, Path(folder).resolve()))
-    except* (ApiError, LeaseLostError, WorkersError, kopf.LoginError, OSError) as errors:
+    except* (ApiError, LeaseLostError, WorkersError, ClusterError, OSError) as errors:
         log.error("the operator cannot go on: %s", errors.exceptions[0])
         failed = True
     except* Exception as errors:

@@ -1,48 +1,29 @@
-"""The shim's two connections to the API server: kopf's, and its own for single requests and watches of metadata.
+"""The shim's connection to the API server. It logs in as the playbooks do, and kopf gets a session of it."""
 
-kopf watches whole objects, but it has one fixed selector for each type and no public client. Both connections get
-their credentials from kopf's login functions.
-"""
-
-import dataclasses
+import asyncio
 import logging
-import os
-import time
 from collections.abc import Callable
 
 import aiohttp
 import kopf
-from _shellac.cluster.trust import like_kubectl
+from _shellac.cluster.access.server import Access
+from _shellac.contracts.errors import ClusterError
 
 from ..kube.client import ApiError, Body, Client, Page, WatchEvent, refusal
 
 log = logging.getLogger(__name__)
 
-_TOKEN_REREAD_SECONDS = 60
-
 
 def connect() -> Client:
-    info, read_at = _login(), time.monotonic()
-
-    def credentials() -> dict[str, str]:
-        nonlocal info, read_at
-        # kubelet replaces a service account's token about once an hour.
-        if time.monotonic() - read_at > _TOKEN_REREAD_SECONDS:
-            info, read_at = _login(), time.monotonic()
-        return info.as_http_headers()
-
-    return Client(info.server, info.as_ssl_context(), credentials, "shellac-shim")
+    access = Access(say=log.info)
+    if access.proxy and not access.proxy.startswith("http"):
+        raise ClusterError("the operator cannot use a SOCKS proxy")
+    return Client(access.host, access.tls, access.headers, "shellac-shim", access.proxy, access.server_name)
 
 
-def kopf_session() -> kopf.AiohttpSession:
-    info = _login()
-    session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(ssl=like_kubectl(info.as_ssl_context()), limit=0),
-        headers=info.as_http_headers(),
-        proxy=info.proxy_url,
-        raise_for_status=_reject_foreign_answer,
-    )
-    return kopf.AiohttpSession(server=info.server, aiohttp_session=session)
+def kopf_session(client: Client) -> kopf.AiohttpSession:
+    session = client.new_session(raise_for_status=_reject_foreign_answer)
+    return kopf.AiohttpSession(server=client.server, aiohttp_session=session)
 
 
 async def follow_metadata(
@@ -70,21 +51,11 @@ async def follow_metadata(
                 log.log(logging.DEBUG if status == 404 else logging.WARNING, "cannot watch %s: %s", path, event)
 
 
-def _login() -> kopf.ConnectionInfo:
-    settings = kopf.OperatorSettings()
-    if info := kopf.login_with_kubeconfig(settings=settings):
-        return info
-    if info := kopf.login_with_service_account(settings=settings):
-        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
-        # By address, so that the operator works while the cluster's DNS does not.
-        return dataclasses.replace(info, server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}")
-    raise kopf.LoginError("no credentials: set KUBECONFIG, or run in a pod with a service account")
-
-
 async def _reject_foreign_answer(response: aiohttp.ClientResponse) -> None:
     """kopf retries after a broken connection. It would take a proxy's 404 at its word, and stop at a page of HTML."""
     if response.status >= 300:
-        if not (error := await refusal(response)).status:
+        if (error := await refusal(response)).retry_after or not error.status:
+            await asyncio.sleep(error.retry_after)
             raise aiohttp.ClientConnectionError(str(error))
     elif response.content_type != "application/json":
         response.close()

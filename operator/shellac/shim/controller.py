@@ -10,15 +10,15 @@ import time
 
 from ..kube.client import ApiError, Body, Client
 from . import reporting
-from .batches import Batches, WorkItem
-from .drift import Drift
-from .index import Index, Resource
+from .running.batches import Batches, WorkItem
+from .watching.drift import Drift
+from .watching.index import Index, Resource
 from .kinds import Kind
-from .membership import Membership
-from .records import RunRecord, inputs_digest
-from .runner import Entrypoint
+from .sharding.membership import Membership
+from .watching.records import RunRecord, inputs_digest
+from .running.runner import Entrypoint
 from .schedule import NEVER
-from .sharding import Sharding, shard_of
+from .sharding.assignment import Sharding, shard_of
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Controller:
                 unforeseen = not isinstance(error, ApiError)
                 log.log(level, "will look again: %s", error, extra=resource.log_fields, exc_info=unforeseen)
                 resource.look_again = True
-                await asyncio.sleep(0.2 if conflict else 5)
+                await asyncio.sleep(0.2 if conflict else max(5, getattr(error, "retry_after", 0)))
         if resource.gone:
             try:
                 await self._drift.collect_garbage(resource)

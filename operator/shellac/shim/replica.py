@@ -19,18 +19,19 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ..kube.client import ApiError
-from . import admission, metrics
-from .batches import STALLED_RUNS, Batches
-from .certificates import Certificates
+from . import metrics
+from .webhooks import admission
+from .running.batches import STALLED_RUNS, Batches
+from .webhooks.certificates import Certificates
 from .connection import connect
 from .controller import Controller
-from .deploy_tasks import DeployTasks
+from .running.deploy_tasks import DeployTasks
 from .kinds import Kind, collection_digest
-from .membership import Membership
-from .records import digest
-from .runner import Workers
-from .sharding import SHARD_LABEL, Sharding
-from .watches import Watches
+from .sharding.membership import Membership
+from .watching.records import digest
+from .running.runner import Workers
+from .sharding.assignment import SHARD_LABEL, Sharding
+from .watching.watches import Watches
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 from _shellac.contracts.run_result import RunResult
-from shellac.shim import batches
-from shellac.shim.batches import Batches, WorkItem
-from shellac.shim.runner import Entrypoint
+from shellac.shim.running import batches
+from shellac.shim.running.batches import Batches, WorkItem
+from shellac.shim.running.runner import Entrypoint
 
 from tests.support.fake_time import run_in_fake_time
 

@@ -3,7 +3,7 @@ import sys
 
 RUN = """
 import jinja2
-from shellac.shim.fork_server import warm_up
+from shellac.shim.running.fork_server import warm_up
 
 warm_up()
 from ansible_collections.shellac.varnish.plugins.plugin_utils._shellac.vcl.render import _environment

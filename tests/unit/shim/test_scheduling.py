@@ -15,7 +15,7 @@ from _shellac.contracts.run_result import RunResult
 from shellac.kube.client import ApiError
 from shellac.shim.controller import Controller
 from shellac.shim.kinds import Kind, ObjectKey, ObjectType
-from shellac.shim.sharding import SHARD_LABEL
+from shellac.shim.sharding.assignment import SHARD_LABEL
 
 from tests.support.fake_time import run_in_fake_time
 

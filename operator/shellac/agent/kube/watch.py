@@ -21,8 +21,8 @@ _TOKEN_REFUSED = (
 
 
 def connect(settings: Settings) -> Client:
-    def credentials() -> dict[str, str]:
-        return {"Authorization": f"Bearer {(SERVICE_ACCOUNT / 'token').read_text().strip()}"}
+    def credentials() -> list[tuple[str, str]]:
+        return [("Authorization", f"Bearer {(SERVICE_ACCOUNT / 'token').read_text().strip()}")]
 
     context = ssl.create_default_context(cafile=SERVICE_ACCOUNT / "ca.crt")
     return Client(settings.api_server, context, credentials, "shellac-agent")

@@ -22,7 +22,8 @@ from .requirements import require_cluster_packages
 
 require_cluster_packages()
 
-from ..cluster import access  # noqa: E402
+from ..cluster.access.kubeconfig import DEFAULT_KUBECONFIG, kubeconfig_files  # noqa: E402
+from ..cluster.access.options import ALIASES, OPTIONS, PROXY_HEADERS  # noqa: E402
 from ..cluster.connection import Cluster, connect  # noqa: E402
 
 # Documented in the fragment shellac.varnish.connection.
@@ -30,10 +31,10 @@ CONNECTION_ARGUMENTS: dict[str, dict[str, Any]] = {
     **{name: {"type": "str"} for name in ("namespace", "context", "host", "username", "impersonate_user")},
     **{name: {"type": "str"} for name in ("proxy", "no_proxy")},
     **{name: {"type": "str", "no_log": True} for name in ("api_key", "password")},
-    **{name: {"type": "path", "aliases": [access.ALIASES[name]]} for name in ("ca_cert", "client_cert", "client_key")},
+    **{name: {"type": "path", "aliases": [ALIASES[name]]} for name in ("ca_cert", "client_cert", "client_key")},
     "kubeconfig": {"type": "raw", "no_log": True},
-    "validate_certs": {"type": "bool", "aliases": [access.ALIASES["validate_certs"]]},
-    "proxy_headers": {"type": "dict", "options": {name: {"no_log": True} for name in access.PROXY_HEADERS}},
+    "validate_certs": {"type": "bool", "aliases": [ALIASES["validate_certs"]]},
+    "proxy_headers": {"type": "dict", "options": {name: {"no_log": True} for name in PROXY_HEADERS}},
     "persist_config": {"type": "bool"},
     "impersonate_groups": {"type": "list", "elements": "str"},
 }
@@ -100,7 +101,7 @@ class ClusterAction(ActionBase):
 
     def connect(self, arguments: dict[str, Any]) -> Cluster:
         """`namespace` of the result is the option of that name, or else the context's."""
-        options = {name: arguments[name] for name in access.OPTIONS}
+        options = {name: arguments[name] for name in OPTIONS}
         with contextlib.ExitStack() as decrypted:
             if options["kubeconfig"] and not isinstance(options["kubeconfig"], Mapping):
                 files = self._kubeconfig_files(options["kubeconfig"])
@@ -109,12 +110,12 @@ class ClusterAction(ActionBase):
                         files[index] = self._loader.get_real_file(os.path.abspath(file), decrypt=True)
                         decrypted.callback(self._loader.cleanup_tmp_file, files[index])
                 options["kubeconfig"] = os.pathsep.join(files)
-            api = connect(**options)
+            api = connect(say=self._display.display, **options)
         api.namespace = arguments["namespace"] or api.namespace
         return api
 
     def _kubeconfig_files(self, named: Any) -> list[str]:
-        files = [os.path.expandvars(file) for file in access.kubeconfig_files(named)]
+        files = [os.path.expandvars(file) for file in kubeconfig_files(named)]
         for index, file in enumerate(files):
             with contextlib.suppress(InputError):  # as for kubectl, only one of several has to exist
                 files[index] = self.find_file(file, "kubeconfig")
@@ -147,7 +148,7 @@ class ClusterAction(ActionBase):
         if isinstance(arguments["kubeconfig"], Mapping) or arguments["host"] or os.environ.get("K8S_AUTH_HOST"):
             return
         named = arguments["kubeconfig"] or environment.get("K8S_AUTH_KUBECONFIG") or environment.get("KUBECONFIG")
-        inherited = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG") or access.DEFAULT_KUBECONFIG
+        inherited = os.environ.get("K8S_AUTH_KUBECONFIG") or os.environ.get("KUBECONFIG") or DEFAULT_KUBECONFIG
         own_files = self._kubeconfig_files(named or inherited)
         try:
             output = self._low_level_execute_command(hosts.digest_command(named))["stdout"]

@@ -5,7 +5,7 @@ import sys
 
 from ansible.errors import AnsibleError
 
-_PACKAGES = {"kubernetes": "kubernetes", "requests": "requests", "urllib3": "urllib3", "websocket": "websocket-client"}
+_PACKAGES = {"kubernetes": "kubernetes", "urllib3": "urllib3", "websocket": "websocket-client"}
 
 
 def require_cluster_packages() -> None:

@@ -17,7 +17,7 @@ import websocket
 
 from ..contracts import errors
 from ..contracts.names import MANAGER
-from .access import Access
+from .access.server import Access
 
 Body = dict[str, Any]
 

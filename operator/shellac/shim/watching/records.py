@@ -15,9 +15,9 @@ from _shellac.contracts import names
 from _shellac.contracts.ownership import Owner, Standing, standing
 from _shellac.contracts.run_result import RunResult
 
-from ..kube.client import Body
-from .kinds import ObjectKey, ObjectType
-from .sharding import SHARD_LABEL
+from ...kube.client import Body
+from ..kinds import ObjectKey, ObjectType
+from ..sharding.assignment import SHARD_LABEL
 
 _BOOKKEEPING_ANNOTATIONS = ("deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration")
 

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field, replace
 
 from _shellac.contracts.run_result import RunResult
 
-from ..kube.client import Body
-from . import metrics
+from ...kube.client import Body
+from .. import metrics
 from .runner import BatchRun, Entrypoint, Workers
 
 log = logging.getLogger(__name__)

@@ -20,8 +20,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ..kube.client import ApiError, Body, Client
-from .kinds import ObjectType
+from ...kube.client import ApiError, Body, Client
+from ..kinds import ObjectType
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from aiohttp import web
 
-from ..kube.client import Body
-from . import metrics
-from .kinds import Kind
+from ...kube.client import Body
+from .. import metrics
+from ..kinds import Kind
 
 _MAX_REQUEST_BYTES = 8 * 2**20
 

@@ -16,11 +16,11 @@ from typing import Any
 
 import kopf
 
-from ..kube.client import ApiError, Client
-from .connection import follow_metadata, kopf_session
+from ...kube.client import ApiError, Client
+from ..connection import follow_metadata, kopf_session
 from .index import Index
-from .kinds import Kind, ObjectKey, ObjectType, owned_types
-from .sharding import SHARD_LABEL, shard_of
+from ..kinds import Kind, ObjectKey, ObjectType, owned_types
+from ..sharding.assignment import SHARD_LABEL, shard_of
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class Watches:
         async def credentials(**_: Any) -> kopf.AiohttpSession:
             # kopf logs in again after each 401, and would do so without a pause.
             await asyncio.sleep(next(login_pauses))
-            return kopf_session()
+            return kopf_session(self._client)
 
         for each in self._types.values():
             settings.watching.label_selectors[_selector(each)] = self._own

@@ -19,9 +19,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..kube.client import ApiError, Body, Client
-from .connection import follow_metadata
-from .kinds import ObjectType
+from ...kube.client import ApiError, Body, Client
+from ..connection import follow_metadata
+from ..kinds import ObjectType
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ class Membership:
                     pause = min([pause, *(expiry - time.monotonic() for _, expiry in self._expiries.values())])
                 except ApiError as error:
                     log.warning("cannot confirm the lease: %s", error)
-                    pause = min(pause, 1)
+                    pause = min(pause, max(1, error.retry_after))
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), max(pause, 0.05))
 

@@ -5,12 +5,12 @@ writes. Only a difference that it confirms costs a run. The same comparison serv
 event.
 """
 
-from ..kube.client import ApiError, Client
+from ...kube.client import ApiError, Client
 from .index import Index, Resource
-from .kinds import Kind, ObjectKey, owned_types
-from .membership import Membership
+from ..kinds import Kind, ObjectKey, owned_types
+from ..sharding.membership import Membership
 from .records import digest, is_owned, object_digest
-from .sharding import Sharding, shard_of
+from ..sharding.assignment import Sharding, shard_of
 
 
 class Drift:

@@ -11,9 +11,9 @@ import hashlib
 import logging
 from collections.abc import Collection, Iterable
 
-from ..kube.client import MERGE_PATCH, ApiError, Body, Client
-from .connection import follow_metadata
-from .kinds import ObjectKey, ObjectType
+from ...kube.client import MERGE_PATCH, ApiError, Body, Client
+from ..connection import follow_metadata
+from ..kinds import ObjectKey, ObjectType
 from .membership import Membership
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ class Sharding:
                 # After a conflict the watch brings the newer version, if that is still unclaimed.
                 if error.status not in (404, 409):
                     log.warning("cannot claim %s: %s", ObjectKey.of(object_type.kind, body), error)
-                    asyncio.get_running_loop().call_later(5, self._seen, object_type, body)
+                    asyncio.get_running_loop().call_later(max(5, error.retry_after), self._seen, object_type, body)
 
     async def _claim(self, object_type: ObjectType, body: Body) -> None:
         membership, previous = self._membership, shard_of(body)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from _shellac.contracts.errors import InputError, Problem
 
-from .records import digest
+from ..watching.records import digest
 
 log = logging.getLogger(__name__)
 

@@ -22,9 +22,9 @@ import ansible_runner
 from _shellac.contracts.run_result import RunResult, begun_file, result_file
 from ansible_runner.utils import get_callback_dir
 
-from ..kube.client import Body
+from ...kube.client import Body
 from .deploy_tasks import POST_TASKS
-from .kinds import collection_root
+from ..kinds import collection_root
 
 _CLIENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py"))]
 _IDENT = "run"
@@ -56,7 +56,7 @@ class Workers:
 
     async def start(self) -> None:
         self._server = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-W", "ignore", "-m", "shellac.shim.fork_server", self.client[-1]),
+            *(sys.executable, "-W", "ignore", "-m", "shellac.shim.running.fork_server", self.client[-1]),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=self._environment(),

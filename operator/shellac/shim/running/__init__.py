@@ -1,0 +1,1 @@
+"""From the queue of resources to a playbook in a warm fork."""

@@ -1,0 +1,1 @@
+"""Which replicas are alive, and which of them serves a resource."""
