@@ -31,6 +31,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, patch]}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
   # An Event says why a pod cannot be created.
   - {apiGroups: [""], resources: [events], verbs: [list]}
   # The operator can give an agent only the rights that it holds itself.

@@ -25,11 +25,11 @@ webhooks:
     matchConditions:
       - name: spec-changed
         expression: "oldObject == null || !has(oldObject.spec) || !has(object.spec) || object.spec != oldObject.spec"
-    {{- with $.Values.watchNamespaces }}
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
-    {{- end }}
+      {{- with $.Values.watchNamespaces }}
+      # AKS rewrites a namespaceSelector, and the next upgrade would conflict with that.
+      - name: watched
+        expression: {{ printf "!has(request.namespace) || request.namespace in %s" (toJson (append . "")) | quote }}
+      {{- end }}
     rules:
       {{- range include "shellac.kinds" $ | fromYaml }}
       {{- if .admission }}

@@ -17,6 +17,7 @@ from _shellac.vcl.context import effective_spec
 from .. import logs
 from .config.configs import Configs
 from .config.crashes import Crashes
+from .config.health import Health
 from .config.loader import Loader
 from .config.probation import Records
 from .config.switchboard import Loaded, Switchboard
@@ -90,6 +91,7 @@ class Agent:
         self.haproxy = HAProxy(settings.address)
         self.verification = Verification(self.view, lambda: self.loader.last_good)
         self.switchboard = Switchboard(self.view, admin, control)
+        self.health = Health(self.switchboard, admin, self.tools, lambda: self._tally.sums["failures"]["no_response"])
         self.loader = Loader(
             admin=admin,
             switchboard=self.switchboard,
@@ -142,6 +144,7 @@ class Agent:
         """Never returns; if a part fails, so does the agent, and the supervisor starts a new one."""
         (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
         keep_running(follow_log, self._tally.add, self.sampling.add)
+        keep_running(self.health.run)
         self.sources.watch("services")
         self._cluster_changed()
         await self._inherit_vcl()

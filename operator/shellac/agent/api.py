@@ -47,6 +47,8 @@ class Api:
                 web.get("/metrics", self._metrics),
                 web.get("/v1/status", self._status),
                 web.get("/v1/vcl", self._vcl),
+                web.post("/v1/masked", self._masked),
+                web.get("/v1/publication", self._publication),
                 web.put("/v1/config", self._push),
                 web.delete("/v1/config", self._withdraw),
                 web.post("/v1/invalidate", self._invalidate),
@@ -103,6 +105,12 @@ class Api:
     async def _vcl(self, _: web.Request) -> web.Response:
         rendered = self._active().rendered
         return web.Response(text=await asyncio.to_thread(rendered.masked, rendered.text))
+
+    async def _masked(self, request: web.Request) -> web.Response:
+        return web.Response(text=await asyncio.to_thread(self._active().rendered.masked, str((await _body(request)).get("text"))))
+
+    async def _publication(self, _: web.Request) -> web.Response:
+        return web.json_response(self._agent.configs.publication())
 
     async def _push(self, request: web.Request) -> web.Response:
         config = checked_config(await _body(request))

@@ -28,8 +28,10 @@ def describe_backends(agent: Agent) -> tuple[list[BackendStatus], list[str]]:
             for endpoint in group.endpoints
         ]
         failures = agent.verification.failures(backend["name"])
-        ready = sum(endpoint["ready"] and endpoint["address"] not in failures for endpoint in endpoints)
-        problem = "" if ready else next(filter(None, [*failures.values(), *(group.problem for group in own)]), "")
+        usable = (each for group in own for each in group.endpoints if each.ready and each.address not in failures)
+        troubles = [agent.health.trouble(backend["name"], endpoint) for endpoint in usable]
+        ready, causes = troubles.count(""), [*failures.values(), *troubles, *(group.problem for group in own)]
+        problem = "" if ready else next(filter(None, causes), "")
         certificates += sorted({f"the backend {backend['name']}: {cause}" for cause in failures.values() if ready})
         backends.append(
             {

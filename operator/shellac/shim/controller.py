@@ -132,7 +132,7 @@ class Controller:
             logic = self._logic
             return self._body_to_run(resource)
 
-        item = WorkItem(Entrypoint(resource.kind.playbook), fetch, resource.alone)
+        item = WorkItem(Entrypoint(resource.kind.playbook), fetch, resource.alone, resource.key.namespace)
         # The playbook writes the status too, unless it fails.
         owes_status, schedule.observe_at = schedule.observe_at != NEVER, NEVER
         result = await self._batches.submit(item)
@@ -154,7 +154,7 @@ class Controller:
     async def _observe(self, resource: Resource) -> None:
         resource.schedule.observe_at = NEVER
         observer = Entrypoint(resource.kind.observer, is_observer=True)
-        result = await self._batches.submit(WorkItem(observer, lambda: self._body_to_run(resource)))
+        result = await self._batches.submit(WorkItem(observer, lambda: self._body_to_run(resource), team=resource.key.namespace))
         resource.look_again = True
         if result is None:
             resource.schedule.observe_soon(time.monotonic(), 0)

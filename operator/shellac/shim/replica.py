@@ -58,7 +58,7 @@ async def serve(options: argparse.Namespace, kinds: list[Kind], own_tasks: Deplo
             await _listen(stack, webhooks, options.address, options.webhook_port, ssl_context=certificates.context)
 
         stack.push_async_callback(_leave, membership)
-        workers = Workers(folder, trusted_until, options.run_timeout, options.workers + STALLED_RUNS)
+        workers = Workers(folder, trusted_until, options.run_timeout, options.workers + 1 + STALLED_RUNS)
         await workers.start()
         stack.push_async_callback(workers.stop)
         stack.callback(lambda: [task.cancel() for task in tasks])

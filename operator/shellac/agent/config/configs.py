@@ -11,7 +11,7 @@ from typing import Any
 from _shellac.contracts.config import Config
 from _shellac.contracts.errors import InputError
 from _shellac.contracts.layout import MAINTENANCE_FILE
-from _shellac.contracts.names import MAINTENANCE_KEY
+from _shellac.contracts.names import MAINTENANCE_KEY, OVERRIDES_KEY
 from _shellac.spec.config_format import read_config
 from _shellac.spec.documents import tidy_all
 from _shellac.vcl import VCLError
@@ -60,6 +60,7 @@ class Configs:
         self._pushed_until = 0.0
         self._pushed_over: list[str] = []
         self._written = ""
+        self._last_seen: dict[str, str] = {}
 
     def push(self, config: Config | None, hold: float = 0) -> None:
         self._pushed, self._pushed_until = config, time.monotonic() + hold
@@ -88,7 +89,7 @@ class Configs:
 
     def lineage(self) -> list[Choice]:
         """The published configs and then the one before them, as far as their inputs can be read."""
-        history = _parsed(self._data().get("history.json", "[]"))
+        history = _parsed(self.publication().get("history.json", "[]"))
         earlier = [_config(json.dumps(each)) for each in history[:1]] if isinstance(history, list) else []
         choices = [*(choice for _, choice in self.choices(None)), *map(self.choose, filter(None, earlier))]
         return [choice for choice in choices if isinstance(choice, Choice)]
@@ -101,13 +102,13 @@ class Configs:
             return error
 
     def taken_out(self) -> frozenset[str]:
-        overrides = _parsed(self._data().get("overrides.json", "{}"))
+        overrides = _parsed(self.publication().get(OVERRIDES_KEY, "{}"))
         names = overrides.get("out") if isinstance(overrides, dict) else None
         return frozenset(map(str, names)) if isinstance(names, list) else frozenset()
 
     def follow_maintenance(self) -> None:
         """While NAME-vcl cannot be read, the mode stays as it is."""
-        if data := self._data():
+        if data := self.publication():
             if data.get(MAINTENANCE_KEY) == "on":
                 _MAINTENANCE.touch()
             else:
@@ -123,23 +124,25 @@ class Configs:
             return config
         return {**config, "files": tidy_all(found.get("data"))}
 
-    def _data(self) -> dict[str, str]:
-        return (self._sources.named("configmaps", self._name) or {}).get("data") or {}
+    def publication(self) -> dict[str, str]:
+        """What NAME-vcl holds, or held before it was deleted."""
+        self._last_seen = (self._sources.named("configmaps", self._name) or {}).get("data") or self._last_seen
+        return self._last_seen
 
     def _published(self) -> list[Config]:
-        texts = (self._data().get(key) for key in ("candidate.json", "active.json"))
+        texts = (self.publication().get(key) for key in ("candidate.json", "active.json"))
         configs = [config for text in texts if text and (config := _config(text))]
         return configs or self._remembered()
 
     def remember(self, config_hash: str) -> None:
         """Keeps the running config for the next agent in this pod, in case NAME-vcl is spoilt by then."""
-        text = self._data().get("active.json", "")
+        text = self.publication().get("active.json", "")
         if text != self._written and (config := _config(text) if text else None) and config["hash"] == config_hash:
             replace_file(_LAST_GOOD, text)
             self._written = text
 
     def _remembered(self) -> list[Config]:
-        config = _config(_LAST_GOOD.read_text()) if self._data() and _LAST_GOOD.exists() else None
+        config = _config(_LAST_GOOD.read_text()) if self.publication() and _LAST_GOOD.exists() else None
         return [config] if config else []
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -88,7 +89,7 @@ class Switchboard:
             names = {server.name for server in compiled.servers}
             on = {server.name for server in pool.servers if server.on}
             if on and not on & names and pool.backend:
-                on = {server.name for server in pool.servers if server.stopgap}
+                on = {server.name for server in pool.servers if server.stopgap} or _last_resort(compiled, loaded)
             yield from names - on
 
     async def _mark_gone(self, active: Loaded) -> None:
@@ -98,10 +99,25 @@ class Switchboard:
         if not gone or ready - active.endpoints:  # with their successors not compiled in yet, they are all there is
             return
         active.off |= gone
-        for name, address in _BACKEND.findall(without_comments(active.rendered.text)):
+        for name, address in declared_backends(active):
             if address in gone:
                 with contextlib.suppress(CommandFailed, VarnishUnreachable):
                     await self._admin.run("backend.set_health", f"{active.name}.{name}", "sick")
+
+
+def _last_resort(pool: Pool, loaded: Loaded) -> set[str]:
+    """A host name's old addresses serve until the new are compiled in. A pod's may be another pod's by now."""
+    return {server.name for server in pool.servers if server.is_external and server.name not in loaded.off}
+
+
+def declared_backends(loaded: Loaded) -> list[tuple[str, str]]:
+    """The names and addresses in the user's own VCL."""
+    return _backends_in(loaded.rendered.text)
+
+
+@functools.lru_cache(1)
+def _backends_in(text: str) -> list[tuple[str, str]]:
+    return _BACKEND.findall(without_comments(text))
 
 
 def ready_addresses(view: View, choice: Choice) -> frozenset[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from _shellac.contracts.topology import Endpoint
+from _shellac.contracts.topology import NO_POD, Endpoint
 
 from ...kube.client import Body
 
@@ -138,4 +138,4 @@ def _canonical(address: str) -> list[str]:
 
 
 def _name_for(address: str) -> str:
-    return "ip-" + re.sub(r"[.:]", "-", address)
+    return NO_POD + re.sub(r"[.:]", "-", address)

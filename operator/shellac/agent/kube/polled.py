@@ -1,13 +1,18 @@
 """Sources that cannot be watched and are read again and again: host names and mounted files."""
 
 import asyncio
+import math
 import socket
+import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
 from ..tasks import keep_running
 
 _RESOLVE_EVERY = 5.0
+# A bucket's name has other addresses in each answer, and those before go on working. Each change costs a compile.
+_PROMPT_CHANGES, _RESTLESS_SECONDS = 4, 60.0
 _READ_EVERY = 0.25
 
 
@@ -21,6 +26,7 @@ class HostName:
         self._task.cancel()
 
     async def _follow(self, name: str, on_change: Callable[[], None]) -> None:
+        changes = deque([-math.inf] * _PROMPT_CHANGES, maxlen=_PROMPT_CHANGES)
         while True:
             try:
                 found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
@@ -29,8 +35,10 @@ class HostName:
                 addresses = self.addresses  # the last answer is better than none
             changed, self.addresses, self.tried = addresses != self.addresses, addresses, True
             if changed:
+                changes.append(time.monotonic())
                 on_change()
-            await asyncio.sleep(_RESOLVE_EVERY if addresses else 1)
+            is_restless = changed and changes[-1] - changes[0] < _PROMPT_CHANGES * _RESTLESS_SECONDS
+            await asyncio.sleep(_RESTLESS_SECONDS if is_restless else _RESOLVE_EVERY if addresses else 1)
 
 
 class MountedFiles:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _LASTING_SECONDS = 5
 _TOKEN_REFUSED = (
     "the API server refuses this pod's token, as it does after the ServiceAccount was deleted; "
-    "kubelet renews the token within the hour, and a new pod gets a new one at once"
+    "the operator or the next deploy replaces this pod"
 )
 
 

@@ -4,12 +4,16 @@ Nothing waits for a batch to fill, so a lone change starts at once and batches g
 passed on as soon as it is written, unless the administrator's tasks follow. A run that stalls gives up its worker; if
 others wait behind the slow resource, the run is ended, they go back to the head of the queue, and the slow one runs
 alone. A crash is treated alike.
+
+A namespace stands for a team. One with much to do gets runs of its own, goes after those that have nothing under way,
+and cannot take all the workers: if it has them, one more run starts for the others.
 """
 
 import asyncio
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +29,7 @@ STALLED_RUNS = 8
 _STALL_SECONDS = 5.0
 _OVERLOAD_SECONDS = 30.0
 _POLL_SECONDS = 0.1
+_FEW = 2  # So few slow resources cannot hold up a run that they share.
 
 
 @dataclass(eq=False)
@@ -33,6 +38,7 @@ class WorkItem:
     # Gives the resource as it is when the run starts, or None if the run is no longer wanted.
     fetch: Callable[[], Body | None]
     alone: bool = False
+    team: str = ""
     resource: Body = field(default_factory=dict)
     queued: float = field(default_factory=time.monotonic)
     started: float = 0.0
@@ -62,7 +68,7 @@ class Batches:
     def __init__(self, workers: Workers, count: int, size: int, may_run: Callable[[], bool]) -> None:
         self._workers, self._count, self._size, self._may_run = workers, count, size, may_run
         self._waiting: list[WorkItem] = []
-        self._runs: set[BatchRun] = set()
+        self._runs: dict[BatchRun, set[str]] = {}  # with their teams
         self._stalled: set[BatchRun] = set()
         self._wake = asyncio.Event()
         self._stopping = self._observed_last = False
@@ -84,11 +90,11 @@ class Batches:
             while True:
                 await self._wake.wait()
                 self._wake.clear()
-                while self._waiting and len(self._runs - self._stalled) < self._count and not self._stopping:
-                    if items := self._take():
+                while (eligible := self._eligible()) and not self._stopping:
+                    if items := self._take(eligible):
                         run = BatchRun(self._workers, items[0].entrypoint, [item.resource for item in items])
                         metrics.RUNS.labels("observer" if items[0].entrypoint.is_observer else "playbook").inc()
-                        self._runs.add(run)
+                        self._runs[run] = {item.team for item in items}
                         group.create_task(self._follow(run, items))
 
     async def drain(self, seconds: float) -> None:
@@ -97,11 +103,23 @@ class Batches:
         if self._runs:
             await asyncio.wait([run.outcome for run in self._runs], timeout=seconds)
 
-    def _take(self) -> list[WorkItem]:
+    def _eligible(self) -> list[WorkItem]:
+        """Those that a run may start with now."""
+        working = [teams for run, teams in self._runs.items() if run not in self._stalled]
+        at_work = set().union(*working)
+        idle = [item for item in self._waiting if item.team not in at_work]
+        if len(working) < self._count:
+            return idle or self._waiting
+        return idle if len(at_work) == 1 else []
+
+    def _take(self, eligible: list[WorkItem]) -> list[WorkItem]:
         # A change goes ahead of a look at a status. Looks that have waited long get every other run.
         overdue = -math.inf if self._observed_last else time.monotonic() - _STALL_SECONDS
-        first = min(self._waiting, key=lambda item: item.entrypoint.is_observer and item.queued > overdue)
+        first = min(eligible, key=lambda item: item.entrypoint.is_observer and item.queued > overdue)
         fitting = [item for item in self._waiting if item.entrypoint == first.entrypoint and not item.alone]
+        counts, at_work = Counter(item.team for item in fitting), set().union(*self._runs.values())
+        modest = {team for team, count in counts.items() if count <= _FEW} - at_work
+        fitting = [item for item in fitting if item.team in (modest if first.team in modest else {first.team})]
         taken = [first] if first.alone else fitting[: self._size]
         self._observed_last, leaving = first.entrypoint.is_observer, set(taken)
         self._waiting = [item for item in self._waiting if item not in leaving]
@@ -138,7 +156,7 @@ class Batches:
             self._settle(run, [item for item in items if not item.done.done()], run.outcome.result(), ended)
         finally:
             run.clean()
-            self._runs.discard(run)
+            del self._runs[run]
             self._stalled.discard(run)
             self._wake.set()
 

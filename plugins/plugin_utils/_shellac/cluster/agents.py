@@ -12,8 +12,10 @@ import http.client
 import io
 import json
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from socket import create_connection
 from typing import Any
 
 from websocket import WebSocketException
@@ -29,26 +31,22 @@ Pod = pods.Pod  # for modules in which `pods` is a variable
 
 COMPILE_SECONDS = 60.0
 _STATUS_SECONDS = 5.0
+LARGEST_ANSWER = 8 << 20  # The largest VCL has half of that.
 
 
 class AgentError(errors.ClusterError):
     """One agent cannot be reached, or cannot do its work at the moment."""
 
 
-class _Forwarded(io.RawIOBase):
-    """As much of a socket as http.client needs, over a port-forward.
+class _Bounded(io.RawIOBase):
+    """As much of a socket as http.client needs. An agent's image is its team's, so an answer has limits."""
 
-    That of the `kubernetes` package runs a thread that prints a traceback when a pod goes.
-
-    A frame starts with its channel, 0 for data and 1 for errors, and the first frame of each holds only the port.
-    """
-
-    def __init__(self, socket: Any) -> None:
+    def __init__(self, socket: Any, seconds: float) -> None:
         self._socket, self._pending = socket, b""
-        self._opened: set[int] = set()
+        self._deadline, self._room = time.monotonic() + seconds, LARGEST_ANSWER
 
     def sendall(self, data: bytes) -> None:
-        self._socket.send_binary(b"\0" + data)
+        self._socket.sendall(data)
 
     def makefile(self, mode: str) -> io.BufferedReader:
         return io.BufferedReader(self)
@@ -60,18 +58,47 @@ class _Forwarded(io.RawIOBase):
         """http.client closes a socket while its response is still being read."""
 
     def readinto(self, buffer: Any) -> int:
-        while not self._pending:
-            if not (frame := self._socket.recv()):
-                return 0
-            if frame[0] not in self._opened:
-                self._opened.add(frame[0])
-            elif frame[0]:
-                raise ConnectionError(frame[1:].decode(errors="replace"))
-            else:
-                self._pending = frame[1:]
+        if not self._pending:
+            self._pending = self._receive()
+            self._room -= len(self._pending)
+            if self._room < 0:
+                raise AgentError(f"an agent's answer is larger than the limit of {LARGEST_ANSWER >> 20} MiB")
         chunk, self._pending = self._pending[: len(buffer)], self._pending[len(buffer) :]
         buffer[: len(chunk)] = chunk
         return len(chunk)
+
+    def _receive(self) -> bytes:
+        self._limit_time()
+        return bytes(self._socket.recv(65536))
+
+    def _limit_time(self) -> None:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        self._socket.settimeout(left)
+
+
+class _Forwarded(_Bounded):
+    """Over a port-forward. That of the `kubernetes` package runs a thread that prints a traceback when a pod goes.
+
+    A frame starts with its channel, 0 for data and 1 for errors, and the first frame of each holds only the port.
+    """
+
+    _opened: frozenset[int] = frozenset()
+
+    def sendall(self, data: bytes) -> None:
+        self._socket.send_binary(b"\0" + data)
+
+    def _receive(self) -> bytes:
+        while True:
+            self._limit_time()
+            if not (frame := self._socket.recv()):
+                return b""
+            if frame[0] not in self._opened:
+                self._opened |= {frame[0]}
+            elif frame[0]:
+                raise ConnectionError(frame[1:].decode(errors="replace"))
+            elif frame[1:]:
+                return bytes(frame[1:])
 
 
 def list_pods(api: Cluster, namespace: str, name: str) -> list[pods.Pod]:
@@ -97,9 +124,9 @@ class Agents:
             with self._connection(pod, timeout) as connection:
                 connection.request(method, target, None if body is None else json.dumps(body), headers)
                 response = connection.getresponse()
-                text = response.read().decode(errors="replace")
+                text = response.read(LARGEST_ANSWER).decode(errors="replace")
             answer = json.loads(text) if "json" in response.getheader("Content-Type", "") else text
-        except (OSError, ValueError, http.client.HTTPException, WebSocketException) as error:
+        except (OSError, ValueError, RecursionError, http.client.HTTPException, WebSocketException) as error:
             raise AgentError(f"the agent of {pod.name} does not answer: {type(error).__name__}") from None
         if response.status in (401, 503):
             raise AgentError(f"the agent of {pod.name} answers {response.status}: {text[:200]}", response.status)
@@ -123,7 +150,7 @@ class Agents:
     def statuses(self, asked: Sequence[pods.Pod], counters: bool = False) -> dict[str, AgentStatus]:
         def status(pod: pods.Pod) -> AgentStatus | None:
             code, answer = self.request(pod, "GET", "/v1/status?counters=true" if counters else "/v1/status")
-            return read_status(answer) if code == 200 else None
+            return read_status(answer) if code == 200 and isinstance(answer, dict) else None
 
         return self.on_each(asked, status)
 
@@ -138,17 +165,14 @@ class Agents:
     def _connection(self, pod: pods.Pod, timeout: float) -> Iterator[http.client.HTTPConnection]:
         access = os.environ.get("SHELLAC_AGENT_ACCESS") or ("direct" if self.api.in_cluster else "port-forward")
         address = pod.body["status"].get("podIP", "") if access == "direct" else pod.name
-        with contextlib.closing(http.client.HTTPConnection(address, ports.API, timeout)) as connection:
+        connection = http.client.HTTPConnection(address, ports.API)
+        with contextlib.ExitStack() as stack:
             if access == "direct":
-                yield connection
-                return
-            socket = self._forward(pod)
-            try:
-                socket.settimeout(timeout)
-                connection.sock = _Forwarded(socket)
-                yield connection
-            finally:
-                socket.close(timeout=0)
+                connection.sock = _Bounded(stack.enter_context(create_connection((address, ports.API), timeout)), timeout)
+            else:
+                stack.callback((socket := self._forward(pod)).close, timeout=0)
+                connection.sock = _Forwarded(socket, timeout)
+            yield connection
 
     def _forward(self, pod: pods.Pod) -> Any:
         path = path_of("v1", "Pod", self.namespace, pod.name) + "/portforward"

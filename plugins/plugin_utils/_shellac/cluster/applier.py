@@ -6,6 +6,7 @@ was held up cannot overwrite a later one.
 """
 
 import copy
+import operator
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -97,7 +98,7 @@ class Applier:
 
     def is_in_sync(self, wanted: Body) -> bool:
         live, body = self.read(key_of(wanted)), self._completed(wanted)
-        if not live or not _holds(live, body) or _edits_by_hand(live):
+        if not live or _edits_by_hand(live) or not (_holds(live, body) or self._is_as_admitted(live, body)):
             return False
         ours = _our_entry(live).get("fieldsV1", {}).get("f:metadata", {}).get("f:labels", {})
         return all(name == "." or name.removeprefix("f:") in body["metadata"]["labels"] for name in ours)
@@ -129,6 +130,13 @@ class Applier:
             self._found[key_of(live)] = self.api.patch(live, change)
         self.changes.append(Change("changed", live, merged(live, change)))
 
+    def apply_keys(self, body: Body, manager: str) -> None:
+        """Under another field manager, so that `apply` leaves them alone."""
+        self.before_write()
+        live = self.read(key_of(body))
+        guard = {"resourceVersion": live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT}
+        self.remember(self.api.apply(body | {"metadata": body["metadata"] | guard}, manager=manager))
+
     def replace_data(self, live: Body, data: Mapping[str, str]) -> None:
         self.patch(live, {"data": dict.fromkeys(live.get("data") or {}) | dict(data)})
 
@@ -147,6 +155,14 @@ class Applier:
             self.api.delete(self._found.get(key_of(live)) or live, propagation)
         self.changes.append(Change("deleted", live, None))
         self._found[key_of(live)] = None
+
+    def _is_as_admitted(self, live: Body, body: Body) -> bool:
+        """Admission can add to our fields or rewrite them. Then only the API server can say that an apply is idle."""
+        is_same_wish = annotation(live, DIGEST_ANNOTATION) == annotation(body, DIGEST_ANNOTATION)
+        if not is_same_wish or "uid" not in live["metadata"] or not _holds(live["metadata"], body["metadata"]):
+            return False
+        contents = (each | {"metadata": {}, "status": {}} for each in (live, self.api.apply(body, dry_run=True)))
+        return operator.eq(*contents)
 
     def _predict(self, body: Body, live: Body | None) -> Body:
         return self.api.apply(body, dry_run=True) if live and "uid" in live["metadata"] else body

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import shlex
 import time
 from collections.abc import Mapping
@@ -11,18 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from .. import objects
 from ..contracts import errors, names
+from ..contracts.cache_status import CacheStatus, Condition, OfVarnishCluster, VCLFiles
 from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..objects import publication
 from ..spec import resource
 from ..vcl.errors import is_crash
-from . import status
-from .agents import Agents, list_pods
+from . import granted, status
+from .agents import Agents, Pod, list_pods
 from .applier import Applier, key_of, retrying_conflicts
 from .connection import Body, connect
 from .deploy import rollout
 from .deploy.publishing import is_proven
 from .pod_events import pod_warnings
-from .state import own_key
+from .state import State, own_key
 from .turns import Turns
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ _UPGRADE_PENDING = "UpgradePending"
 @dataclass(frozen=True)
 class ObservedStatus:
     seen: status.Observation
-    status: Body
+    status: CacheStatus
     run_after: float | None  # when the playbook has its next step to take
 
     @property
@@ -77,13 +79,15 @@ def observe_status(
         rolling = step.again_after is not None or not is_taken
         if not is_taken or (published.candidate and is_proven(published.wanted_hash, live, pods, answers)):
             run_after = _WHILE_CONVERGING if step.evict else 0
+        if _has_another_limit(reader, cache, live, pods):
+            rolling, run_after = True, 0
     warnings = pod_warnings(reader.api, live, pods) if live else {}
     seen = status.Observation(live, pods, answers, published.wanted_hash, rolling, bool(published.candidate), warnings)
     if not hold and published.history and is_crash(seen.vcl_error(), published.wanted_hash):
         run_after = _WHILE_CONVERGING  # The config has to be taken back.
     current = status.build_status(cache, seen, hold)
     if waiting:
-        pending = {
+        pending: Condition = {
             "type": _UPGRADE_PENDING,
             "status": "True",
             "reason": str(waiting.reason),
@@ -92,8 +96,17 @@ def observe_status(
         current["conditions"].append(pending)
         current["message"] = current["message"] or waiting.message
     if cache.kind == "VarnishCluster":
-        current |= _ibm_status(reader, cache, seen)
+        current = {**current, **_ibm_status(reader, cache, seen)}
     return ObservedStatus(seen, current, run_after)
+
+
+def _has_another_limit(reader: Applier, cache: resource.Checked, stateful_set: Body, pods: list[Pod]) -> bool:
+    """Whether the pods were planned for another memory limit than they have."""
+    asked, seen = granted.of_pods(stateful_set, pods)
+    if seen in (0, asked):
+        return False
+    record = State.read(reader.read(own_key(cache, "ConfigMap", "-state"))).memory
+    return granted.settled(record, asked, seen).get("granted", asked) < (record.get("granted") or asked or math.inf)
 
 
 def _autoscaler_agrees(reader: Applier, cache: resource.Checked, step: rollout.Step) -> bool:
@@ -101,10 +114,10 @@ def _autoscaler_agrees(reader: Applier, cache: resource.Checked, step: rollout.S
     return not scaler or scaler["spec"]["minReplicas"] == rollout.fewest_pods(cache.spec, step)
 
 
-def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> Body:
+def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observation) -> OfVarnishCluster:
     latest = sum(seen.hash_on(pod) == seen.wanted_hash for pod in seen.staying)
-    vcl = {"availability": f"{latest} latest / {len(seen.staying) - latest} outdated"}
-    fields: Body = {"vcl": vcl, "varnishPodsSelector": names.pod_selector(cache.name)}
+    vcl: VCLFiles = {"availability": f"{latest} latest / {len(seen.staying) - latest} outdated"}
+    fields: OfVarnishCluster = {"vcl": vcl, "varnishPodsSelector": names.pod_selector(cache.name)}
     if cache.spec:
         fields["varnishArgs"] = shlex.join(objects.varnishd_args(cache.spec))
         if source := reader.read(("v1", "ConfigMap", cache.namespace, cache.spec["vcl"]["configMap"]["name"])):
@@ -113,7 +126,7 @@ def _ibm_status(reader: Applier, cache: resource.Checked, seen: status.Observati
     return fields
 
 
-def write_status(applier: Applier, custom: Mapping[str, Any], current: Body, warnings: list[str]) -> None:
+def write_status(applier: Applier, custom: Mapping[str, Any], current: CacheStatus, warnings: list[str]) -> None:
     """Writes only a status that differs, and only for the generation that it was worked out for."""
     fresh = iter([dict(custom)])
 
@@ -122,7 +135,7 @@ def write_status(applier: Applier, custom: Mapping[str, Any], current: Body, war
         if not live or any(live["metadata"][key] != custom["metadata"][key] for key in ("uid", "generation")):
             return None
         before = {key: value for key, value in (live.get("status") or {}).items() if key != "operator"}
-        after = status.stamped(current, live)
+        after: Body = dict(status.stamped(current, live))
         if after == before:
             return None
         applier.before_write()

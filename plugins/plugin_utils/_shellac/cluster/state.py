@@ -26,6 +26,7 @@ class State:
     varnish_image: str = ""
     default_agent_image: str = ""
     agent_version: str = ""
+    memory: dict[str, Any] = field(default_factory=dict)  # granted.py describes it
     canary: dict[str, Any] = field(default_factory=dict)  # the one under way, or the last that failed
 
     @classmethod

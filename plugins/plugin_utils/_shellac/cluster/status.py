@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts.agent_status import AgentStatus, VCLFailure, agent_problems, recent_refusals, vcl_problem
+from ..contracts.cache_status import BackendHealth, CacheStatus, Condition
 from ..contracts.names import pod_selector
 from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..invalidation.sources import sources_advice
 from ..spec.resource import Checked
 from ..vcl import NO_GUARANTEE, supports_invalidation
 from .pods import Pod
-
-Condition = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Observation:
         return None
 
 
-def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[str, Any]:
+def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> CacheStatus:
     """The conditions have no times yet: see `stamped`."""
     pods, backends = seen.staying, _backends(seen)
     ready = sum(pod.ready for pod in pods)
@@ -79,7 +78,7 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> dict[s
     if crashed := "; ".join(recent_crashes(pods, seen.agents)):
         conditions.append(_condition("VarnishCrashed", "True", "Crashed", crashed))
     notice = _maintenance(seen) or crashed[:4000] or _refused(seen) or _advice(cache, pods)
-    status: dict[str, Any] = {
+    status: CacheStatus = {
         "phase": phase,
         "message": waiting.message if waiting else sick or troubled[:4000] or notice,
         "replicas": len(pods),
@@ -154,17 +153,15 @@ def _loading(seen: Observation) -> Hold | None:
     return Hold(Reason.LOADING, f"waiting for the VCL on {', '.join(behind)}") if behind else None
 
 
-def _backends(seen: Observation) -> list[dict[str, Any]]:
-    """As the first pod that runs the wanted config sees them."""
-    asked = sorted(
-        (pod for pod in seen.staying if seen.hash_on(pod)), key=lambda p: seen.hash_on(p) != seen.wanted_hash
-    )
-    return [
-        {"name": each["name"], "healthy": True}
-        if each["ready"]
-        else {"name": each["name"], "healthy": False, "message": each["problem"] or "no endpoint is ready"}
-        for each in (seen.agents[asked[0].name]["backends"] if asked else [])
-    ]
+def _backends(seen: Observation) -> list[BackendHealth]:
+    """As the pods that run the wanted config see them. Only one that has been asked for a page may know of trouble."""
+    running = [pod for pod in seen.staying if seen.hash_on(pod)]
+    found: dict[str, BackendHealth] = {}
+    for pod in [pod for pod in running if seen.hash_on(pod) == seen.wanted_hash] or running[:1]:
+        for each in seen.agents[pod.name]["backends"]:
+            if found.setdefault(each["name"], {"name": each["name"], "healthy": True})["healthy"] and not each["ready"]:
+                found[each["name"]] |= {"healthy": False, "message": each["problem"][:1000] or "no endpoint is ready"}
+    return list(found.values())
 
 
 def _vcl_synced(seen: Observation, hold: Hold | None) -> Condition:
@@ -225,10 +222,10 @@ def recorded_hold(status: Mapping[str, Any]) -> Hold | None:
     return None
 
 
-def stamped(status: Mapping[str, Any], resource: Mapping[str, Any]) -> dict[str, Any]:
+def stamped(status: CacheStatus, resource: Mapping[str, Any]) -> CacheStatus:
     """Add the generation that the status speaks of, and keep the time of each condition that has not turned."""
     generation, now = resource["metadata"]["generation"], time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    conditions = []
+    conditions: list[Condition] = []
     for condition in status["conditions"]:
         before = condition_of(resource.get("status") or {}, condition["type"])
         since = before.get("lastTransitionTime", now) if before.get("status") == condition["status"] else now

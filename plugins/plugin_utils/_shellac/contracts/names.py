@@ -11,6 +11,8 @@ MANAGER = "shellac"  # of fields
 MANAGED_BY = {"app.kubernetes.io/managed-by": MANAGER}
 CONSENT_ANNOTATION = "shellac.varnish/allowed-namespaces"
 MAINTENANCE_KEY = "maintenance"  # in NAME-vcl: "on" or "off"
+OVERRIDES_KEY = "overrides.json"  # in NAME-vcl: what is taken out
+ON_CALL_MANAGERS = {MAINTENANCE_KEY: "shellac-maintenance", OVERRIDES_KEY: "shellac-on-call"}
 
 # A pipeline's Secret, its port in NAME-invalidation, and its token's header: the API server removes Authorization.
 PIPELINE_SECRET = "-pipeline-access"

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+NO_POD = "ip-"  # starts the name of an endpoint that is known by its address alone
+
+
 @dataclass(frozen=True)
 class Endpoint:
     name: str  # the pod's name, or one made from the address

@@ -28,6 +28,7 @@ class PodSettings:
 
     agent_image: str = ""
     varnish_image: str = ""
+    account: str = ""  # changes when the ServiceAccount is made anew, which voids the tokens of the pods before
 
 
 def selector(cache: Checked) -> dict[str, str]:

@@ -22,6 +22,7 @@ from .common import Body, PodSettings, present, selector
 # Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
 TEMPLATE_ANNOTATION = "shellac.varnish/template"
 RUNTIME_ANNOTATION = "shellac.varnish/runtime"
+ACCOUNT_ANNOTATION = "shellac.varnish/service-account"
 
 _USER = 65532
 _TLS_VOLUME = "shellac-tls"
@@ -85,6 +86,7 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     claims = [claim["metadata"]["name"] for claim in spec["volumeClaimTemplates"]]
     storages = [storage["name"] for storage in spec["storage"]], bool(spec["cluster"]["hotCopies"]["size"])
     annotations = {"kubectl.kubernetes.io/default-container": "varnish", **pod["annotations"]}
+    annotations |= present(**{ACCOUNT_ANNOTATION: settings.account})
     annotations[RUNTIME_ANNOTATION] = digest([VERSION, runtime, pod_spec["volumes"], storages])
     annotations[TEMPLATE_ANNOTATION] = digest([pod_spec, labels, annotations, claims])
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod_spec}
@@ -136,7 +138,7 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
         env=_own_variables(POD_NAME="metadata.name") + allocator + compiler + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
-        resources=present(**spec.get("resources", {})),
+        resources=present(**spec.get("askedResources", spec.get("resources", {}))),
         readinessProbe={"httpGet": {"path": READY_PATH, "port": "peer"}} | _PROBE_TIMING,
         lifecycle={"preStop": {"exec": {"command": PRE_STOP}}},
         volumeMounts=[
@@ -218,7 +220,7 @@ def _access_log(spec: dict[str, Any], image: str) -> Body:
         image,
         command,
         restartPolicy="Always",  # a native sidecar stops last, so it still logs the drain
-        resources=_SMALL_RESOURCES,
+        resources=present(**spec["logging"]["accessLog"].get("resources", _SMALL_RESOURCES)),
         volumeMounts=[_mount(WORKDIR_VOLUME, layout.VARNISH_DIR, read_only=True)],
     )
 

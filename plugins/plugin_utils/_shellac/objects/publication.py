@@ -11,10 +11,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..contracts.agent_status import vcl_problem
 from ..contracts.config import Config
 from ..contracts.errors import InputError
 from ..contracts.topology import sample_topology
 from ..spec.config_format import hash_of, read_config, stored
+from ..templating.limits import TOO_SLOW
 from ..vcl import VCLError, render_vcl
 
 MAX_HISTORY = 5
@@ -22,10 +24,12 @@ _ROOM = 950 * 1024  # a ConfigMap holds 1 MiB
 
 
 def preview(config: Config) -> str:
-    """The VCL with sample endpoints, for people. Only an agent can compile it, so an error is shown and not raised."""
+    """The VCL with sample endpoints, for people. Only an agent can compile it, so most errors are only shown."""
     try:
         return render_vcl(config, sample_topology(config["name"], config["spec"]["backends"])).text
     except VCLError as error:
+        if TOO_SLOW in error.cause:  # No endpoints would mend that, and each run would pay for it again.
+            raise InputError([vcl_problem(error.failure())]) from None
         return f"# No preview with sample endpoints: {error}\n"
 
 

@@ -24,6 +24,8 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
     spec = {field: checked.spec[field] for field in CONFIG_SPEC.fields if field in checked.spec}
     spec["vcl"] = {field: value for field, value in spec["vcl"].items() if field != "canary"}
     spec["monitoring"] = {"port": checked.spec["monitoring"]["port"]}
+    access_log = {field: value for field, value in spec["logging"]["accessLog"].items() if field != "resources"}
+    spec["logging"] = spec["logging"] | {"accessLog": access_log}
     if secret := spec.pop("tls", {}).get("secretName"):
         spec["tls"] = {"secretName": secret}
     config: dict[str, Any] = {"name": checked.name, "namespace": checked.namespace, "spec": spec, "files": {}}

@@ -1,47 +1,33 @@
 """The CustomResourceDefinitions and the JSON Schema, from the schemas."""
 
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
+from ..contracts.cache_status import CacheStatus, OfVarnishCluster
 from .resource import API_VERSIONS, document_schema, spec_schema
 from .schema.types import PRESERVE
 
 _SHORT_NAMES = {"VinylCache": ["vc"], "VarnishCluster": []}
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties}
+def _schema(hint: Any) -> dict[str, Any]:
+    if is_typeddict(hint):
+        return {"type": "object", "properties": {name: _schema(each) for name, each in get_type_hints(hint).items()}}
+    if get_origin(hint) is list:
+        return {"type": "array", "items": _schema(*get_args(hint))}
+    return {"type": {str: "string", int: "integer", bool: "boolean"}[hint]}
 
 
-_TEXT, _COUNT, _FLAG = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
-_CONDITION = _object(
-    type=_TEXT, status=_TEXT, reason=_TEXT, message=_TEXT, observedGeneration=_COUNT, lastTransitionTime=_TEXT
-)
-_STATUS = {
-    "observedGeneration": _COUNT,
-    "phase": _TEXT,
-    "message": _TEXT,
-    "activeVCL": _object(name=_TEXT, hash=_TEXT),
-    "replicas": _COUNT,
-    "readyReplicas": _COUNT,
-    "updatedReplicas": _COUNT,
-    "readyPeers": _COUNT,
-    "totalPeers": _COUNT,
-    "selector": _TEXT,
-    "backends": {"type": "array", "items": _object(name=_TEXT, healthy=_FLAG, message=_TEXT)},
-    "clusterPeers": {"type": "array", "items": _object(podName=_TEXT, ready=_FLAG, activeVCLHash=_TEXT)},
-    "conditions": {
-        "type": "array",
-        "items": _CONDITION | {"required": ["type", "status"]},
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["type"],
-    },
-    "operator": {"type": "object", PRESERVE: True},
-}
-_IBM_STATUS = {
-    "vcl": _object(version=_TEXT, configMapVersion=_TEXT, availability=_TEXT),
-    "varnishArgs": _TEXT,
-    "varnishPodsSelector": _TEXT,
-}
+def _status(kind: str) -> dict[str, Any]:
+    status = _schema(CacheStatus)
+    fields = status["properties"]
+    of_kind = {name: fields.pop(name) for name in OfVarnishCluster.__annotations__}
+    fields["conditions"]["items"]["required"] = ["type", "status"]
+    fields["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    fields |= {"operator": {"type": "object", PRESERVE: True}} | (of_kind if kind == "VarnishCluster" else {})
+    # Flux takes a resource with no observedGeneration for healthy, even before its first reconcile.
+    return status | {"default": {"observedGeneration": -1}}
+
+
 _COLUMNS = [
     {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'},
     {"name": "Phase", "type": "string", "jsonPath": ".status.phase"},
@@ -58,9 +44,7 @@ def crd(kind: str) -> dict[str, Any]:
     plural = f"{kind.lower()}s"
     spec = spec_schema(kind).schema(crd=True)
     spec["properties"]["replicas"]["default"] = 1  # the scale subresource needs a value
-    status = _object(**_STATUS, **(_IBM_STATUS if kind == "VarnishCluster" else {}))
-    # Flux takes a resource with no observedGeneration for healthy, even before its first reconcile.
-    status["default"] = {"observedGeneration": -1}
+    status = _status(kind)
     scale = {
         "specReplicasPath": ".spec.replicas",
         "statusReplicasPath": ".status.replicas",

@@ -116,8 +116,11 @@ def check_all(documents: Iterable[Document], given: str, namespace: str = "defau
     return results
 
 
-def check(document: Any, namespace: str = "default") -> Checked:
-    """Never raises on bad input. `namespace` is for a document that names none."""
+def check(document: Any, namespace: str = "default", granted_memory: int = 0) -> Checked:
+    """Never raises on bad input. `namespace` is for a document that names none.
+
+    With `granted_memory`, sizes are planned for that limit. The container still asks for what the spec says.
+    """
     kind = str(document["kind"]) if isinstance(document, Mapping) and isinstance(document.get("kind"), str) else ""
     if kind not in API_VERSIONS:
         cause = f"must be VinylCache or VarnishCluster{suggestion(kind, API_VERSIONS)}"
@@ -146,7 +149,10 @@ def check(document: Any, namespace: str = "default") -> Checked:
     if not findings.problems and len(json.dumps(given, default=str)) > MAX_SPEC_BYTES:
         findings.refuse("spec", f"is larger than the limit of {MAX_SPEC_BYTES // 1024} KiB")
     if not findings.problems:
-        options = _check_together(checked.name, spec, findings)
+        if granted_memory:
+            asked = spec["askedResources"] = spec.get("resources", {})
+            spec["resources"] = asked | {"limits": asked.get("limits", {}) | {"memory": str(granted_memory)}}
+        options = _check_together(checked, spec, findings)
         if not (findings.problems or checked.problems):
             checked.spec = normalised(spec, checked.namespace, options)
     checked.problems += map(checked.in_own_terms, findings.problems)
@@ -155,11 +161,11 @@ def check(document: Any, namespace: str = "default") -> Checked:
     return checked
 
 
-def _check_together(name: str, spec: dict[str, Any], findings: Findings) -> VarnishdOptions:
+def _check_together(cache: Checked, spec: dict[str, Any], findings: Findings) -> VarnishdOptions:
     options = read_varnishd_options(spec, findings)
     check_versions(spec | {"varnishParameters": options.parameters}, findings)
     check_pod(spec, options.storages, findings)
-    check_routing(name, spec, findings)
+    check_routing(cache.name, cache.namespace, spec, findings)
     check_exposure(spec, findings)
     check_memory(spec, options, findings)
     return options

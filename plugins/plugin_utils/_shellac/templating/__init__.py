@@ -51,14 +51,15 @@ def _prepare(
     return files, language, None
 
 
-def _disguised(value: Any) -> Any:
-    """Another value of the same shape."""
+def _disguised(value: Any, source: str) -> Any:
+    """Another value of the same shape. A key is as secret as a value, unless the template's `source` names it."""
     if isinstance(value, Mapping):
-        return {key: _disguised(item) for key, item in value.items()}
+        items = enumerate(value.items())
+        return {key if str(key) in source else f"AAAA{number}": _disguised(item, source) for number, (key, item) in items}
     if isinstance(value, list | tuple):
-        return [_disguised(item) for item in value]
+        return [_disguised(item, source) for item in value]
     if isinstance(value, Unquoted):
-        return _disguised(value.value)
+        return _disguised(value.value, source)
     if isinstance(value, bool) or value is None:
         return value
     return value + 1 if isinstance(value, int | float) else "AAAA"
@@ -109,10 +110,9 @@ def render_template(
         public: set[str] = set()
         run(topology, real)
         try:
-            other = replace(
-                topology, secrets=_disguised(topology.secrets), environment=_disguised(topology.environment)
-            )
-            run(other, public)
+            source = "\n".join(files.values())
+            secrets = {name: _disguised(data, source) for name, data in topology.secrets.items()}
+            run(replace(topology, secrets=secrets, environment=dict.fromkeys(topology.environment, "AAAA")), public)
         except TemplateError:
             pass  # then all that comes after the failure counts as secret
         return {text for text in real - public if text.strip()}

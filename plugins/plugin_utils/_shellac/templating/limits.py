@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from .errors import Fault
 
 CPU_SECONDS = 2.0
+TOO_SLOW = f"rendering takes more than {CPU_SECONDS:g} s"
 OUTPUT_BYTES = 4 << 20
 OUTPUT_LINES = 200_000
 VALUE_BYTES = 2 << 20
@@ -51,7 +52,7 @@ def step() -> None:
     spent = current()
     spent.steps += 1
     if not spent.steps % 16 and time.thread_time() > spent.deadline:
-        raise Fault(f"rendering takes more than {CPU_SECONDS:g} s")
+        raise Fault(TOO_SLOW)
 
 
 def allow(size: int) -> None:

@@ -45,16 +45,20 @@ class RenderedVCL:
     complete: bool = True  # false for a preview with placeholders for values, which may not compile
     lookups: Lookups = field(default_factory=Lookups)
     secrets: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
-    # The user's own text, when secrets were at hand: what an error may quote.
+    # A template's own text: what an error may quote if the VCL holds secrets.
     quotable: str | None = field(default=None, repr=False)
 
     def locate(self, line: int) -> tuple[str, int]:
         return self.origins[line - 1] if 0 < line <= len(self.origins) else (GENERATED, 0)
 
     def masked(self, text: str) -> str:
-        for secret in sorted(self.secrets(), key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return text
+        return masked(text, self.secrets())
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
 
 
 def scalars(value: Any) -> Iterator[str]:
@@ -90,7 +94,7 @@ def explain_compile_error(rendered: RenderedVCL, output: str) -> VCLError:
     origins = [rendered.locate(number) for number in (*places, *before)]
     field_name, line_number = next((origin for origin in origins if origin[1]), (*origins, (GENERATED, 0))[0])
     cause = re.sub(r"\s*\(program line \d+\),?", "", " ".join(words)).strip().rstrip(":") or "the VCL does not compile"
-    if (quotable := rendered.quotable) is not None:
+    if (quotable := rendered.quotable) is not None and rendered.secrets():
         # A template may have changed a secret past recognition, so only its own words are quoted.
         cause = _QUOTED.sub(lambda match: match[0] if match[0][1:-1] in quotable else f"'{MASK}'", cause)
     return VCLError(field_name, line_number, rendered.masked(cause)[:1000])

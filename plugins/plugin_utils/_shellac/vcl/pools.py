@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..contracts import ports, tls
-from ..contracts.topology import Endpoint, Topology
+from ..contracts.topology import NO_POD, Endpoint, Topology
 from ..contracts.zones import zone_weights
 
 RING = "shellac_ring"
@@ -28,6 +28,10 @@ class Server:
     preamble: str = ""  # for a server that is reached through HAProxy
     on: bool = field(default=True, compare=False)
     stopgap: bool = field(default=False, compare=False)  # may serve while the only ready ones are being compiled in
+
+    @property
+    def is_external(self) -> bool:
+        return self.identity.startswith(NO_POD)
 
 
 @dataclass(frozen=True)

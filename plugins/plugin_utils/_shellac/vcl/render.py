@@ -23,7 +23,7 @@ from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
 from . import forwarding, identity, matching, quoting
 from .context import effective_spec, generated_context, snippet_code
-from .errors import GENERATED, RenderedVCL, VCLError, scalars
+from .errors import GENERATED, RenderedVCL, VCLError, masked, scalars
 from .limits import Limits
 from .lookups import Lookups, with_reads_of_copies
 from .methods import method_pattern
@@ -177,12 +177,13 @@ def _render_template(
             preview=preview,
         )
     except TemplateError as error:
-        raise VCLError(field(error.file), error.line, error.cause) from None
+        hidden = scalars([topology.secrets, topology.environment])
+        raise VCLError(field(error.file), error.line, masked(error.cause, (each for each in hidden if len(each) > 3))) from None
     lines = []
     for number, text in enumerate(output.text.split("\n"), 1):
         file, line = output.origin(number)
         lines.append((text, field(file), line))
-    quotable = "\n".join([*files.values(), *scalars(topology.values)]) if topology.secrets else None
+    quotable = "\n".join([*files.values(), *scalars(topology.values)])
     return lines, RenderedVCL("", (), complete=output.complete, secrets=output.secret_texts, quotable=quotable)
 
 

@@ -31,6 +31,7 @@ def apply(deployment: Deployment) -> None:
     else:
         images.remember(cache, deployment.images, deployment.settings, state)
         state.spec, state.config_hash = deployment.target.written, deployment.config["hash"]
+        state.memory = deployment.memory
         deployment.keep += map(key_of, deployment.objects)
         bodies += (_for_rollout(deployment, body) for body in deployment.objects)
     deployment.save_state(deployment.recorded + deployment.keep)

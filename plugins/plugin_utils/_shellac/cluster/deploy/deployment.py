@@ -43,6 +43,8 @@ class Deployment:
     published: Publication = field(init=False)
     config_maps: ConfigMaps = field(init=False)
     pods: list[Pod] = field(init=False)
+    # plan_memory
+    memory: Body = field(init=False)
     # render
     config: Config = field(init=False)
     consenting: list[Body] = field(init=False)  # the metadata of the Services in other namespaces that may be used

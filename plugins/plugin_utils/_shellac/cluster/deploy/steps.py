@@ -12,7 +12,7 @@ from ...contracts.reasons import Hold, Reason
 from ..applier import Applier, retrying_conflicts
 from ..lock import exclusively
 from ..turns import Turns
-from . import applying, ordering, preflight, rendering, upgrading, vcl_trial
+from . import applying, ordering, preflight, rendering, restoring, upgrading, vcl_trial
 from .deployment import Deployment
 from .images import Images
 from .targets import Target
@@ -21,6 +21,8 @@ Step = Callable[[Deployment], None]
 
 TRYING: list[Step] = [
     rendering.read,
+    rendering.plan_memory,
+    restoring.restore_publication,
     rendering.render,
     preflight.check_continuation,
     preflight.check_ownership,

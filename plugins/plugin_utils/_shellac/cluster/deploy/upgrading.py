@@ -63,7 +63,8 @@ def _pods_cannot_read_config(deployment: Deployment) -> bool:
 
 def _changes_pods(deployment: Deployment) -> bool:
     """Whether the spec, and not the installation alone, gives other pods than the one that was last applied."""
-    if not (applied := check(with_spec(deployment.cache, deployment.state.spec))).spec:
+    last = with_spec(deployment.cache, deployment.state.spec)
+    if not (applied := check(last, granted_memory=deployment.memory.get("granted", 0))).spec:
         return True
     before, after = workload.stateful_set(applied, deployment.settings)["spec"], deployment.stateful_set["spec"]
     return any(before.get(part) != after.get(part) for part in ("template", "volumeClaimTemplates"))

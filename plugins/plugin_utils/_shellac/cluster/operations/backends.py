@@ -8,19 +8,18 @@ import json
 
 from ...contracts.agent_status import AgentStatus
 from ...contracts.errors import refusal
+from ...contracts.names import ON_CALL_MANAGERS, OVERRIDES_KEY
 from ..applier import retrying_conflicts
 from ..connection import Body
 from .running import Outcome, RunningCache, wait_for
 
-_KEY = "overrides.json"
-_MANAGER = "shellac-on-call"
 _WAIT_SECONDS = 60
 _RETURN_SECONDS = 10  # an endpoint that was put back may be unready for reasons of its own
 
 
 def taken_out(config_map: Body | None) -> list[str]:
     try:
-        return sorted(map(str, json.loads((config_map or {})["data"][_KEY])["out"]))
+        return sorted(map(str, json.loads((config_map or {})["data"][OVERRIDES_KEY])["out"]))
     except (LookupError, TypeError, ValueError):
         return []
 
@@ -42,7 +41,7 @@ def set_backend(
         if after != before and not check_mode:
             metadata = {key: live["metadata"][key] for key in ("name", "namespace", "resourceVersion")}
             body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
-            cache.api.apply(body | {"data": {_KEY: json.dumps({"out": after})}}, manager=_MANAGER)
+            cache.api.apply(body | {"data": {OVERRIDES_KEY: json.dumps({"out": after})}}, manager=ON_CALL_MANAGERS[OVERRIDES_KEY])
         return before, after
 
     before, after = retrying_conflicts(write)

@@ -18,6 +18,7 @@ from ...contracts import names
 from ...contracts.errors import ClusterError, InputError, refusal
 from ...objects import publication
 from ...spec import documents
+from ...vcl import errors
 from .. import pods
 from ..connection import Body, path_of
 from ..deploy.targets import in_parallel
@@ -136,9 +137,12 @@ class _Collector:
         timer = threading.Timer(_TOOL_SECONDS, stop.set)
         timer.start()
         try:
-            return "".join(run_tool(self.cache, pod, "varnishadm", [command], stop))
+            text = "".join(run_tool(self.cache, pod, "varnishadm", [command], stop))
         finally:
             timer.cancel()
+        # A template can name its backends after a Secret's keys, and only the agent knows those.
+        may_tell = command == "backend.list" and self.cache.spec()["vcl"].keys() & {"template", "configMap"}
+        return str(self.cache.ask(pod, "POST", "/v1/masked", {"text": text})) if may_tell else text
 
     def _blanked(self, value: Any) -> Any:
         """Without annotations, the values of variables and probe headers, and the commands of the user's containers."""
@@ -155,7 +159,6 @@ class _Collector:
         return {key: "***" if key in hidden else self._blanked(item) for key, item in kept.items()}
 
     def _scrubbed(self, name: str, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "***").replace(json.dumps(secret)[1:-1], "***")
+        secrets = [secret for secret in self._secrets if len(secret) >= _SHORTEST_SECRET]
+        text = errors.masked(text, [*secrets, *(json.dumps(secret)[1:-1] for secret in secrets)])
         return masked(text) if name.endswith((".log", ".yaml")) else text  # a panic prints the request's headers

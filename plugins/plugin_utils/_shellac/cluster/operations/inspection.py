@@ -27,7 +27,7 @@ _FEW_FAILURES = 10
 _SILENT = "the agent does not answer"
 _LOCKED_OUT = (
     "the agent does not know the cache's token, so new pods cannot reach it and it may have no lease; "
-    "that happens after the ServiceAccount was deleted, and ends when you delete the pod"
+    "that happens after the ServiceAccount was deleted, and ends when the operator or a deploy replaces the pod"
 )
 
 

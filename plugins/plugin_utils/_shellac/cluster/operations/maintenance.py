@@ -5,12 +5,11 @@ takes it for drift, and a new pod has it before it serves.
 """
 
 from ...contracts.errors import refusal
-from ...contracts.names import MAINTENANCE_KEY
+from ...contracts.names import MAINTENANCE_KEY, ON_CALL_MANAGERS
 from ...vcl import supports_invalidation
 from ..connection import Body
 from .running import Outcome, RunningCache, wait_for
 
-_MANAGER = "shellac-maintenance"
 _WAIT_SECONDS = 30
 
 
@@ -19,7 +18,8 @@ def in_maintenance(config_map: Body | None) -> bool:
 
 
 def set_maintenance(cache: RunningCache, *, on: bool, check_mode: bool = False) -> Outcome:
-    before, after = ("on" if each else "off" for each in (in_maintenance(cache.config_map()), on))
+    live = cache.config_map()
+    before, after = ("on" if each else "off" for each in (in_maintenance(live), on))
     if on:
         _check(cache)
     verb = "would be" if check_mode else "is"
@@ -31,9 +31,9 @@ def set_maintenance(cache: RunningCache, *, on: bool, check_mode: bool = False) 
     if check_mode:
         return outcome
     if outcome.changed:
-        metadata = {"name": f"{cache.name}-vcl", "namespace": cache.namespace}
+        metadata = {key: live["metadata"][key] for key in ("name", "namespace", "uid")}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {MAINTENANCE_KEY: after}}
-        cache.api.apply(body, manager=_MANAGER)
+        cache.api.apply(body, manager=ON_CALL_MANAGERS[MAINTENANCE_KEY])
     if late := wait_for(lambda: _pods_behind(cache, on), _WAIT_SECONDS):
         outcome.failed = True
         outcome.message = f"Maintenance mode is set to {after} for {cache}, but {late} did not confirm that."

@@ -19,13 +19,13 @@ _OWN_CONFIG_MAPS = ("vcl", "state", "fence", "dashboard")
 _TLS_PORTS = (443, 8443, "https")
 
 
-def check_routing(name: str, spec: dict[str, Any], findings: Findings) -> None:
+def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Findings) -> None:
     if not spec["backends"] and is_generated(spec):
         findings.refuse("spec.backends", "needs at least one backend")
     services = set()
     for index, backend in enumerate(spec["backends"]):
         path = f"spec.backends[{index}]"
-        _check_backend(backend, path, spec, findings)
+        _check_backend(backend, path, namespace, spec, findings)
         if "podSelector" in backend:
             service = backend_service(name, backend["name"])
             if len(service) > 63 or service.endswith("-") or service in services:
@@ -51,7 +51,7 @@ def _one_of(value: dict[str, Any], keys: tuple[str, ...], path: str, findings: F
         findings.refuse(path, f"needs exactly one of {', '.join(keys)}; it has {' and '.join(given) or 'none'}")
 
 
-def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], findings: Findings) -> None:
+def _check_backend(backend: dict[str, Any], path: str, namespace: str, spec: dict[str, Any], findings: Findings) -> None:
     name = backend["name"]
     if is_generated(spec) and (name in _VCL_WORDS.split() or name.startswith(("shellac", "vcl_"))):
         findings.refuse(f"{path}.name", f"{name} is reserved in VCL; choose another name")
@@ -65,6 +65,9 @@ def _check_backend(backend: dict[str, Any], path: str, spec: dict[str, Any], fin
         findings.refuse(f"{path}.port", "is required with a podSelector")
     if (probe := backend.get("probe")) and probe.get("threshold", 0) > probe["window"]:
         findings.refuse(f"{path}.probe.threshold", f"cannot be reached in a window of {probe['window']}")
+    if backend.get("serviceRef", {}).get("namespace") not in (None, namespace) and spec["zoneRouting"]["type"] != "disabled":
+        cause = "cannot go with zoneRouting: the zones of another namespace's endpoints cannot be read for one Service alone"
+        findings.refuse(f"{path}.serviceRef.namespace", cause)
     if "tls" not in backend and backend.get("port") in _TLS_PORTS:
         cause = "is a port for HTTPS, but Varnish would speak plain HTTP to it; set tls.enabled to true or false"
         findings.warn(f"{path}.port", cause)

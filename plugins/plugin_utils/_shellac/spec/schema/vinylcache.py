@@ -552,6 +552,7 @@ SPEC = Object("A Varnish cache.", required=True).of(
         accessLog=Object("A container `access-log` that runs varnishncsa.").of(
             enabled=_switch("Add it."),
             format=Text("As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds."),
+            resources=resources("Its requests and limits."),
         ),
     ),
     monitoring=_MONITORING,
