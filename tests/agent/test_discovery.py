@@ -81,7 +81,14 @@ def test_an_external_name_is_resolved_again(cache, new_site, kube, module_namesp
     cache.update(spec_for({"name": "app", "serviceRef": {"name": "alias"}, "port": PORT}))
     wait_for_endpoints(cache, "outside-0")
     hosts.write_text(f"{outside.servers['outside-1'].address} origin.example.test\n")
-    wait_for_endpoints(cache, "outside-1")
+    statuses = set()
+
+    def has_moved():
+        statuses.add((response := cache.get("/", {"Cookie": "a=b"})).status)
+        return response.headers["X-Endpoint"] == "outside-1"
+
+    wait_until(has_moved, "the new address", interval=0)
+    assert statuses == {200}
 
 
 @pytest.mark.parametrize("own", [{}, IBM], ids=["generated", "template"])

@@ -128,6 +128,19 @@ def test_no_reply_log_or_config_map_shows_a_secret_in_any_form(cache, kube, modu
         assert not [form for form in ("correct", "horse", encoded(SECRET)[:16].lower()) if form in text.lower()], text
 
 
+def test_nor_does_any_show_a_secrets_keys_or_what_came_by_the_environment(cache, kube, module_namespace):
+    pod = cache.pods[0]
+    kube.patch("Secret", "auth", module_namespace, {"data": {"users": encoded("customer7: a\ncustomer8: b")}})
+    listing = TEMPLATE + "<< range $name, $_ := .Secrets.auth.users >># << $name >>\n<< end >>"
+    cache.update(with_template(listing))
+    pod.wait_for(lambda _: pod.api("GET", "/v1/vcl").text.count("# ***") == 2, "the keys, masked")
+    assert pod.api("POST", "/v1/masked", {"text": "backend customer7"}).text == "backend ***"
+    unquoted = {"vcl": {"template": "vcl 4.1; backend b none; sub vcl_recv { set req.url = << .Env.POD_NAMESPACE | replace `-` `+` >>; }"}}
+    reply = pod.api("PUT", "/v1/config", cache.config(SPEC | unquoted))
+    assert reply.status == 422 and f"'{module_namespace.partition('-')[0]}'" not in reply.text
+    cache.update(SPEC)
+
+
 def test_a_push_that_is_published_does_not_keep_the_pod_from_following_its_files(kube, namespace):
     def files(text):
         return {"main.vcl.j2": f'vcl 4.1; backend b none; sub vcl_recv {{ return (synth(200, "{text}")); }}'}

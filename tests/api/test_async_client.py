@@ -132,6 +132,22 @@ def test_a_watch_that_has_expired_lists_again_and_is_no_error(kube, proxy, names
     asyncio.run(follow())
 
 
+def test_a_watch_obeys_retry_after_and_then_resumes_with_no_list(kube, proxy, namespace, watched):
+    async def follow():
+        async with watched() as watch:
+            assert await until(lambda: "watch" in proxy.requests[-1][2], 30)
+            # A watch that breaks is listed again, so the pause has to meet the request after that list.
+            with proxy.answering(429, only_watches=True, retry_after=2):
+                assert await until(lambda: proxy.answered, 30)
+                refused = len(proxy.requests) - 1
+            add_secret(kube, namespace, "meanwhile")
+            assert await until(lambda: "meanwhile" in watch.items and not watch.error, 30)
+            (first, *_), (second, _, query) = proxy.requests[refused:]
+            assert second - first >= 2 and "watch" in query
+
+    asyncio.run(follow())
+
+
 def test_a_watch_whose_listener_raises_starts_again_and_is_reported(kube, namespace, watched):
     faults = [KeyError("a secret")]
 

@@ -131,7 +131,7 @@ def test_requests_and_streams_go_through_a_proxy_unless_it_is_excepted(kube, con
         use(proxy=f"http://a:b@{address}")
         use(proxy=f"http://{address}", proxy_headers={"proxy_basic_auth": "a:b"})
         assert [headers["Proxy-Authorization"] for headers in seen] == ["Basic YTpi"] * 4
-        monkeypatch.setenv("https_proxy", f"http://{address}")
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://{address}"
         use(no_proxy="127.0.0.0/8")
         assert len(seen) == 4
         use()
@@ -184,7 +184,7 @@ def test_no_message_quotes_a_credential(kube, config, tmp_path):
     assert "a path or a mapping" in failure(kubeconfig=[config])
     assert "line 1 is not valid YAML" in failure(kubeconfig=file(f"token: *{SECRET}"))
     misplaced = config | {"users": [{"name": "local", "token": SECRET}]}
-    assert "Expected key user" in failure(kubeconfig=file(json.dumps(misplaced)))
+    assert "lacks the key 'user'" in failure(kubeconfig=file(json.dumps(misplaced)))
     assert "line break" in failure(host=kube.server, api_key=f"a\n{SECRET}")
     assert "an inline certificate" in failure(host=kube.server, client_cert=f"-----BEGIN\n{SECRET}")
     assert "must be a URL" in failure(kubeconfig=config, proxy=f"me:{SECRET}@127.0.0.1:1")

@@ -18,6 +18,10 @@ def test_installs_the_charts_objects_prunes_and_removes(kube, namespace, playboo
     values |= {"image": {"registry": "localhost", "repository": "shellac", "tag": "1"}, "commonLabels": {"a": "b"}}
     values |= {"networkPolicy": {"enabled": True}, "rbac": {"aggregateRoles": True}}
     rendered = chart_objects("shellac", namespace, values)
+    labels = {"app.kubernetes.io/name": "shellac-operator", "app.kubernetes.io/instance": "shellac"}
+    notes = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": place, "labels": labels}} for name, place in (("notes", namespace), ("shellac-notes", "default"))]
+    for each in notes:
+        kube.apply(each)
     try:
         assert run(**values).changed == 1
         for body in rendered:
@@ -43,3 +47,4 @@ def test_installs_the_charts_objects_prunes_and_removes(kube, namespace, playboo
     finally:
         run(state="absent")
     assert {body["kind"] for body in rendered if live(body)} == {"CustomResourceDefinition"}
+    assert all(kube.delete("ConfigMap", each["metadata"]["name"], each["metadata"]["namespace"]) for each in notes)

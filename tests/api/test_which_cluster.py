@@ -111,7 +111,7 @@ def test_side_by_side_with_kubernetes_core(kube, site):
             {"KUBECONFIG": str(folder / "current"), "K8S_AUTH_KUBECONFIG": str(folder / "trial")},
             "trial",
         ),
-        "two files": ({"kubeconfig": f"{folder / 'current'}:{folder / 'trial'}"}, {}, "trial"),
+        "two files": ({"kubeconfig": f"{folder / 'current'}:{folder / 'trial'}", "context": "trial"}, {}, "trial"),
         "a mapping": ({"kubeconfig": mapping}, {}, "trial"),
         "a vault beside the play": ({"kubeconfig": "sealed"}, {}, "trial"),
         "a plugin's environment": ({"kubeconfig": by_plugin}, {"PROFILE": token}, "trial"),

@@ -5,6 +5,7 @@ import contextlib
 import json
 import ssl
 import threading
+import time
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -19,7 +20,7 @@ class ApiProxy:
     def __init__(self, kube, folder):
         self.address, self.port = urlsplit(kube.server).hostname, free_port()
         self.server, self.ca_file = f"https://{self.address}:{self.port}", folder / "ca.crt"
-        self.answered = 0
+        self.answered, self.requests = 0, []
         self._kube, self._folder, self._answer, self._forwarding = kube, folder, None, set()
         authority_without_key_usage(folder, self.address)
 
@@ -43,8 +44,9 @@ class ApiProxy:
         return self._folder / "kubeconfig"
 
     @contextlib.contextmanager
-    def answering(self, status, body=b"", content_type="text/html", only_watches=False):
+    def answering(self, status, body=b"", content_type="text/html", only_watches=False, retry_after=None):
         """Break the open watches, and give this answer meanwhile. `answered` counts how often."""
+        self._headers = {"Location": "/login"} | ({"Retry-After": str(retry_after)} if retry_after else {})
         self.answered, self._answer = 0, (status, body, content_type, only_watches)
         self._loop.call_soon_threadsafe(lambda: [transport.abort() for transport in list(self._forwarding)])
         try:
@@ -65,11 +67,12 @@ class ApiProxy:
         await web.TCPSite(self._runner, self.address, self.port, ssl_context=context).start()
 
     async def _handle(self, request):
+        self.requests.append((time.monotonic(), request.path, dict(request.query)))
         if self._answer:
             status, body, content_type, only_watches = self._answer
             if "watch" in request.query or not only_watches:
                 self.answered += 1
-                return web.Response(status=status, body=body, content_type=content_type, headers={"Location": "/login"})
+                return web.Response(status=status, body=body, content_type=content_type, headers=self._headers)
         sent = {
             name: request.headers[name]
             for name in ("Authorization", "Accept", "Content-Type")

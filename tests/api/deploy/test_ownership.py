@@ -108,6 +108,14 @@ def test_a_copy_with_the_caches_labels_is_not_the_caches(kube, namespace):
     assert names_in(kube, namespace, "ConfigMap", "Service") == {"ConfigMap web-copy", "Service web-copy"}
 
 
+def test_a_deleted_vcl_comes_back_as_it_was_last_applied(kube, namespace):
+    deploy_directly(kube.kubeconfig, manifest(namespace=namespace))
+    good = kube.get("ConfigMap", "web-vcl", namespace)["data"]["candidate.json"]
+    kube.delete("ConfigMap", "web-vcl", namespace)
+    deploy_directly(kube.kubeconfig, manifest(namespace=namespace, vcl={"snippets": {"vclRecv": "no VCL"}}))
+    assert kube.get("ConfigMap", "web-vcl", namespace)["data"]["active.json"] == good
+
+
 def test_pods_without_their_stateful_set_are_still_the_cache(kube, namespace):
     deploy_directly(kube.kubeconfig, manifest(namespace=namespace))
     kube.delete("StatefulSet", "web", namespace)

@@ -62,7 +62,7 @@ def simulate(monkeypatch, names, post_tasks=False, start_seconds=0, size=3):
         queue = Batches(setup, 1, size, lambda: True)
         dispatching = asyncio.create_task(queue.dispatch_forever())
         items = [
-            WorkItem(Entrypoint("any", name[:4] == "look"), lambda name=name: {"metadata": {"uid": name}})
+            WorkItem(Entrypoint("any", name[:4] == "look"), lambda name=name: {"metadata": {"uid": name}}, team=name.rpartition("/")[0])
             for name in names.split()
         ]
         for item in items:
@@ -85,6 +85,8 @@ def simulate(monkeypatch, names, post_tasks=False, start_seconds=0, size=3):
         ("look1 a", {}, "a, look1", {}),
         ("look1 look2 a b c", {"size": 1, "start_seconds": 9}, "a, look1, b, look2, c", {}),
         ("a slow b", {}, "a slow b, b, slow", {}),
+        ("x/a y/a z/a", {}, "x/a y/a z/a", {}),
+        ("x/a x/b x/c x/d y/a z/a", {}, "x/a x/b x/c, y/a z/a, x/d", {}),
         ("a crash b", {}, "a crash b, b, crash", {"crash": "it crashed"}),
         ("a crash", {}, "a crash", {"crash": "it crashed"}),
         ("a refused", {}, "a refused, a, refused", {"refused": "a task before failed"}),
