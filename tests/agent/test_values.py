@@ -135,7 +135,12 @@ def test_nor_does_any_show_a_secrets_keys_or_what_came_by_the_environment(cache,
     cache.update(with_template(listing))
     pod.wait_for(lambda _: pod.api("GET", "/v1/vcl").text.count("# ***") == 2, "the keys, masked")
     assert pod.api("POST", "/v1/masked", {"text": "backend customer7"}).text == "backend ***"
-    unquoted = {"vcl": {"template": "vcl 4.1; backend b none; sub vcl_recv { set req.url = << .Env.POD_NAMESPACE | replace `-` `+` >>; }"}}
+    unquoted = {
+        "vcl": {
+            "template": "vcl 4.1; backend b none;"
+            "sub vcl_recv { set req.url = << .Env.POD_NAMESPACE | replace `-` `+` >>; }"
+        }
+    }
     reply = pod.api("PUT", "/v1/config", cache.config(SPEC | unquoted))
     assert reply.status == 422 and f"'{module_namespace.partition('-')[0]}'" not in reply.text
     cache.update(SPEC)

@@ -45,20 +45,29 @@ def stage(tmp_path_factory):
 
         def do_GET(self):
             names = ("authorization", "impersonate-")
-            who = sorted((name.lower(), value) for name, value in self.headers.items() if name.lower().startswith(names))
+            who = sorted(
+                (name.lower(), value) for name, value in self.headers.items() if name.lower().startswith(names)
+            )
             if self.path.startswith("/probe"):
                 seen.append((who, (self.request.getpeercert() or {}).get("subject")))
             self.wfile.write(b'HTTP/1.0 200 OK\r\nContent-Type: application/json\r\nContent-Length: 8\r\n\r\n{"a": 1}')
 
-    with fronts.serving(Handler) as port, fronts.http_proxy(SimpleNamespace(server=f"https://127.0.0.1:{port}")) as proxy:
-        yield SimpleNamespace(authority=authority, port=port, seen=seen, proxy=proxy[0], tunnels=proxy[1], client=authority.issue("a"))
+    with (
+        fronts.serving(Handler) as port,
+        fronts.http_proxy(SimpleNamespace(server=f"https://127.0.0.1:{port}")) as proxy,
+    ):
+        yield SimpleNamespace(
+            authority=authority, port=port, seen=seen, proxy=proxy[0], tunnels=proxy[1], client=authority.issue("a")
+        )
 
 
 def config(stage, user, host="127.0.0.1", name="a", current="a", **cluster):
     cluster |= {"server": f"https://{host}:{stage.port}", "tls-server-name": "api.example"}
     cluster.setdefault("certificate-authority-data", base64.b64encode(stage.authority.file.read_bytes()).decode())
     entries = {"cluster": cluster, "user": user, "context": {"cluster": name, "user": name}}
-    return {"apiVersion": "v1", "kind": "Config", "current-context": current} | {f"{kind}s": [{"name": name, kind: entry}] for kind, entry in entries.items()}
+    return {"apiVersion": "v1", "kind": "Config", "current-context": current} | {
+        f"{kind}s": [{"name": name, kind: entry}] for kind, entry in entries.items()
+    }
 
 
 def plugin(status, before=":", mode="IfAvailable", **more):
@@ -73,14 +82,19 @@ def outcomes(stage, folder, configs, env=None, typed=None):
     for number, each in enumerate(configs):
         (folder / f"config{number}").write_text(json.dumps(each) if each else "")
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    environment |= {"KUBECONFIG": ":".join(str(folder / f"config{number}") for number in range(len(configs))), **(env or {})}
+    environment |= {
+        "KUBECONFIG": ":".join(str(folder / f"config{number}") for number in range(len(configs))),
+        **(env or {}),
+    }
     found = []
     for command in (["kubectl", "get", "--raw", "/probe", f"--cache-dir={folder}"], [sys.executable, "-c", OURS]):
         del stage.seen[:], stage.tunnels[:]
         keyboard, terminal = pty.openpty()
         os.write(keyboard, typed or b"")
         stdin = terminal if typed else subprocess.DEVNULL
-        done = subprocess.run(command, env=environment, stdin=stdin, capture_output=True, text=True, timeout=120, check=False)
+        done = subprocess.run(
+            command, env=environment, stdin=stdin, capture_output=True, text=True, timeout=120, check=False
+        )
         os.close(keyboard), os.close(terminal)
         assert "Traceback" not in done.stderr
         found.append((stage.seen[-1:], bool(stage.tunnels), done.stderr))
@@ -91,18 +105,24 @@ TOKEN = {"token": "one"}
 USERS = {
     "a token": lambda _: TOKEN,
     "as another": lambda _: TOKEN | {"as": "nobody"},
-    "with groups, a uid and extras": lambda _: TOKEN | {"as": "a", "as-groups": ["b", "c"], "as-uid": "7", "as-user-extra": {"d/e": ["f"]}},
+    "with groups, a uid and extras": lambda _: (
+        TOKEN | {"as": "a", "as-groups": ["b", "c"], "as-uid": "7", "as-user-extra": {"d/e": ["f"]}}
+    ),
     "a token's file beside the kubeconfig": lambda _: {"tokenFile": "token"},
     "a token and its file": lambda _: TOKEN | {"tokenFile": "token"},
     "a password": lambda _: {"username": "a", "password": "b"},
     "a certificate": lambda stage: dict(zip(("client-certificate", "client-key"), map(str, stage.client), strict=True)),
     "a plugin": lambda _: plugin(TOKEN),
     "a plugin's null expiry": lambda _: plugin(TOKEN | {"expirationTimestamp": None}),
-    "a plugin's certificate and token": lambda stage: plugin(TOKEN | {"clientCertificateData": stage.client[0].read_text(), "clientKeyData": stage.client[1].read_text()}),
+    "a plugin's certificate and token": lambda stage: plugin(
+        TOKEN | {"clientCertificateData": stage.client[0].read_text(), "clientKeyData": stage.client[1].read_text()}
+    ),
     "a plugin beside the kubeconfig": lambda _: {"exec": plugin(TOKEN)["exec"] | {"command": "./sh"}},
     "a plugin's folder": lambda _: plugin({"token": "SAID"}, "said=$(basename $PWD)"),
     "a plugin that reads": lambda _: plugin({"token": "xSAID"}, "read said"),
-    "a plugin that is told of the cluster": lambda _: plugin({"token": "xSAID"}, 'said=$(echo "$KUBERNETES_EXEC_INFO" | grep -c api.example)', provideClusterInfo=True),
+    "a plugin that is told of the cluster": lambda _: plugin(
+        {"token": "xSAID"}, 'said=$(echo "$KUBERNETES_EXEC_INFO" | grep -c api.example)', provideClusterInfo=True
+    ),
     "a token ahead of a plugin": lambda _: plugin({"token": "two"}) | TOKEN,
 }
 
@@ -126,7 +146,12 @@ def test_a_plugin_that_prompts_is_heard_and_answered(stage, tmp_path):
 
 def test_of_several_files_the_first_counts_and_two_current_contexts_are_refused(stage, tmp_path):
     first, second = config(stage, TOKEN), config(stage, {"token": "two"})
-    for configs in ([first, second], [None, first], [first | {"current-context": ""}, second], [first, second | {"current-context": ""}]):
+    for configs in (
+        [first, second],
+        [None, first],
+        [first | {"current-context": ""}, second],
+        [first, second | {"current-context": ""}],
+    ):
         theirs, ours = outcomes(stage, tmp_path, configs)
         assert theirs[0] and theirs == ours
     theirs, ours = outcomes(stage, tmp_path, [first, config(stage, {"token": "two"}, name="b", current="b")])

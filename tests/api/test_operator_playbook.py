@@ -19,7 +19,10 @@ def test_installs_the_charts_objects_prunes_and_removes(kube, namespace, playboo
     values |= {"networkPolicy": {"enabled": True}, "rbac": {"aggregateRoles": True}}
     rendered = chart_objects("shellac", namespace, values)
     labels = {"app.kubernetes.io/name": "shellac-operator", "app.kubernetes.io/instance": "shellac"}
-    notes = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": place, "labels": labels}} for name, place in (("notes", namespace), ("shellac-notes", "default"))]
+    notes = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": place, "labels": labels}}
+        for name, place in (("notes", namespace), ("shellac-notes", "default"))
+    ]
     for each in notes:
         kube.apply(each)
     try:

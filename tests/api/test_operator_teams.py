@@ -17,21 +17,38 @@ class Team:
     def __init__(self, kube, namespace):
         role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"}
         subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": namespace}]
-        kube.apply({"apiVersion": f"{RBAC}/v1", "kind": "RoleBinding", "metadata": {"name": "team"}, "roleRef": role, "subjects": subjects}, namespace)
+        kube.apply(
+            {
+                "apiVersion": f"{RBAC}/v1",
+                "kind": "RoleBinding",
+                "metadata": {"name": "team"},
+                "roleRef": role,
+                "subjects": subjects,
+            },
+            namespace,
+        )
         self.kube, self.namespace = Kube(kube.kubeconfig_as("default", namespace)), namespace
-        wait_until(lambda: self.kube.kubectl("auth", "can-i", "create", "pods", "-n", namespace, check=False).returncode == 0)
+        wait_until(
+            lambda: self.kube.kubectl("auth", "can-i", "create", "pods", "-n", namespace, check=False).returncode == 0
+        )
 
     def apply(self, name, **spec):
         self.kube.apply(zero_pod_cache(name, **spec), self.namespace)
         return self.settled(name)
 
     def settled(self, name):
-        wait_until(lambda: is_settled(self.kube.get("VinylCache", name, self.namespace)), f"{name} to be reconciled", 180)
+        wait_until(
+            lambda: is_settled(self.kube.get("VinylCache", name, self.namespace)), f"{name} to be reconciled", 180
+        )
         return self.kube.get("VinylCache", name, self.namespace)
 
     def versions(self, name):
         found = {kind: self.kube.list(kind, self.namespace, f"shellac.varnish/cache={name}") for kind in KINDS}
-        return {(kind, each["metadata"]["name"]): each["metadata"]["resourceVersion"] for kind in KINDS for each in found[kind]}
+        return {
+            (kind, each["metadata"]["name"]): each["metadata"]["resourceVersion"]
+            for kind in KINDS
+            for each in found[kind]
+        }
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +91,9 @@ def test_a_record_that_names_anothers_objects_reaches_none(shared, record):
 def test_a_paused_resource_takes_its_grant_with_it(shared):
     _, good, bad = shared
     metadata = {"name": "shared", "annotations": {"shellac.varnish/allowed-namespaces": bad.namespace}}
-    good.kube.apply({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}, good.namespace)
+    good.kube.apply(
+        {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 80}]}}, good.namespace
+    )
     spec = {"backends": [{"name": "far", "serviceRef": {"name": "shared", "namespace": good.namespace}}]}
     bad.apply("far", **spec)
     assert len(good.versions("far")) == 2
@@ -91,7 +110,12 @@ def test_templates_that_loop_are_refused_and_wait_behind_another_teams_edit(shar
     for name in names:
         bad.kube.apply(zero_pod_cache(name, vcl={"template": LOOP, "syntax": "jinja"}), bad.namespace)
     good.apply("edited", rules=[{"ttl": "1m"}])
-    assert sum(is_settled(each) for each in bad.kube.list("VinylCache", bad.namespace) if each["metadata"]["name"] in names) < 5
+    assert (
+        sum(
+            is_settled(each) for each in bad.kube.list("VinylCache", bad.namespace) if each["metadata"]["name"] in names
+        )
+        < 5
+    )
     status = bad.settled(names[0])["status"]
     assert (status["phase"], "rendering takes more than 2 s" in status["message"]) == ("Error", True)
     for name in names:

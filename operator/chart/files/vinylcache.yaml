@@ -1688,6 +1688,25 @@ spec:
                       format:
                         description: As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds.
                         type: string
+                      resources:
+                        description: Its requests and limits.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          requests:
+                            description: What the scheduler reserves.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          limits:
+                            description: What the container may use at most.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          claims:
+                            description: As in a container.
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
               monitoring:
                 description: Metrics are always served. These fields add objects for Prometheus and Grafana.
                 type: object

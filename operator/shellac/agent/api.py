@@ -107,7 +107,9 @@ class Api:
         return web.Response(text=await asyncio.to_thread(rendered.masked, rendered.text))
 
     async def _masked(self, request: web.Request) -> web.Response:
-        return web.Response(text=await asyncio.to_thread(self._active().rendered.masked, str((await _body(request)).get("text"))))
+        return web.Response(
+            text=await asyncio.to_thread(self._active().rendered.masked, str((await _body(request)).get("text")))
+        )
 
     async def _publication(self, _: web.Request) -> web.Response:
         return web.json_response(self._agent.configs.publication())

@@ -62,10 +62,10 @@ def run(args: argparse.Namespace) -> int:
     from .. import logs
     from ..kube.client import ApiError
     from . import replica
-    from .running.deploy_tasks import DeployTasks
     from .kinds import load_kinds
-    from .sharding.membership import LeaseLostError
+    from .running.deploy_tasks import DeployTasks
     from .running.runner import WorkersError
+    from .sharding.membership import LeaseLostError
 
     kinds = load_kinds(args.kind or _DEFAULT_KINDS)
     own_tasks = DeployTasks(args.deploy_tasks) if args.deploy_tasks else None

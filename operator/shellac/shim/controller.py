@@ -10,15 +10,15 @@ import time
 
 from ..kube.client import ApiError, Body, Client
 from . import reporting
-from .running.batches import Batches, WorkItem
-from .watching.drift import Drift
-from .watching.index import Index, Resource
 from .kinds import Kind
-from .sharding.membership import Membership
-from .watching.records import RunRecord, inputs_digest
+from .running.batches import Batches, WorkItem
 from .running.runner import Entrypoint
 from .schedule import NEVER
 from .sharding.assignment import Sharding, shard_of
+from .sharding.membership import Membership
+from .watching.drift import Drift
+from .watching.index import Index, Resource
+from .watching.records import RunRecord, inputs_digest
 
 log = logging.getLogger(__name__)
 
@@ -154,7 +154,9 @@ class Controller:
     async def _observe(self, resource: Resource) -> None:
         resource.schedule.observe_at = NEVER
         observer = Entrypoint(resource.kind.observer, is_observer=True)
-        result = await self._batches.submit(WorkItem(observer, lambda: self._body_to_run(resource), team=resource.key.namespace))
+        result = await self._batches.submit(
+            WorkItem(observer, lambda: self._body_to_run(resource), team=resource.key.namespace)
+        )
         resource.look_again = True
         if result is None:
             resource.schedule.observe_soon(time.monotonic(), 0)

@@ -20,18 +20,18 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ..kube.client import ApiError
 from . import metrics
-from .webhooks import admission
-from .running.batches import STALLED_RUNS, Batches
-from .webhooks.certificates import Certificates
 from .connection import connect
 from .controller import Controller
-from .running.deploy_tasks import DeployTasks
 from .kinds import Kind, collection_digest
-from .sharding.membership import Membership
-from .watching.records import digest
+from .running.batches import STALLED_RUNS, Batches
+from .running.deploy_tasks import DeployTasks
 from .running.runner import Workers
 from .sharding.assignment import SHARD_LABEL, Sharding
+from .sharding.membership import Membership
+from .watching.records import digest
 from .watching.watches import Watches
+from .webhooks import admission
+from .webhooks.certificates import Certificates
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from _shellac.contracts.run_result import RunResult
 from ..kube.client import JSON_PATCH, ApiError, Client
 from . import metrics
 from .running.batches import WorkItem
-from .watching.index import Resource
 from .sharding.assignment import SHARD_LABEL
+from .watching.index import Resource
 
 log = logging.getLogger(__name__)
 

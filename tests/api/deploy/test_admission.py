@@ -17,7 +17,11 @@ from tests.support.waiting import wait_until
 MIB = 2**20
 POD = "/spec/template/spec"
 CHANGES = [
-    {"op": "add", "path": f"{POD}/tolerations", "value": [{"key": "spot", "operator": "Exists"}, {"key": "arm", "operator": "Exists"}]},
+    {
+        "op": "add",
+        "path": f"{POD}/tolerations",
+        "value": [{"key": "spot", "operator": "Exists"}, {"key": "arm", "operator": "Exists"}],
+    },
     {"op": "add", "path": f"{POD}/nodeSelector", "value": {"disk": "ssd", "pool": "b"}},
     {"op": "replace", "path": f"{POD}/containers/1/image", "value": "localhost/mirror/shellac:test"},
 ]
@@ -45,16 +49,36 @@ def mutating(kube, namespace, tmp_path):
             patch = CHANGES + [{"op": "add", "path": f"{POD}/containers/0/env/0", "value": VARIABLE}] * lacks
             response = {"uid": review.pop("request")["uid"], "allowed": True, "patchType": "JSONPatch"}
             response["patch"] = base64.b64encode(json.dumps(patch).encode()).decode()
-            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n" + json.dumps(review | {"response": response}).encode())
+            self.wfile.write(
+                b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n"
+                + json.dumps(review | {"response": response}).encode()
+            )
             self.request.unwrap()
 
     with fronts.serving(Handler) as port:
         hook = {"name": "test.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None"}
-        hook["clientConfig"] = {"url": f"https://127.0.0.1:{port}", "caBundle": base64.b64encode(authority.read_bytes()).decode()}
-        hook["rules"] = [{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["statefulsets"], "operations": ["CREATE", "UPDATE"]}]
+        hook["clientConfig"] = {
+            "url": f"https://127.0.0.1:{port}",
+            "caBundle": base64.b64encode(authority.read_bytes()).decode(),
+        }
+        hook["rules"] = [
+            {
+                "apiGroups": ["apps"],
+                "apiVersions": ["v1"],
+                "resources": ["statefulsets"],
+                "operations": ["CREATE", "UPDATE"],
+            }
+        ]
         hook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
         kind = "MutatingWebhookConfiguration"
-        kube.apply({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": namespace}, "webhooks": [hook]})
+        kube.apply(
+            {
+                "apiVersion": "admissionregistration.k8s.io/v1",
+                "kind": kind,
+                "metadata": {"name": namespace},
+                "webhooks": [hook],
+            }
+        )
         yield
         kube.delete(kind, namespace)
 
@@ -65,7 +89,12 @@ def start_pod(kube, namespace, number=0, limit=None):
     if limit:
         template["spec"]["containers"][0]["resources"] = {"limits": {"memory": limit}}
     kube.delete("Pod", f"web-{number}", namespace)
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"] | {"name": f"web-{number}"}, "spec": template["spec"]}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": template["metadata"] | {"name": f"web-{number}"},
+        "spec": template["spec"],
+    }
     return kube.request("POST", kube.path("Pod", None, namespace), pod)
 
 
@@ -74,7 +103,11 @@ def varnish(kube, namespace):
 
 
 def test_what_a_webhook_adds_is_in_sync_and_holds_up_no_rollout(kube, namespace, deploy, mutating):
-    spec = {"pod": {"tolerations": [{"key": "spot", "operator": "Exists"}], "nodeSelector": {"disk": "ssd"}}, "podDisruptionBudget": {"enabled": False}, "volumeClaimTemplates": []}
+    spec = {
+        "pod": {"tolerations": [{"key": "spot", "operator": "Exists"}], "nodeSelector": {"disk": "ssd"}},
+        "podDisruptionBudget": {"enabled": False},
+        "volumeClaimTemplates": [],
+    }
 
     def is_mutated():
         kube.delete("StatefulSet", "web", namespace)
@@ -88,8 +121,13 @@ def test_what_a_webhook_adds_is_in_sync_and_holds_up_no_rollout(kube, namespace,
     spec |= {"volumeClaimTemplates": [claim("ssd", "1Gi")], "updateStrategy": {"rollingUpdate": {}}}
 
     def is_evicted():
-        if "deletionTimestamp" in (live := kube.get("StatefulSet", "web", namespace) or {"metadata": {}})["metadata"] and live:
-            kube.patch("StatefulSet", "web", namespace, {"metadata": {"finalizers": None}})  # as the garbage collector would
+        if (
+            "deletionTimestamp" in (live := kube.get("StatefulSet", "web", namespace) or {"metadata": {}})["metadata"]
+            and live
+        ):
+            kube.patch(
+                "StatefulSet", "web", namespace, {"metadata": {"finalizers": None}}
+            )  # as the garbage collector would
         return deploy(**spec) and not kube.get("Pod", "web-0", namespace)
 
     wait_until(is_evicted, "the pod with no claim to be replaced")
@@ -99,7 +137,9 @@ def test_memory_is_planned_from_a_limit_range(kube, namespace, deploy):
     deploy(resources={"limits": {"memory": "256Mi"}})
     planned = varnish(kube, namespace)
     limits = [{"type": "Container", "default": {"memory": "256Mi"}}]
-    kube.apply({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "all"}, "spec": {"limits": limits}}, namespace)
+    kube.apply(
+        {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "all"}, "spec": {"limits": limits}}, namespace
+    )
     deploy()
     assert varnish(kube, namespace) == planned | {"resources": {}}
     assert deploy().done == []
@@ -138,12 +178,18 @@ def test_which_limit_counts(record, asked, seen, expected):
 
 def test_every_container_can_meet_a_quota(kube, namespace, deploy):
     hard = {"limits.memory": "4Gi"}
-    kube.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "all"}, "spec": {"hard": hard}}, namespace)
+    kube.apply(
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "all"}, "spec": {"hard": hard}}, namespace
+    )
     kube.patch("ResourceQuota", "all", namespace, {"status": {"hard": hard, "used": {"limits.memory": "0"}}}, "status")
     given = {"resources": {"limits": {"memory": "256Mi"}}}
-    spec = given | {"agent": given, "tls": given | {"secretName": "tls"}, "monitoring": {"exporter": given | {"enabled": True}}}
+    spec = given | {
+        "agent": given,
+        "tls": given | {"secretName": "tls"},
+        "monitoring": {"exporter": given | {"enabled": True}},
+    }
     deploy(**spec, logging={"accessLog": {"enabled": True}})
-    with pytest.raises(ApiError, match="must specify limits.memory for: access-log"):
+    with pytest.raises(ApiError, match=r"must specify limits\.memory for: access-log"):
         wait_until(lambda: not start_pod(kube, namespace), "the quota to count")
     deploy(**spec, logging={"accessLog": given | {"enabled": True}})
     assert len(start_pod(kube, namespace)["spec"]["containers"]) == 4

@@ -98,9 +98,7 @@ def observed(kube, namespace):
         "pod": int(found["StatefulSet", "web"]["spec"]["template"]["metadata"]["labels"]["run"]),
         "ingress": int(ingress["spec"]["ingressClassName"].removeprefix("run-")) if ingress else 0,
         "rules": int(
-            json.loads(published.get("candidate.json") or published["active.json"])["spec"]["rules"][0]["ttl"].rstrip(
-                "s"
-            )
+            json.loads(published.get("candidate.json") or published["active.json"])["spec"]["rules"][0]["ttl"]
         ),
     }
 

@@ -62,7 +62,11 @@ def simulate(monkeypatch, names, post_tasks=False, start_seconds=0, size=3):
         queue = Batches(setup, 1, size, lambda: True)
         dispatching = asyncio.create_task(queue.dispatch_forever())
         items = [
-            WorkItem(Entrypoint("any", name[:4] == "look"), lambda name=name: {"metadata": {"uid": name}}, team=name.rpartition("/")[0])
+            WorkItem(
+                Entrypoint("any", name[:4] == "look"),
+                lambda name=name: {"metadata": {"uid": name}},
+                team=name.rpartition("/")[0],
+            )
             for name in names.split()
         ]
         for item in items:

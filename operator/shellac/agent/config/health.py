@@ -28,7 +28,11 @@ def failure(before: Mapping[str, int], after: Mapping[str, int], server: str) ->
     def has_risen(counter: str) -> bool:
         return after.get(f"VBE.{server}.{counter}", 0) > before.get(f"VBE.{server}.{counter}", 0)
 
-    return "" if has_risen("beresp_hdrbytes") else next((cause for name, cause in _CAUSES.items() if has_risen(name)), None)
+    return (
+        ""
+        if has_risen("beresp_hdrbytes")
+        else next((cause for name, cause in _CAUSES.items() if has_risen(name)), None)
+    )
 
 
 class Health:

@@ -23,8 +23,8 @@ from _shellac.contracts.run_result import RunResult, begun_file, result_file
 from ansible_runner.utils import get_callback_dir
 
 from ...kube.client import Body
-from .deploy_tasks import POST_TASKS
 from ..kinds import collection_root
+from .deploy_tasks import POST_TASKS
 
 _CLIENT = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py"))]
 _IDENT = "run"

@@ -6,11 +6,11 @@ event.
 """
 
 from ...kube.client import ApiError, Client
-from .index import Index, Resource
 from ..kinds import Kind, ObjectKey, owned_types
-from ..sharding.membership import Membership
-from .records import digest, is_owned, object_digest
 from ..sharding.assignment import Sharding, shard_of
+from ..sharding.membership import Membership
+from .index import Index, Resource
+from .records import digest, is_owned, object_digest
 
 
 class Drift:

@@ -14,8 +14,8 @@ from _shellac.contracts.run_result import ObjectSelector
 from ...kube.client import Body
 from .. import metrics
 from ..kinds import Kind, ObjectKey, ObjectType
-from .records import RunRecord, digest, object_digest
 from ..schedule import NEVER, Schedule
+from .records import RunRecord, digest, object_digest
 
 # A kind, a namespace, and one label that a match must have, if any.
 _Bucket = tuple[str, str, tuple[str, str] | None]

@@ -18,9 +18,9 @@ import kopf
 
 from ...kube.client import ApiError, Client
 from ..connection import follow_metadata, kopf_session
-from .index import Index
 from ..kinds import Kind, ObjectKey, ObjectType, owned_types
 from ..sharding.assignment import SHARD_LABEL, shard_of
+from .index import Index
 
 log = logging.getLogger(__name__)
 

@@ -168,7 +168,9 @@ class Agents:
         connection = http.client.HTTPConnection(address, ports.API)
         with contextlib.ExitStack() as stack:
             if access == "direct":
-                connection.sock = _Bounded(stack.enter_context(create_connection((address, ports.API), timeout)), timeout)
+                connection.sock = _Bounded(
+                    stack.enter_context(create_connection((address, ports.API), timeout)), timeout
+                )
             else:
                 stack.callback((socket := self._forward(pod)).close, timeout=0)
                 connection.sock = _Forwarded(socket, timeout)

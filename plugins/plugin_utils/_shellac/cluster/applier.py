@@ -6,7 +6,6 @@ was held up cannot overwrite a later one.
 """
 
 import copy
-import operator
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -117,7 +116,7 @@ class Applier:
             self.before_write()
             if (live := self.read(key)) and _edits_by_hand(live):  # Taking a lock may have changed it.
                 live = self.api.patch(live, {"metadata": {"managedFields": _with_edits_as_ours(live)}})
-            body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT
+            body["metadata"] |= _as_read(live)
             after = self.api.apply(body)
         if not before or essence(before) != essence(after) or (self.check_mode and _edits_by_hand(before)):
             self.changes.append(Change("changed" if before else "created", before, after))
@@ -133,8 +132,7 @@ class Applier:
     def apply_keys(self, body: Body, manager: str) -> None:
         """Under another field manager, so that `apply` leaves them alone."""
         self.before_write()
-        live = self.read(key_of(body))
-        guard = {"resourceVersion": live["metadata"]["resourceVersion"] if live else _ONLY_IF_ABSENT}
+        guard = _as_read(self.read(key_of(body)))
         self.remember(self.api.apply(body | {"metadata": body["metadata"] | guard}, manager=manager))
 
     def replace_data(self, live: Body, data: Mapping[str, str]) -> None:
@@ -161,8 +159,8 @@ class Applier:
         is_same_wish = annotation(live, DIGEST_ANNOTATION) == annotation(body, DIGEST_ANNOTATION)
         if not is_same_wish or "uid" not in live["metadata"] or not _holds(live["metadata"], body["metadata"]):
             return False
-        contents = (each | {"metadata": {}, "status": {}} for each in (live, self.api.apply(body, dry_run=True)))
-        return operator.eq(*contents)
+        blank: Body = {"metadata": {}, "status": {}}
+        return live | blank == self.api.apply(body, dry_run=True) | blank
 
     def _predict(self, body: Body, live: Body | None) -> Body:
         return self.api.apply(body, dry_run=True) if live and "uid" in live["metadata"] else body
@@ -185,6 +183,13 @@ def essence(body: Body) -> Body:
     if annotations := metadata.pop("annotations", None):
         metadata["annotations"] = {name: value for name, value in annotations.items() if name != LOCK_ANNOTATION}
     return {key: value for key, value in body.items() if key != "status"} | {"metadata": metadata}
+
+
+def _as_read(live: Body | None) -> Body:
+    """The condition of an apply. Without the UID it would bring back an object that has been deleted."""
+    if not live:
+        return {"resourceVersion": _ONLY_IF_ABSENT}
+    return {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
 
 
 def _digest(wanted: Body) -> str:

@@ -127,10 +127,13 @@ class Cluster:
         return dict(self.request("PATCH", path_to(body), body, "apply-patch+yaml", **query))
 
     def patch(self, live: Mapping[str, Any], change: Mapping[str, Any], subresource: str = "") -> Body:
-        """A merge patch that fails with 409 if the object has changed since it was read."""
+        """A merge patch that fails with 409 if the object has changed or gone since it was read."""
         guard = {**change.get("metadata", {}), "resourceVersion": live["metadata"]["resourceVersion"]}
         path, body = f"{path_to(live)}/{subresource}".rstrip("/"), {**change, "metadata": guard}
-        return dict(self.request("PATCH", path, body, "merge-patch+json", fieldManager=MANAGER))
+        patched = self._unless_absent("PATCH", path, body=body, content="merge-patch+json", fieldManager=MANAGER)
+        if not patched:
+            raise errors.ClusterError(f"{live['kind']} {live['metadata']['name']} has been deleted", 409)
+        return patched
 
     def delete(self, live: Mapping[str, Any], propagation: str = "Background") -> None:
         """It fails with 409 if the object has changed since it was read."""

@@ -1,4 +1,4 @@
-"""The memory limit that a cache's pods really get. A LimitRange or a webhook can give another than the spec asks for."""
+"""The memory limit that a cache's pods really get. A LimitRange or a webhook can overrule the spec."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

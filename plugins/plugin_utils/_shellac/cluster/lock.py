@@ -84,11 +84,9 @@ class _Lock:
 
     def _fence(self, objects: Iterable[Body]) -> None:
         """The holder before may only be held up. With new versions, any write that it has yet to send is a conflict."""
+        note = {"metadata": {"annotations": {_FENCE_ANNOTATION: self._value}}}
         for live in (each for each in objects if key_of(each) != key_of(self._empty)):
-            note = {"uid": live["metadata"]["uid"], "annotations": {_FENCE_ANNOTATION: self._value}}
-            self._applier.remember(
-                self._applier.api.request("PATCH", path_to(live), {"metadata": note}, "merge-patch+json")
-            )
+            self._applier.remember(self._applier.api.patch(live, note))
 
     def _is_anothers(self, state: Body | None) -> bool:
         return bool(state and standing(state, owner_of(self._cache, self._applier.owner)) != Standing.OWN)

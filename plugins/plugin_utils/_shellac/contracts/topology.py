@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-
 NO_POD = "ip-"  # starts the name of an endpoint that is known by its address alone
 
 

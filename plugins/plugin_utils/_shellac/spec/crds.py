@@ -44,7 +44,7 @@ def crd(kind: str) -> dict[str, Any]:
     plural = f"{kind.lower()}s"
     spec = spec_schema(kind).schema(crd=True)
     spec["properties"]["replicas"]["default"] = 1  # the scale subresource needs a value
-    status = _status(kind)
+    whole = {"type": "object", "properties": {"spec": spec, "status": _status(kind)}, "required": ["spec"]}
     scale = {
         "specReplicasPath": ".spec.replicas",
         "statusReplicasPath": ".status.replicas",
@@ -64,7 +64,7 @@ def crd(kind: str) -> dict[str, Any]:
                     "name": version,
                     "served": True,
                     "storage": True,
-                    "schema": {"openAPIV3Schema": _object(spec=spec, status=status) | {"required": ["spec"]}},
+                    "schema": {"openAPIV3Schema": whole},
                     "subresources": {"status": {}, "scale": scale},
                     "additionalPrinterColumns": _COLUMNS,
                 }

@@ -55,7 +55,9 @@ def _disguised(value: Any, source: str) -> Any:
     """Another value of the same shape. A key is as secret as a value, unless the template's `source` names it."""
     if isinstance(value, Mapping):
         items = enumerate(value.items())
-        return {key if str(key) in source else f"AAAA{number}": _disguised(item, source) for number, (key, item) in items}
+        return {
+            key if str(key) in source else f"AAAA{number}": _disguised(item, source) for number, (key, item) in items
+        }
     if isinstance(value, list | tuple):
         return [_disguised(item, source) for item in value]
     if isinstance(value, Unquoted):

@@ -178,7 +178,9 @@ def _render_template(
         )
     except TemplateError as error:
         hidden = scalars([topology.secrets, topology.environment])
-        raise VCLError(field(error.file), error.line, masked(error.cause, (each for each in hidden if len(each) > 3))) from None
+        raise VCLError(
+            field(error.file), error.line, masked(error.cause, (each for each in hidden if len(each) > 3))
+        ) from None
     lines = []
     for number, text in enumerate(output.text.split("\n"), 1):
         file, line = output.origin(number)

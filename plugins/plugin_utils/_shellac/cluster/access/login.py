@@ -73,7 +73,9 @@ class Login:
         variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or []}
         command = [plugin["command"], *map(str, plugin.get("args") or [])]
         try:
-            code, output, said = self._run(command, variables | {"KUBERNETES_EXEC_INFO": json.dumps(request)}, is_interactive)
+            code, output, said = self._run(
+                command, variables | {"KUBERNETES_EXEC_INFO": json.dumps(request)}, is_interactive
+            )
         except OSError as error:
             hint = " ".join(str(plugin.get("installHint", "")).split())
             raise ClusterError(f"{failed}: {command[0]}: {error.strerror}. {hint}".strip()) from None
@@ -91,7 +93,9 @@ class Login:
     def _run(self, command: list[str], variables: dict[str, str], is_interactive: bool) -> tuple[int, str, str]:
         streams: dict[str, Any] = {} if is_interactive else {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         with (
-            subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, **streams) as process,
+            subprocess.Popen(
+                command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, **streams
+            ) as process,
             ThreadPoolExecutor(1) as pool,
         ):
             assert process.stdout
@@ -122,7 +126,11 @@ class Login:
                 if context.files:
                     config.load_kube_config(context.files, context.name, persist_config=self._persists, **shared)
                 else:
-                    entries = {"cluster": context.cluster, "user": context.user, "context": {"cluster": "-", "user": "-"}}
+                    entries = {
+                        "cluster": context.cluster,
+                        "user": context.user,
+                        "context": {"cluster": "-", "user": "-"},
+                    }
                     whole = {f"{kind}s": [{"name": "-", kind: entry}] for kind, entry in entries.items()}
                     config.load_kube_config_from_dict(whole, "-", persist_config=False, **shared)
             except Exception as error:  # Its messages quote tokens.

@@ -13,8 +13,8 @@ from ...spec.memory import memory_limit
 from ...spec.resource import check
 from ...spec.schema.units import mebibytes
 from ...spec.varnish_versions import image_refusal, image_warning
-from ..agents import list_pods
 from .. import granted
+from ..agents import list_pods
 from ..applier import annotation, key_of
 from ..connection import Body
 from ..holdings import find_objects
@@ -41,9 +41,16 @@ def read(deployment: Deployment) -> None:
 
 def plan_memory(deployment: Deployment) -> None:
     target, state = deployment.target, deployment.state
-    cache = check(target.document.data, target.cache.namespace) if "askedResources" in target.cache.spec else target.cache
-    asked, (asked_before, seen) = memory_limit(cache.spec), granted.of_pods(deployment.read_own("StatefulSet"), deployment.pods)
-    by_default = granted.by_limit_ranges(deployment.applier.api, cache.namespace) if not asked and cache.spec["replicas"] else 0
+    cache = (
+        check(target.document.data, target.cache.namespace) if "askedResources" in target.cache.spec else target.cache
+    )
+    asked, (asked_before, seen) = (
+        memory_limit(cache.spec),
+        granted.of_pods(deployment.read_own("StatefulSet"), deployment.pods),
+    )
+    by_default = (
+        granted.by_limit_ranges(deployment.applier.api, cache.namespace) if not asked and cache.spec["replicas"] else 0
+    )
     evidence = min(filter(None, (seen if asked == asked_before else 0, by_default)), default=0)
     deployment.memory = granted.settled(state.memory, asked, evidence)
     if limit := deployment.memory.get("granted"):

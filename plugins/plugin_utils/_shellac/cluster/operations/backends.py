@@ -41,7 +41,9 @@ def set_backend(
         if after != before and not check_mode:
             metadata = {key: live["metadata"][key] for key in ("name", "namespace", "resourceVersion")}
             body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
-            cache.api.apply(body | {"data": {OVERRIDES_KEY: json.dumps({"out": after})}}, manager=ON_CALL_MANAGERS[OVERRIDES_KEY])
+            cache.api.apply(
+                body | {"data": {OVERRIDES_KEY: json.dumps({"out": after})}}, manager=ON_CALL_MANAGERS[OVERRIDES_KEY]
+            )
         return before, after
 
     before, after = retrying_conflicts(write)

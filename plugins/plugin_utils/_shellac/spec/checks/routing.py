@@ -51,7 +51,9 @@ def _one_of(value: dict[str, Any], keys: tuple[str, ...], path: str, findings: F
         findings.refuse(path, f"needs exactly one of {', '.join(keys)}; it has {' and '.join(given) or 'none'}")
 
 
-def _check_backend(backend: dict[str, Any], path: str, namespace: str, spec: dict[str, Any], findings: Findings) -> None:
+def _check_backend(
+    backend: dict[str, Any], path: str, namespace: str, spec: dict[str, Any], findings: Findings
+) -> None:
     name = backend["name"]
     if is_generated(spec) and (name in _VCL_WORDS.split() or name.startswith(("shellac", "vcl_"))):
         findings.refuse(f"{path}.name", f"{name} is reserved in VCL; choose another name")
@@ -65,8 +67,11 @@ def _check_backend(backend: dict[str, Any], path: str, namespace: str, spec: dic
         findings.refuse(f"{path}.port", "is required with a podSelector")
     if (probe := backend.get("probe")) and probe.get("threshold", 0) > probe["window"]:
         findings.refuse(f"{path}.probe.threshold", f"cannot be reached in a window of {probe['window']}")
-    if backend.get("serviceRef", {}).get("namespace") not in (None, namespace) and spec["zoneRouting"]["type"] != "disabled":
-        cause = "cannot go with zoneRouting: the zones of another namespace's endpoints cannot be read for one Service alone"
+    if (
+        backend.get("serviceRef", {}).get("namespace") not in (None, namespace)
+        and spec["zoneRouting"]["type"] != "disabled"
+    ):
+        cause = "cannot go with zoneRouting, since the zones of one Service in another namespace cannot be read"
         findings.refuse(f"{path}.serviceRef.namespace", cause)
     if "tls" not in backend and backend.get("port") in _TLS_PORTS:
         cause = "is a port for HTTPS, but Varnish would speak plain HTTP to it; set tls.enabled to true or false"
