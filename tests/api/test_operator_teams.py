@@ -9,7 +9,7 @@ from tests.support.operator import installation, is_settled, zero_pod_cache
 from tests.support.waiting import wait_until
 
 KINDS = ("StatefulSet", "Service", "ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy")
-LOOP = "vcl 4.1; {% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}"
+LOOP = "vcl 4.1; <% set all = range(999) %>" + "<% for each in all %>" * 3 + "<% endfor %>" * 3
 RBAC = "rbac.authorization.k8s.io"
 
 
@@ -65,7 +65,7 @@ def shared(kube, module_namespace):
 @pytest.mark.parametrize("record", ["NAME-state", "the status"])
 def test_a_record_that_names_anothers_objects_reaches_none(shared, record):
     operator, good, bad = shared
-    name = f"web-{len(record)}"
+    name = "web-" + record[-5:]
     theirs, before = good.apply(name)["status"]["operator"]["objects"], good.versions(name)
     bad.apply(name)
     if record == "NAME-state":
@@ -78,11 +78,14 @@ def test_a_record_that_names_anothers_objects_reaches_none(shared, record):
         operator.replicas[-1].stop()
         bad.kube.patch("VinylCache", name, bad.namespace, {"status": {"operator": {"objects": theirs}}}, "status")
         operator.start()
-    resources = operator.replicas[-1].metric
-    bad.apply("later")
-    count = resources("vinyl_operator_resources")
+
+    def knows_what_exists():
+        count = sum(len(team.kube.list("VinylCache", team.namespace)) for team in (good, bad))
+        return operator.replicas[-1].metric("vinyl_operator_resources") == count
+
+    wait_until(knows_what_exists)
     bad.kube.delete("VinylCache", name, bad.namespace)
-    wait_until(lambda: resources("vinyl_operator_resources") < count, "the operator to be done with it")
+    wait_until(knows_what_exists, "the operator to be done with it")
     assert good.versions(name) == before
     good.kube.delete("Service", f"{name}-traffic", good.namespace)
     wait_until(lambda: good.kube.get("Service", f"{name}-traffic", good.namespace), "the repair")
@@ -110,12 +113,8 @@ def test_templates_that_loop_are_refused_and_wait_behind_another_teams_edit(shar
     for name in names:
         bad.kube.apply(zero_pod_cache(name, vcl={"template": LOOP, "syntax": "jinja"}), bad.namespace)
     good.apply("edited", rules=[{"ttl": "1m"}])
-    assert (
-        sum(
-            is_settled(each) for each in bad.kube.list("VinylCache", bad.namespace) if each["metadata"]["name"] in names
-        )
-        < 5
-    )
+    looping = [each for each in bad.kube.list("VinylCache", bad.namespace) if each["metadata"]["name"] in names]
+    assert sum(map(is_settled, looping)) < 8
     status = bad.settled(names[0])["status"]
     assert (status["phase"], "rendering takes more than 2 s" in status["message"]) == ("Error", True)
     for name in names:

@@ -42,7 +42,7 @@ def test_a_person_checks_deploys_and_changes_a_website(kube, namespace, playbook
 
     owner = {"apiVersion": API_VERSION, "kind": "Website", "name": "bakery", "uid": "1", "controller": True}
     kube.patch("Service", "bakery", namespace, {"metadata": {"ownerReferences": [owner]}})
-    assert "edit the Website bakery instead" in run(check=False).output
+    assert "is the operator's: edit the Website" in run(check=False).output
 
 
 @pytest.mark.parametrize(

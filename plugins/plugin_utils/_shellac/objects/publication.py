@@ -16,7 +16,7 @@ from ..contracts.config import Config
 from ..contracts.errors import InputError
 from ..contracts.topology import sample_topology
 from ..spec.config_format import hash_of, read_config, stored
-from ..templating.limits import TOO_SLOW
+from ..templating.limits import EXHAUSTED
 from ..vcl import VCLError, render_vcl
 
 MAX_HISTORY = 5
@@ -28,7 +28,8 @@ def preview(config: Config) -> str:
     try:
         return render_vcl(config, sample_topology(config["name"], config["spec"]["backends"])).text
     except VCLError as error:
-        if TOO_SLOW in error.cause:  # No endpoints would mend that, and each run would pay for it again.
+        # No endpoints would mend that, and each run would pay for it again.
+        if any(cause in error.cause for cause in EXHAUSTED):
             raise InputError([vcl_problem(error.failure())]) from None
         return f"# No preview with sample endpoints: {error}\n"
 

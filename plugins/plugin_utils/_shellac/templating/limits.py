@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 from .errors import Fault
 
 CPU_SECONDS = 2.0
-TOO_SLOW = f"rendering takes more than {CPU_SECONDS:g} s"
 OUTPUT_BYTES = 4 << 20
 OUTPUT_LINES = 200_000
 VALUE_BYTES = 2 << 20
@@ -23,6 +22,11 @@ ALLOCATED_BYTES = 16 << 20
 ITEM_BYTES = 64  # about what Python spends on one item of a list or map
 TOKENS = 20_000
 DEPTH = 40
+
+TOO_SLOW = f"rendering takes more than {CPU_SECONDS:g} s"
+TOO_MANY_VALUES = f"rendering builds more than {ALLOCATED_BYTES >> 20} MiB of values"
+TOO_LONG = f"the VCL is larger than {OUTPUT_BYTES >> 20} MiB or {OUTPUT_LINES:,} lines"
+EXHAUSTED = (TOO_SLOW, TOO_MANY_VALUES, TOO_LONG)
 
 Value = TypeVar("Value")
 
@@ -66,7 +70,7 @@ def charge(size: int) -> None:
     spent = current()
     spent.allocated += size
     if spent.allocated > ALLOCATED_BYTES:
-        raise Fault(f"rendering builds more than {ALLOCATED_BYTES >> 20} MiB of values")
+        raise Fault(TOO_MANY_VALUES)
     step()
 
 

@@ -30,7 +30,7 @@ class Output:
         breaks = text.count("\n")
         self._data += encode(text)
         if len(self._data) > limits.OUTPUT_BYTES or len(self._lines) + breaks > limits.OUTPUT_LINES:
-            raise Fault(f"the VCL is larger than {limits.OUTPUT_BYTES >> 20} MiB or {limits.OUTPUT_LINES:,} lines")
+            raise Fault(limits.TOO_LONG)
         if not literal and self.computed is not None:
             self.computed.add(text)
         if self._blank:
