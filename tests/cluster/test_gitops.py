@@ -1,7 +1,6 @@
 """Caches under an operator that runs as a local process."""
 
 import json
-import os
 
 import yaml
 from providers.host import CHECKOUT
@@ -12,12 +11,6 @@ from tests.support.manifests import change_cache, manifest
 from tests.support.operator import installation
 from tests.support.visitor import visitor
 from tests.support.waiting import wait_until
-
-
-def start(operator):
-    """With the cluster's images, and reaching the agents as it would from a pod."""
-    images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
-    operator.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
 
 
 def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace, origin):
@@ -50,7 +43,7 @@ def test_adoption_status_events_pause_scale_and_hand_back(kube, module_namespace
     change_cache(cache, spec)
     (pod,) = cache.pods()
     with installation(kube, namespace) as operator:
-        start(operator)
+        operator.start_for_pods()
         kube.apply(manifest(**spec), namespace)
         status = status_when("Ready", "True")
         wanted = status["activeVCL"]["hash"]
@@ -112,7 +105,7 @@ def test_the_operator_takes_an_edit_of_a_config_map_through_the_canary(kube, nam
         return kube.get("VinylCache", "web", namespace).get("status", {}).get("conditions", [{}])[0].get("reason")
 
     with installation(kube, namespace) as operator:
-        start(operator)
+        operator.start_for_pods()
         edit("200")
         kube.apply(manifest(replicas=2, backends=[], vcl=vcl), namespace)
         wait_until(lambda: reason() == "Serving", timeout=180)
@@ -144,7 +137,7 @@ def test_a_varnishcluster_serves_follows_an_edit_and_reports_through_the_operato
         return vcl == {"version": version, "configMapVersion": source, "availability": "2 latest / 0 outdated"}
 
     with installation(kube, namespace) as operator:
-        start(operator)
+        operator.start_for_pods()
         kube.apply(config_map, namespace)
         kube.apply(cluster, namespace)
         store.wait_for_pods(2)
@@ -181,7 +174,7 @@ def test_a_rollback_needs_a_pause_and_says_that_git_undoes_it(kube, namespace, c
 
     change_cache(cache, spec, vcl=marking(1))
     with installation(kube, namespace) as operator:
-        start(operator)
+        operator.start_for_pods()
         kube.apply(manifest("web", namespace, **spec, vcl=marking(2)))
         wait_until(lambda: versions() == ["2", "2"] and "healthy (run by the operator)" in shellac("status").out)
         assert "Git would undo a rollback within seconds" in shellac("rollback", status=1).err

@@ -9,8 +9,11 @@ LIMIT = 256 * 2**20
 
 
 def test_a_cache_filled_to_three_times_its_size_survives_reloads(kube, module_namespace, origin):
-    cache = Cache(kube, module_namespace, "full")
-    counters = overfill(cache, origin, LIMIT, [*MIXED[1:], TAGGED])
+    """The limit is the namespace's default, which the spec knows nothing of."""
+    cache, limits = Cache(kube, module_namespace, "full"), [{"type": "Container", "default": {"memory": LIMIT}}]
+    ranges = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "default"}, "spec": {"limits": limits}}
+    kube.apply(ranges, module_namespace)
+    counters = overfill(cache, origin, None, [*MIXED[1:], TAGGED])
     assert counters["SMA.main.g_bytes"] > LIMIT / 5
     assert counters["SMA.main.c_freed"] > counters["SMA.main.g_bytes"]
     assert counters["MGT.child_died"] == 0

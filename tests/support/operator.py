@@ -141,6 +141,11 @@ class Installation:
     def start(self, *arguments, env=None):
         return self.launch(*arguments, env=env).wait()
 
+    def start_for_pods(self):
+        """With the cluster's images, and reaching the agents as it would from a pod."""
+        images = {name: os.environ[name] for name in ("SHELLAC_IMAGE", "SHELLAC_VARNISH_IMAGE")}
+        self.start(env=images | {"SHELLAC_AGENT_ACCESS": "direct"})
+
     def logs(self, message, **fields):
         return [line for replica in self.replicas for line in replica.logs(message, **fields)]
 

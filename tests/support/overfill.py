@@ -19,12 +19,14 @@ def _fetch(address, size, total):
 
 
 def overfill(cache, origin, limit, sizes):
-    """Deploys the cache with this memory limit. Returns varnishd's counters at the end."""
+    """Deploys the cache with this memory limit, or with none. Returns varnishd's counters at the end."""
     tags = " ".join(f"product:{number}" for number in range(800))
     for size in sizes:
         origin.set_page(f"/{size}", "x" * size, headers={"xkey": tags} if size == TAGGED else {})
     same_page = {"snippets": {"vclBackendFetch": 'set bereq.url = regsub(bereq.url, "\\?.*", "");'}}
-    base = {"backends": [origin.backend], "resources": {"limits": {"memory": limit}}, "vcl": same_page}
+    base = {"backends": [origin.backend], "vcl": same_page} | (
+        {"resources": {"limits": {"memory": limit}}} if limit else {}
+    )
 
     def reload(number):
         change_cache(cache, base, rules=[{"match": {"pathPrefix": f"/{number}/{n}"}, "ttl": "1m"} for n in range(50)])
