@@ -76,7 +76,8 @@ def test_the_checks_and_normalisation_change_nothing_that_they_are_given():
         findings = resource.Findings()
         spec = resource.vinylcache.SPEC.read(document["spec"], "spec", findings)
         before = copy.deepcopy(spec)
-        assert resource.normalised(spec, "default", resource._check_together("web", spec, findings)) != before
+        options = resource._check_together(check(document), spec, findings)
+        assert resource.normalised(spec, "default", options) != before
         assert spec == before
 
 

@@ -27,7 +27,7 @@ def after_a_pass(published, error=None, record=None):
         **{"cache": cache("2s"), "config": BAD, "published": published, "hold": None, "only_try": False},
         **{"pods": [], "has_agents": True, "agents": SimpleNamespace(statuses=lambda _: answers)},
         state=SimpleNamespace(canary=record or {}),
-        applier=SimpleNamespace(owner="the operator's resource"),
+        is_asked_anew=False,
         config_maps=SimpleNamespace(unwritten_values={}),
     )
     try_vcl(deployment)

@@ -102,7 +102,8 @@ class World:
         self.runs.append(f"{self._now()} {name}")
         found = {}
         if name == "play":
-            service, owner = self.read(SERVICE), {"ownerReferences": [{"uid": item.resource["metadata"]["uid"]}]}
+            reference = {"kind": "Thing", "name": "web", "uid": item.resource["metadata"]["uid"], "controller": True}
+            service, owner = self.read(SERVICE), {"ownerReferences": [reference]}
             if not service or service["spec"] != "wanted" or not owner.items() <= service["metadata"].items():
                 service = self.write(SERVICE, owner, spec="wanted")
             version = self.read(CONFIG_MAP)["metadata"]["resourceVersion"] if self.read(CONFIG_MAP) else ""
