@@ -1,5 +1,6 @@
 """However runs overlap, the cache ends up as if they had come one after another."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -11,7 +12,7 @@ from _shellac.cluster.connection import connect
 from _shellac.cluster.deploy import play
 from _shellac.cluster.deploy.images import Images
 from _shellac.cluster.operations.rollback import roll_back
-from _shellac.cluster.operations.running import find_cache
+from _shellac.cluster.operations.running import RunningCache, find_cache
 from _shellac.cluster.operations.running_spec import patched_resource
 from _shellac.contracts.names import SUFFIXES
 from _shellac.spec.documents import Document
@@ -133,6 +134,8 @@ def scheduled(kube, monkeypatch):
         for module in (applier, lock, play, removal):
             monkeypatch.setattr(module, "time", schedule)
         monkeypatch.setattr(applier, "random", random.Random(seed))
+        # Python 3.11 has one lock for all instances, which a run would keep while it waits for its turn.
+        monkeypatch.setattr(RunningCache.agents, "lock", contextlib.nullcontext(), raising=False)
         return schedule
 
     return scheduled
