@@ -68,37 +68,9 @@ def warm_up() -> None:
     for action in pkgutil.iter_modules([str(root / "action")]):
         loader.action_loader.get(f"shellac.varnish.{action.name}", class_only=True)
         loader.module_loader.find_plugin(f"shellac.varnish.{action.name}")
-    _precompile_templates(root.parent / "roles")
     # Otherwise each fork's first collection would touch, and so copy, every page.
     gc.collect()
     gc.freeze()
-
-
-def _precompile_templates(roles: Path) -> None:
-    """Ansible compiles each `{{ }}` anew whenever it meets it, which is a quarter of what a task costs."""
-    import jinja2
-    import yaml
-    from ansible.errors import AnsibleError
-    from ansible.template import Templar, trust_as_template
-
-    compile_anew, compiled, learning = jinja2.Environment.compile, {}, True
-
-    def compile_once(environment: jinja2.Environment, source: Any, *arguments: Any, **options: Any) -> Any:
-        # An overlay has another syntax, and how Ansible reads a backslash depends on where the template stands.
-        if arguments or options or environment.overlayed or not isinstance(source, str) or "\\" in source:
-            return compile_anew(environment, source, *arguments, **options)
-        key = (type(environment), str(source))
-        if learning:
-            compiled[key] = compile_anew(environment, source)
-        return compiled.get(key) or compile_anew(environment, source)
-
-    jinja2.Environment.compile = compile_once  # type: ignore[method-assign, assignment]
-    for path in (*roles.glob("*/tasks/*.yml"), *roles.glob("*/vars/*.yml")):
-        for event in yaml.parse(path.read_text()):
-            if isinstance(event, yaml.ScalarEvent) and "{{" in event.value:
-                with contextlib.suppress(AnsibleError):  # No variable is defined.
-                    Templar().template(trust_as_template(event.value))
-    learning = False
 
 
 def serve(address: str) -> None:

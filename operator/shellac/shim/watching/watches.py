@@ -29,6 +29,13 @@ _RETRY_SECONDS = 2
 _LISTING_PAUSE_SECONDS = 0.5  # with no listed object for this long, kopf's lists are taken to be over
 
 
+class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
+    """kopf would copy the object of each event to compare it, which no handler here asks for."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
 class Watches:
     def __init__(self, client: Client, index: Index, kinds: list[Kind], namespaces: list[str], shard: str) -> None:
         self._client, self._index, self._kinds, self._namespaces = client, index, kinds, namespaces
@@ -64,6 +71,7 @@ class Watches:
         """Return kopf's tasks, none of which should end."""
         registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
         settings.posting.enabled = False
+        settings.persistence.diffbase_storage = _NoDiffs()
         settings.queueing.idle_timeout = 0.5
         settings.queueing.exit_timeout = 0.1
         settings.watching.server_timeout = 600
