@@ -6,6 +6,8 @@ and `make demo` does not pay for what only the tests need.
 
 import asyncio
 import hashlib
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,7 +44,9 @@ def install(name: str) -> None:
     with locked(f"programs-{name}"):
         if not complete.exists():
             say(f"Installing from conda-forge into {group.prefix}: {', '.join(group.packages)}")
-            asyncio.run(_download(group))
+            # rattler's threads can crash an interpreter that shuts down, and a forked worker ends without doing so.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
+                worker.submit(_download, group).result()
             complete.touch()
         for program in group.programs:
             link, target = VENV_BIN / program, group.prefix / "bin" / program
@@ -53,11 +57,14 @@ def install(name: str) -> None:
                 link.symlink_to(target)
 
 
-async def _download(group: Group) -> None:
+def _download(group: Group) -> None:
     import rattler
 
-    try:
+    async def solve_and_install() -> None:
         records = await rattler.solve(["conda-forge"], group.packages, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, group.prefix, cache_dir=CACHE / "conda", show_progress=False)
+
+    try:
+        asyncio.run(solve_and_install())
     except Exception as error:  # rattler's errors share no base class
         raise SetupError(f"cannot install {', '.join(group.packages)} from conda-forge: {error}") from None
