@@ -102,7 +102,8 @@ def test_a_pod_that_cannot_read_the_new_token_is_no_majority(scene, round_number
 
     wait_until(is_refused)
     scene.spec |= {"agent": {"tokenRevision": str(round_number)}}
-    deploy_cache(scene.kube, scene.namespace, scene.spec, "-e", "shellac_wait=false")
+    held = scene.spec | {"updateStrategy": {"type": "OnDelete"}}  # The deploy would replace web-0 too.
+    deploy_cache(scene.kube, scene.namespace, held, "-e", "shellac_wait=false")
     assert token_of(scene.cache) != scene.token
     scene.token = token_of(scene.cache)
     replace(scene, 1, 2)
@@ -110,5 +111,6 @@ def test_a_pod_that_cannot_read_the_new_token_is_no_majority(scene, round_number
     assert (
         "is degraded" in (said := status(scene).stdout) and "web-0: the agent does not know the cache's token" in said
     )
-    replace(scene, 0)
+    scene.deploy()
     scene.settle()
+    assert purge_through_each_pod(scene, "/let-in") == [200] * 3
