@@ -197,6 +197,21 @@ def test_there_is_no_200_where_the_guarantee_cannot_be_given(cache, changed):
     wait_until(lambda: cache.bodies(changed) == {"new"}, "delivery after the reply")
 
 
+def test_a_purge_that_arrives_after_its_207_is_not_undone_by_a_copy_from_a_slower_pod(cache, changed):
+    owner = cache.owner(changed)
+    sender, copier = (pod for pod in cache.pods if pod is not owner)
+    applied = copier.status()["invalidations"]["applied"]
+    with contextlib.ExitStack() as cuts:
+        cuts.enter_context(without_api(cache, sender))
+        cuts.enter_context(sender.cut_off(owner.address, copier.address))
+        assert sender.invalidate("PURGE", changed).status == 207
+        with owner.frozen("agent"):
+            cuts.close()
+            copier.wait_for(lambda status: status["invalidations"]["applied"] > applied, "the purge")
+            wait_until(lambda: copier.get(changed).text == "new", "the new page, once the owner has no lease")
+    wait_until(lambda: cache.bodies(changed) == {"new"}, "delivery after the reply")
+
+
 def test_with_no_api_server_agents_restart_and_purges_go_on(cache, changed):
     pod = cache.pods[2]
     wait_until(lambda: remembers(pod, cache.pods[0]))

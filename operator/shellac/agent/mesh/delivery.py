@@ -227,8 +227,9 @@ class Delivery:
         self.pending -= len(sending.replies)
         self._bytes -= sending.size
         outcome = self._outcome(sending, safe and self.leases_bind)
-        self._committed = sending.seq
-        self._journal.commit(self._origin, sending.seq)
+        if safe:  # Otherwise a pod that gets it later would trust a copy from one that still lacks it.
+            self._committed = sending.seq
+            self._journal.commit(self._origin, sending.seq)
         if not self._commit_due:  # the next batch carries it, if one comes soon
             self._commit_due = True
             self._loop.call_later(0.005, self._announce_commit)
