@@ -9,7 +9,7 @@ RUN := $(or $(SHELLAC_CLUSTER),.cluster)/run
 SIDE_BY_SIDE := --numprocesses 3 --dist loadfile
 WITH_PODS := --numprocesses 4 --dist loadfile
 # What the agent says to varnishd, and reads from it, can differ between versions.
-BY_VERSION := $(patsubst %,tests/agent/test_%.py,versions invalidation counting stale)
+BY_VERSION := $(patsubst %,tests/agent/test_%.py,versions invalidation counting stale tracing)
 # The other tests of that folder need no cluster, so they can run while its API server is away.
 INSTALLATIONS := tests/install/test_installation.py
 

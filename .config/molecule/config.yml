@@ -14,7 +14,7 @@ provisioner:
     destroy: ../site/destroy.yml
 scenario:
   # It starts with destroy because molecule remembers a run that was killed, and would skip create.
-  test_sequence: [destroy, create, converge, idempotence, cleanup, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify ../site, cleanup, verify, destroy]
 verifier:
   name: testinfra  # it only starts pytest
   directory: ../../tests/cluster

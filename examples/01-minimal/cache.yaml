@@ -1,6 +1,6 @@
 ---
 # The least that works: one pod in front of the Service `site`.
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: web

@@ -1,6 +1,6 @@
 ---
 # Three pods that share the objects between them, so that each URL is fetched from the origin once.
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: web

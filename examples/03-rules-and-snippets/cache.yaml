@@ -1,6 +1,6 @@
 ---
 # Rules for what is common, and VCL for the rest.
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: web

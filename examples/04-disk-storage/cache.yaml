@@ -1,6 +1,6 @@
 ---
 # Small objects in memory, and downloads in a file on a claim of each pod's own.
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: web

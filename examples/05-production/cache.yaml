@@ -1,6 +1,6 @@
 ---
 # An Ingress, autoscaling, a canary for each VCL change, access logs, and metrics on a port of their own.
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: web

@@ -6,7 +6,7 @@ metadata:
 data:
   ttl: "300"
 ---
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata:
   name: templated

@@ -10,3 +10,5 @@
         replicas: 2
         backends:
           - {name: site, serviceRef: {name: site}, port: 8000}
+        rules:
+          - {match: {pathPrefix: /}, ttl: 1h}

@@ -5,6 +5,7 @@ scenario:
     - create
     - converge
     - idempotence
+    - verify ../site
     - cleanup
     - verify ../../tests/cluster/traffic
     - destroy

@@ -66,7 +66,7 @@ def test_each_kind_reaches_every_pod_and_spares_other_pages(cache, site, path, k
     site.pages[path] = Page("new")
     reply = cache.invalidate(*KINDS[kind](path))
     results = [{"pod": pod.name, "status": 200} for pod in cache.pods]
-    counted = {} if "ban" in kind else {"removed": 3}
+    counted = {} if "ban" in kind else {"removed": 3, "objectsPurged": 3}
     assert (reply.status, reply.json()) == (
         200,
         {"status": "ok", "total": 3, "succeeded": 3, "results": results} | counted,

@@ -2,10 +2,12 @@
 
 import contextlib
 import itertools
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cryptography import x509
 
 from tests.support.certificates import Authority, secret
 from tests.support.lab import new_address
@@ -138,6 +140,17 @@ def certificate_of(cache, authority):
     with contextlib.closing(SecureConnection(cache.pods[0].address, 8443, authority.client_context())) as connection:
         connection.connect()
         return connection.sock.getpeercert()["serialNumber"]
+
+
+def test_a_pod_with_two_addresses_serves_on_both(cache, authority):
+    second = f"fd99::{cache.pods[0].address.replace('.', ':')}"
+    assert send_securely(second, authority.client_context(), "/page").status == 200
+
+
+def test_the_end_of_the_certificate_is_a_metric(cache):
+    served = ssl.get_server_certificate((cache.pods[0].address, 8443))
+    end = x509.load_pem_x509_certificate(served.encode()).not_valid_after_utc
+    assert cache.pods[0].metric("vinyl_certificate_expiry_timestamp_seconds") == end.timestamp()
 
 
 def test_a_renewal_drops_no_request_and_a_bad_one_changes_nothing(cache, authority):

@@ -74,7 +74,7 @@ def test_the_api_server_takes_them(kube, namespace):
 
 
 def test_a_list_in_place_of_a_size_is_a_problem_with_its_line():
-    text = "apiVersion: vinyl.bluedynamics.eu/v1alpha1\nkind: VinylCache\nmetadata: {name: a}\nspec:\n  resources:\n"
+    text = "apiVersion: vinyl.bluedynamics.eu/v1\nkind: VinylCache\nmetadata: {name: a}\nspec:\n  resources:\n"
     (document,) = parse_manifests(text + "    limits:\n      memory: [1Gi]\n", "a.yaml")
     (problem,) = map(document.locate, check(document.data).problems)
     assert str(problem) == "a.yaml:7: spec.resources.limits.memory: must be a single value, not a list"

@@ -9,7 +9,14 @@ from tests.support.cluster import Origin, deploy_cache, local_cluster
 from tests.support.scene import Scene
 
 # These create custom resources, which another's operator would take over.
-WITH_OPERATORS = ("test_gitops", "test_guides_with_crds", "test_main_job", "test_operator", "test_teams")
+WITH_OPERATORS = (
+    "test_cloud_vinyl",
+    "test_gitops",
+    "test_guides_with_crds",
+    "test_main_job",
+    "test_operator",
+    "test_teams",
+)
 # These need the compiler that users have, for its memory or for its code.
 WITH_GCC = ("test_examples", "test_main_job", "test_memory")
 

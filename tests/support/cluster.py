@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import requests
+from _shellac.spec.schema.vinylcache import API_VERSION
 
 from .kube import Kube
 from .playbooks import run_playbook
@@ -130,16 +131,16 @@ class Cache(Workload):
         return self.service_url(f"{self.name}-invalidation", 8090)
 
 
-def cache_manifest(name, namespace, spec):
+def cache_manifest(name, namespace, spec, version=API_VERSION):
     metadata = {"name": name, "namespace": namespace}
-    return {"apiVersion": "vinyl.bluedynamics.eu/v1alpha1", "kind": "VinylCache", "metadata": metadata, "spec": spec}
+    return {"apiVersion": version, "kind": "VinylCache", "metadata": metadata, "spec": spec}
 
 
-def deploy_cache(kube, namespace, spec, *arguments, name="web", **options):
+def deploy_cache(kube, namespace, spec, *arguments, name="web", version=API_VERSION, **options):
     """Run the deploy playbook on this spec. The result's `run` is the playbook's run."""
     with tempfile.TemporaryDirectory() as folder:
         manifest = Path(folder, "cache.json")
-        manifest.write_text(json.dumps(cache_manifest(name, namespace, spec)))
+        manifest.write_text(json.dumps(cache_manifest(name, namespace, spec, version)))
         cache = Cache(kube, namespace, name)
         cache.run = run_playbook("shellac.varnish.deploy", "-e", f"manifest={manifest}", *arguments, **options)
     return cache

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import re
 import secrets
 import subprocess
 import tempfile
@@ -83,6 +84,7 @@ class Kube:
     def apply(self, document, namespace=None, manager="tests"):
         metadata = document["metadata"]
         path = self.path(document["kind"], metadata["name"], metadata.get("namespace", namespace))
+        path = re.sub("^/apis/[^/]+/[^/]+", f"/apis/{document['apiVersion']}", path)
         return self.request("PATCH", path, document, "application/apply-patch+yaml", fieldManager=manager, force="true")
 
     def patch(self, kind, name, namespace, patch, subresource=None):

@@ -20,7 +20,7 @@ IMAGES = Images(default_agent="localhost/shellac:test", varnish="localhost/varni
 
 def manifest(name="web", namespace=None, **spec):
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    header = {"apiVersion": "vinyl.bluedynamics.eu/v1alpha1", "kind": "VinylCache", "metadata": metadata}
+    header = {"apiVersion": "vinyl.bluedynamics.eu/v1", "kind": "VinylCache", "metadata": metadata}
     return json.loads(json.dumps(header | {"spec": {"backends": [APP], **spec}}))
 
 

@@ -33,6 +33,7 @@ def _annotations(template, runtime=None):
 def stateful_set(replicas=3, claims=(), **status):
     """Its template is called "new"."""
     spec = {"replicas": replicas, "template": {"metadata": {"annotations": _annotations("new")}}}
+    spec["template"]["spec"] = {"containers": [{"name": "varnish", "image": "varnish:9.0"}]}
     spec["volumeClaimTemplates"] = [{"metadata": {"name": name}} for name in claims]
     status = {"observedGeneration": 1, "updateRevision": "new", "availableReplicas": replicas} | status
     return {"metadata": {"name": "web", "generation": 1}, "spec": spec, "status": status}

@@ -196,7 +196,7 @@ def watch_in_background(kube, kind, namespace, on_object):
 
 def zero_pod_cache(name, **spec):
     return {
-        "apiVersion": "vinyl.bluedynamics.eu/v1alpha1",
+        "apiVersion": "vinyl.bluedynamics.eu/v1",
         "kind": "VinylCache",
         "metadata": {"name": name},
         "spec": {"replicas": 0, "backends": [{"name": "app", "serviceRef": {"name": "app"}, "port": 80}], **spec},

@@ -261,7 +261,8 @@ class PodCache:
         for body in render_objects(self.checked(spec), PodSettings("agent"), config_maps):
             if body["kind"] == "StatefulSet":
                 pod = body["spec"]["template"]["spec"]
-                self.account, self.containers = pod["serviceAccountName"], {c["name"]: c for c in pod["containers"]}
+                self.account = pod["serviceAccountName"]
+                self.containers = {each["name"]: each for each in pod["containers"] + pod.get("initContainers", [])}
             elif body["kind"] in _APPLIED:
                 if body["metadata"]["name"] == f"{self.name}-vcl":
                     body["data"] = {"active.json": json.dumps(config)}
@@ -284,7 +285,7 @@ class PodCache:
         self.pods += new
         self.publish_pods()
         for pod in new:
-            for container in ("varnish", "agent", "tls"):
+            for container in ("tracer", "varnish", "agent", "tls"):
                 if container in self.containers:
                     pod.start(container)
         for pod in new:

@@ -9,6 +9,7 @@ import sys
 from providers.host import CACHE, CHECKOUT, locked
 
 LAST = "15ccb57"
+API_VERSION = "vinyl.bluedynamics.eu/v1alpha1"  # the one that they know
 BY_FORMAT = {1: "5d8e41c", 2: LAST}  # the releases that brought each stored format
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.argo import health
 
-HEADER = {"apiVersion": "vinyl.bluedynamics.eu/v1alpha1", "kind": "VinylCache", "metadata": {"generation": 2}}
+HEADER = {"apiVersion": "vinyl.bluedynamics.eu/v1", "kind": "VinylCache", "metadata": {"generation": 2}}
 
 
 def status(phase, reason, progressing=False, backends=True, generation=2):
@@ -18,6 +18,7 @@ def status(phase, reason, progressing=False, backends=True, generation=2):
     ("given", "expected"),
     [
         (status("Ready", "Serving"), "Healthy"),
+        (status("Stopped", "ScaledToZero", backends=False), "Healthy"),
         (status("Pending", "RollingOut", progressing=True), "Progressing"),
         (status("Degraded", "Serving", backends=False), "Progressing"),
         (status("Degraded", "PodFailing", progressing=True), "Progressing"),
@@ -35,3 +36,10 @@ def test_the_health_follows_the_status(given, expected):
 def test_a_status_of_another_generation_says_nothing(given):
     cluster = {"apiVersion": "caching.ibm.com/v1alpha1", "kind": "VarnishCluster"}
     assert health(HEADER | cluster | {"status": given}) == ("Progressing", "Waiting for the operator")
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [(None, "Progressing"), ({}, "Progressing"), ({"health": {"status": "Healthy"}}, "Healthy")]
+)
+def test_a_sync_wave_waits_for_an_application(given, expected):
+    assert health({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "status": given}) == (expected, "")

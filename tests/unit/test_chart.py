@@ -218,6 +218,15 @@ def test_the_ports_can_move_for_the_hosts_network():
     assert {port["port"]: listening[port["targetPort"]] for port in service} == {443: 10260, 8080: 18080}
 
 
+@pytest.mark.parametrize("on_host", [False, True])
+def test_on_the_hosts_network_it_reaches_agents_past_their_network_policy(on_host):
+    objects = render(hostNetwork=on_host)
+    granted = any(
+        "pods/portforward" in rule["resources"] for each in objects.values() for rule in each.get("rules", [])
+    )
+    assert (environment_of(objects).get("SHELLAC_AGENT_ACCESS") == "port-forward", granted) == (on_host, on_host)
+
+
 def test_the_chart_says_how_many_caches_are_upgraded_at_once():
     assert "--upgrades-at-once=3" in container_of(render())["args"]
     assert "--upgrades-at-once=10" in container_of(render(upgradesAtOnce=10))["args"]

@@ -1,5 +1,6 @@
 ---
 # For an app of apps. Wave 0 makes the namespace, wave 1 the operator and its CRDs, wave 2 the caches.
+# The waves wait for each other only with health.yaml.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -18,7 +18,7 @@ data:
     local health = "Degraded"
     if conditions.Ready.reason == "Paused" then
       health = "Suspended"
-    elseif status.phase == "Ready" then
+    elseif status.phase == "Ready" or status.phase == "Stopped" then
       health = "Healthy"
     elseif status.phase == "Error" then
       health = "Degraded"
@@ -28,3 +28,7 @@ data:
     end
     return {status = health, message = status.message or ""}
   resource.customizations.health.caching.ibm.com_VarnishCluster: *script
+  # Argo CD has no check for an Application, so without this a sync wave would not wait for the one before it.
+  resource.customizations.health.argoproj.io_Application: |
+    local health = (obj.status or {}).health or {}
+    return {status = health.status or "Progressing", message = health.message or ""}

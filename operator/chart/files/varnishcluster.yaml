@@ -496,6 +496,17 @@ spec:
                     type: string
                   hash:
                     type: string
+              runtime:
+                type: object
+                properties:
+                  flavor:
+                    type: string
+                  version:
+                    type: string
+                  daemon:
+                    type: string
+              invalidationURL:
+                type: string
               replicas:
                 type: integer
               readyReplicas:

@@ -131,6 +131,9 @@ labels:
 {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "create")) }}
 {{- end }}
 {{- end }}
+{{- if and (not $clusterScoped) (index . 0).Values.hostNetwork }}
+{{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/portforward") "verbs" (list "get" "create")) }}
+{{- end }}
 {{- range uniq $rules }}
 - {{ toJson . }}
 {{- end }}

@@ -112,6 +112,10 @@ spec:
             {{- if .Values.platformAssignsIds }}
             {{- $_ := set $settings "PLATFORM_ASSIGNS_IDS" "true" }}
             {{- end }}
+            {{- if .Values.hostNetwork }}
+            {{- /* No selector of a cache's NetworkPolicy matches a pod that has its node's address. */}}
+            {{- $_ := set $settings "AGENT_ACCESS" "port-forward" }}
+            {{- end }}
             {{- $env := dict }}
             {{- range $name, $value := $settings }}
             {{- if $value }}

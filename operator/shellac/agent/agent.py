@@ -88,7 +88,7 @@ class Agent:
         self._capacity, self.crashes = Capacity.read(os.environ), Crashes()
         self._tally, self.sampling = Tally(AGENT_DIR / "tally"), Sampling(Control(timeout=2))
         self.outcomes = Outcomes(self.tools, self._tally, self.sampling, lambda: bool(self.invalidator.has_shellac_vcl))
-        self.haproxy = HAProxy(settings.address)
+        self.haproxy = HAProxy()
         self.verification = Verification(self.view, lambda: self.loader.last_good)
         self.switchboard = Switchboard(self.view, admin, control)
         self.health = Health(self.switchboard, admin, self.tools, lambda: self._tally.sums["failures"]["no_response"])

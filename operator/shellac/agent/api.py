@@ -96,6 +96,8 @@ class Api:
         probed = {backend["name"] for backend in active.choice.spec["backends"] if "probe" in backend} if active else ()
         body = self._agent.metrics.render(stats, active.name if active else "", describe(self._agent), probed)
         body += self._agent.metrics.render_traffic(outcomes.counts, outcomes.recent)
+        if end := await self._agent.haproxy.certificate_end():
+            body += self._agent.metrics.render_certificate(end)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
 
     async def _status(self, request: web.Request) -> web.Response:

@@ -37,6 +37,7 @@ COMMANDS = {
     "completion": ("shellac.cli.completion", "Print the script that completes this command in a shell."),
     "agent": ("shellac.agent.command", "Run the agent of a cache pod."),
     "exporter": ("shellac.cli.exporter", "Serve a cache pod's metrics from a container of their own."),
+    "tracer": ("shellac.tracer.command", "Export the spans of a cache pod's requests over OTLP."),
     "operator": ("shellac.shim.command", "Run the operator."),
 }
 

@@ -129,7 +129,7 @@ def test_a_patch_undoes_neither_a_rollback_nor_a_scaling_by_hand(kube, namespace
 def test_what_a_patch_refuses(kube, namespace, play):
     for name in ("web", "owned", "old"):
         deploy_directly(kube.kubeconfig, manifest(name, namespace))
-    owner = {"apiVersion": "vinyl.bluedynamics.eu/v1alpha1", "kind": "VinylCache", "name": "owned", "uid": "1"}
+    owner = {"apiVersion": "vinyl.bluedynamics.eu/v1", "kind": "VinylCache", "name": "owned", "uid": "1"}
     kube.patch("StatefulSet", "owned", namespace, {"metadata": {"ownerReferences": [owner | {"controller": True}]}})
     kube.patch("ConfigMap", "old-state", namespace, {"data": {"spec": None}})
     names = ("web", "owned", "old", "none")

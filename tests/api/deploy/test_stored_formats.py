@@ -11,7 +11,7 @@ from _shellac.vcl import render_vcl
 
 from tests.support.manifests import claim, deploy_directly, manifest
 from tests.support.playbooks import run_playbook
-from tests.support.released import BY_FORMAT, released_collections, released_tree
+from tests.support.released import API_VERSION, BY_FORMAT, released_collections, released_tree
 
 SPEC = {"replicas": 3, "cluster": {"enabled": True}, "preset": "drupal", "volumeClaimTemplates": [claim("ssd", "1Gi")]}
 
@@ -33,7 +33,7 @@ def test_one_deploy_takes_over_what_a_release_stored(kube, namespace, tmp_path, 
         )
 
     released_tree(commit)
-    document = manifest(namespace=namespace, **SPEC)
+    document = manifest(namespace=namespace, **SPEC) | {"apiVersion": API_VERSION}
     (tmp_path / "cache.json").write_text(json.dumps(document))
     env = {"ANSIBLE_COLLECTIONS_PATH": str(released_collections(commit)), "KUBECONFIG": str(kube.kubeconfig)}
     env |= {"SHELLAC_IMAGE": "localhost/shellac:old", "SHELLAC_VARNISH_IMAGE": "varnish:7.7"}

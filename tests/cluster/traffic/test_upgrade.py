@@ -15,7 +15,7 @@ from tests.support.history import History
 from tests.support.load import Load
 from tests.support.manifests import token_of
 from tests.support.operator import CHART, helm
-from tests.support.released import released_collections, released_image, released_tree
+from tests.support.released import API_VERSION, released_collections, released_image, released_tree
 from tests.support.waiting import wait_until
 
 VARNISH_7, VARNISH_9 = "varnish:7.7", "docker.io/library/varnish:9.0"
@@ -64,7 +64,9 @@ def by_playbook(kube, namespace, origin):
 
     def deploy(edition, env=None, check=True, **more):
         env = {"SHELLAC_VARNISH_IMAGE": ""} | (env or {})
-        return deploy_cache(kube, namespace, spec_for(origin, edition, **more), env=env, check=check)
+        return deploy_cache(
+            kube, namespace, spec_for(origin, edition, **more), version=API_VERSION, env=env, check=check
+        )
 
     released = {"ANSIBLE_COLLECTIONS_PATH": str(released_collections()), "SHELLAC_IMAGE": released_image()}
     return functools.partial(deploy, env=released | {"SHELLAC_VARNISH_IMAGE": VARNISH_7}), deploy
@@ -123,8 +125,11 @@ def test_by_operator(kube, namespace):
         values |= {"watchNamespaces": [namespace], "resources": {"requests": {"cpu": "10m"}}}
         helm("upgrade", namespace, chart, *options, values=values)
 
+    def stored(version=API_VERSION):
+        return kube.request("GET", f"/apis/{version}/namespaces/{namespace}/vinylcaches")["items"]
+
     def are_ready_with(agent):
-        statuses = {each["metadata"]["name"]: each.get("status", {}) for each in kube.list("VinylCache", namespace)}
+        statuses = {each["metadata"]["name"]: each.get("status", {}) for each in stored()}
         waited.update((name, each["phase"]) for name, each in statuses.items() if condition_of(each, "UpgradePending"))
         ready = all(each.get("phase") == "Ready" for each in statuses.values())
         return ready and all(images(cache) == {(VARNISH_9, agent)} for cache in caches)
@@ -133,13 +138,14 @@ def test_by_operator(kube, namespace):
         install(released_tree() / "operator/chart", image=old_agent)
         for cache, replicas in zip(caches, (3, 1), strict=True):
             manifest = cache_manifest(
-                cache.name, namespace, spec_for(origin, "first", replicas=replicas, **NEWER_FIELD)
+                cache.name, namespace, spec_for(origin, "first", replicas=replicas, **NEWER_FIELD), API_VERSION
             )
             kube.kubectl("apply", "-f-", input=json.dumps(manifest))
         wait_until(lambda: are_ready_with(old_agent), "the caches", 180, 0.5)
         with under_load(caches[0], origin):
             install(CHART, image=new_agent)
             wait_until(lambda: are_ready_with(new_agent), "the end of the upgrade", 400, 0.5)
+        assert [each["spec"] for each in stored("vinyl.bluedynamics.eu/v1")] == [each["spec"] for each in stored()]
         assert [len(cache.pods()) for cache in caches] == [3, 1]
         assert waited in ({("web", "Ready")}, {("small", "Ready")})
 

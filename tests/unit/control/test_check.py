@@ -119,12 +119,12 @@ def test_a_manifest_as_cloud_vinyl_stores_it_is_accepted():
             retry={"backoffBase": "0s"},
             vcl={"snippets": {}, "fullOverride": ""},
             monitoring={"enabled": True, "exporter": {"enabled": True, "image": {"tag": "1"}, "resources": {}}},
-            tracing={"enabled": True},
+            tracing={"enabled": False, "otlp": {}, "resources": {}},
         )
     )
     assert checked.problems == []
     inert = {each.field for each in checked.warnings if each.cause.startswith("has no effect")}
-    assert inert == {"spec.backends[0].retry", "spec.monitoring.exporter.image", "spec.tracing"}
+    assert inert == {"spec.monitoring.exporter.image"}
     assert checked.spec["backends"][0]["probe"]["interval"] == 5
     assert "mem=malloc,1500000000" in varnishd_args(checked.spec)
 

@@ -16,7 +16,7 @@ from tests.support.manifests import manifest
 
 EXAMPLES = sorted(CHECKOUT.glob("examples/[0-9]*/cache.yaml"))
 BROKEN = """\
-apiVersion: vinyl.bluedynamics.eu/v1alpha1
+apiVersion: vinyl.bluedynamics.eu/v1
 kind: VinylCache
 metadata: {name: web}
 spec:
@@ -95,9 +95,9 @@ def test_validate_says_when_there_is_no_varnishd():
 
 
 def test_warnings_fail_only_with_strict(tmp_path, capsys):
-    (path := tmp_path / "a.json").write_text(json.dumps(manifest(tracing={"enabled": True})))
+    (path := tmp_path / "a.json").write_text(json.dumps(manifest(monitoring={"dashboard": {"namespace": "a"}})))
     assert [main(["validate", "--no-compile", *more, str(path)]) for more in ([], ["--strict"])] == [0, 1]
-    assert f"warning: {path}:1: spec.tracing: has no effect" in capsys.readouterr().err
+    assert f"warning: {path}:1: spec.monitoring.dashboard.namespace: has no effect" in capsys.readouterr().err
 
 
 def test_no_cache_a_missing_file_and_a_name_used_twice_are_refused(tmp_path, capsys):

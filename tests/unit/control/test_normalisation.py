@@ -14,7 +14,7 @@ from _shellac.spec.resource import check, is_cache
 from providers.host import CHECKOUT
 
 from tests.support.manifests import APP, manifest
-from tests.support.released import BY_FORMAT, run_released
+from tests.support.released import API_VERSION, BY_FORMAT, run_released
 
 RELEASED = """
 import json, sys
@@ -63,7 +63,7 @@ def holds(today, released):
 
 def test_spec_and_hash_are_those_of_the_release():
     """Apart from the sizes that come from the memory, of which pages now get more."""
-    documents = [each for each in DOCUMENTS if "resources" not in each["spec"]]
+    documents = [each | {"apiVersion": API_VERSION} for each in DOCUMENTS if "resources" not in each["spec"]]
     released = json.loads(run_released(RELEASED, input=json.dumps(documents), commit=BY_FORMAT[1]))
     assert all(released)
     for document, (spec, config_hash) in zip(documents, released, strict=True):

@@ -43,7 +43,7 @@ def checked(text):
         ("tls: {secretName: a, port: 8080}", "tls.port", "in use"),
         ("tls: {secretName: a, nodePort: 30443}", "tls.nodePort", "service.type"),
         ("{tls: {secretName: a}, proxyProtocol: {enabled: true, port: 6088}}", "proxyProtocol.port", "in use"),
-        ("{tls: {secretName: a}, pod: {sidecars: [{name: tls, image: a}]}}", "pod.sidecars[0].name", "HAProxy"),
+        ("{tls: {secretName: a}, pod: {sidecars: [{name: tls, image: a}]}}", "pod.sidecars[0].name", "named tls"),
         (f"{{backends: [{APP}, tls: {{}}}}], vcl: {{template: x}}}}", "backends[0].tls", "generated VCL"),
     ],
 )

@@ -59,3 +59,17 @@ def test_the_autoscaler_decides_the_count_but_may_not_take_the_second_pod_away()
     at_rest = next_step(spec, stateful_set(), stateful_set(4), [pod(number) for number in range(4)], NOW)
     rolling = next_step(spec, stateful_set(), stateful_set(1), OLD[:1], NOW)
     assert [(step.replicas, fewest_pods(spec, step)) for step in (at_rest, rolling)] == [(4, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("spec", "template", "evicted"),
+    [
+        (THREE, "bad", "web-2"),
+        (THREE, "new", None),
+        (THREE | {"updateStrategy": {"rollingUpdate": {"partition": 3}}}, "bad", None),
+    ],
+)
+def test_a_broken_pod_of_an_earlier_spec_is_not_waited_for(spec, template, evicted):
+    pods = [*OLD[:2], pod(2, template, None, waiting={"reason": "ImagePullBackOff"})]
+    step = next_step(cache(**spec).spec, stateful_set(), stateful_set(), pods, NOW)
+    assert (step.evict and step.evict.name) == evicted

@@ -23,7 +23,7 @@ def second(body=None, answer=None, **changes):
 CASES = {
     "all is well": (WELL, "Ready", "Serving", ""),
     "no StatefulSet": (Observation(), "Pending", "Creating", "does not exist"),
-    "no replicas": (Observation(stateful_set(0)), "Ready", "Serving", ""),
+    "no replicas": (Observation(stateful_set(0)), "Stopped", "ScaledToZero", ""),
     "a pod starts": (second(pod(1, ready=None)), "Pending", "WaitingForPods", "1 of 2"),
     "a pod is outdated": (second(pod(1, "old"), agent()), "Pending", "RollingOut", ""),
     "the controller lags": (
@@ -73,7 +73,11 @@ def test_refusals_show_in_the_message_and_their_number_changes_nothing():
 def test_the_phase_and_the_reason(seen, phase, reason, message):
     status = build_status(cache(replicas=2), seen, None)
     ready = condition_of(status, "Ready")
-    assert (status["phase"], ready["reason"], ready["status"]) == (phase, reason, str(reason == "Serving"))
+    assert (status["phase"], ready["reason"], ready["status"]) == (
+        phase,
+        reason,
+        str(reason in ("Serving", "ScaledToZero")),
+    )
     assert message in status["message"]
     assert (status["readyPeers"], status["totalPeers"]) == (sum(each.ready for each in seen.pods), len(seen.pods))
 

@@ -46,7 +46,8 @@ class DeliveryReport:
         complete = succeeded == len(self.results) and not self.caveat
         status = "ok" if complete else "partial" if succeeded else "failed"
         reply = {"status": status, "total": len(self.results), "succeeded": succeeded, "results": list(self.results)}
-        optional = {"removed": self.removed, "warning": self.caveat or None, "notes": list(self.notes) or None}
+        counts = dict.fromkeys(("removed", "objectsPurged"), self.removed)  # The second is cloud-vinyl's name.
+        optional = counts | {"warning": self.caveat or None, "notes": list(self.notes) or None}
         return reply | {name: value for name, value in optional.items() if value is not None}
 
     @cached_property

@@ -99,6 +99,11 @@ class Metrics:
             parts.append(histogram(name, meaning, self._labels, bounds, counts.latencies, events["origin-ms"] / 1000))
         return "".join(parts).encode()
 
+    def render_certificate(self, end: int) -> bytes:
+        return self._family(
+            "certificate_expiry_timestamp_seconds", "When the certificate for clients ends", end
+        ).encode()
+
     def _family(self, name: str, meaning: str, samples: list[Sample] | float) -> str:
         listed = samples if isinstance(samples, list) else [({}, samples)]
         kind = "counter" if name.endswith("_total") else "gauge"

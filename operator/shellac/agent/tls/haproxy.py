@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import logging
 import re
+import socket
+import ssl
 from pathlib import Path
 
 from _shellac.contracts import ports, tls
@@ -65,8 +67,10 @@ listen from_clients
 
 
 class HAProxy:
-    def __init__(self, own_address: str) -> None:
-        self._bind = {"address": "::", "options": "v4v6 "} if ":" in own_address else {"address": "*", "options": ""}
+    def __init__(self) -> None:
+        # A pod with two addresses is told only its first.
+        has_ipv6 = socket.has_dualstack_ipv6()
+        self._bind = {"address": "::", "options": "v4v6 "} if has_ipv6 else {"address": "*", "options": ""}
         self._last = Certificates()
 
     async def configure(self, wanted: Certificates) -> None:
@@ -93,6 +97,15 @@ class HAProxy:
                 if file.name not in text:
                     file.unlink()
         self._last = wanted
+
+    async def certificate_end(self) -> int | None:
+        """When the certificate that clients get ends, as a Unix time."""
+        if self._last.own:
+            with contextlib.suppress(TimeoutError):
+                shown = await asyncio.wait_for(_ask_master(f"@1 show ssl cert {_file_of(self._last.own)}"), 1)
+                if end := re.search(r"^notAfter: (.*)", shown, re.MULTILINE):
+                    return int(ssl.cert_time_to_seconds(end[1]))
+        return None
 
     async def close_connections(self) -> None:
         """At the end of a drain. Once varnishd has gone, a request on one of them would get 503."""
@@ -134,8 +147,12 @@ async def _ask_master(command: str) -> str:
         return ""
 
 
-def _stored(pem: str) -> Path:
+def _file_of(pem: str) -> Path:
     """The name follows the content, so the configuration changes exactly when a certificate does."""
-    if not (file := _CONFIG.with_name(f"{digest(pem)}.pem")).exists():
+    return _CONFIG.with_name(f"{digest(pem)}.pem")
+
+
+def _stored(pem: str) -> Path:
+    if not (file := _file_of(pem)).exists():
         replace_file(file, pem)
     return file

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _WHILE_CONVERGING, _WHILE_STUCK, _AT_REST = 2.0, 15.0, 60.0
 _UPGRADE_PENDING = "UpgradePending"
+_NOTEWORTHY = ("Serving", "ScaledToZero", Reason.CANARY, Reason.PAUSED)
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def _events(before: Body, after: Body, warnings: list[str]) -> list[tuple[str, s
         if new["reason"] in (*FAILURES, *STALLED, *POD_TROUBLE, "NoEndpoints"):
             if old.get("message") != new["message"]:
                 events.append(("Warning", new["reason"], new["message"]))
-        elif new["reason"] in ("Serving", "Canary", Reason.PAUSED) and old.get("reason") != new["reason"]:
+        elif new["reason"] in _NOTEWORTHY and old.get("reason") != new["reason"]:
             events.append(("Normal", new["reason"], new["message"]))
     old, new = (status.condition_of(each, _UPGRADE_PENDING) for each in (before, after))
     if new.get("reason") == Reason.UPGRADE_STOPPED and old.get("message") != new["message"]:

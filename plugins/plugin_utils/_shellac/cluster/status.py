@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..contracts import ports
 from ..contracts.agent_status import AgentStatus, VCLFailure, agent_problems, recent_refusals, vcl_problem
 from ..contracts.cache_status import BackendHealth, CacheStatus, Condition
 from ..contracts.names import pod_selector
 from ..contracts.reasons import FAILURES, PENDING, POD_TROUBLE, STALLED, Hold, Reason
 from ..invalidation.sources import sources_advice
 from ..spec.resource import Checked
+from ..spec.varnish_versions import runtime_of
 from ..vcl import NO_GUARANTEE, supports_invalidation
 from .pods import Pod
 
@@ -59,14 +61,18 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> CacheS
     failed = hold is not None and hold.reason in (*FAILURES, *STALLED)
     sick = "; ".join(f"{each['name']}: {each['message']}" for each in backends if not each["healthy"])
     troubled = "; ".join(f"{name}: {each}" for name, agent in seen.agents.items() for each in agent_problems(agent))
+    is_stopped = not (waiting or pods)
     if failed:
         phase = "Error"
+    elif is_stopped:
+        phase = "Stopped"
     elif sick or troubled or (ready and waiting and waiting.reason in POD_TROUBLE):
         phase = "Degraded"
     else:
         phase = "Pending" if waiting else "Ready"
+    serving = "Serving", f"{len(pods)} of {len(pods)} pods run the wanted VCL"
     conditions = [
-        _unless("Ready", waiting, "Serving", f"{len(pods)} of {len(pods)} pods run the wanted VCL"),
+        _unless("Ready", waiting, *(("ScaledToZero", "the cache has no replicas") if is_stopped else serving)),
         _vcl_synced(seen, hold),
         _vcl_consistent(seen),
         _backends_available(seen, sick),
@@ -87,10 +93,14 @@ def build_status(cache: Checked, seen: Observation, hold: Hold | None) -> CacheS
         "readyPeers": ready,
         "totalPeers": len(pods),
         "selector": pod_selector(cache.name),
+        "invalidationURL": f"http://{cache.name}-invalidation.{cache.namespace}:{ports.INVALIDATION}",
         "backends": backends,
         "clusterPeers": [{"podName": p.name, "ready": p.ready, "activeVCLHash": seen.hash_on(p)} for p in pods],
         "conditions": conditions,
     }
+    for container in seen.stateful_set["spec"]["template"]["spec"]["containers"] if seen.stateful_set else ():
+        if container["name"] == "varnish":
+            status["runtime"] = runtime_of(container["image"], cache.spec)
     if running := sorted(seen.hashes - {""}, key=lambda each: (each != seen.wanted_hash, each)):
         status["activeVCL"] = {"name": f"{cache.name}-{running[0][:8]}", "hash": running[0]}
     return status

@@ -17,7 +17,7 @@ from ..contracts.errors import ClusterError
 from ..contracts.reasons import POD_TROUBLE, STALLED, Hold, Reason
 from ..contracts.version import VERSION
 from ..objects.pod import TEMPLATE_ANNOTATION
-from ..spec.resource import API_VERSIONS, Checked, check
+from ..spec.resource import STORED_API_VERSIONS, Checked, check
 from .applier import annotation, retrying_conflicts
 from .connection import Body, Cluster, path_of
 from .operator_run import OperatorRun
@@ -80,7 +80,7 @@ class Turns:
         """None for a cache that holds up no other."""
         kind, namespace, name = name.split("/")
         try:
-            custom = self.api.get(API_VERSIONS[kind], kind, namespace, name)
+            custom = self.api.get(STORED_API_VERSIONS[kind], kind, namespace, name)
             live = self.api.get("apps/v1", "StatefulSet", namespace, name)
         except ClusterError as error:
             if error.status != 403:

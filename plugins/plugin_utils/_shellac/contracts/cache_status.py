@@ -17,6 +17,12 @@ class ActiveVCL(TypedDict):
     hash: str
 
 
+class Runtime(TypedDict):
+    flavor: str
+    version: str
+    daemon: str
+
+
 class BackendHealth(TypedDict):
     name: str
     healthy: bool
@@ -48,6 +54,8 @@ class CacheStatus(OfVarnishCluster):
     phase: str
     message: str
     activeVCL: NotRequired[ActiveVCL]
+    runtime: NotRequired[Runtime]
+    invalidationURL: str
     replicas: int
     readyReplicas: int
     updatedReplicas: int

@@ -1,6 +1,7 @@
 """The folders and files through which the containers of a cache pod talk to each other."""
 
 VARNISH_DIR = "/var/lib/varnish"
+STORAGE_DIR = "/var/lib/vinyl-storage"  # has a folder for each file storage with no path
 AGENT_DIR = "/run/vinyl"
 TOKEN_DIR = "/run/secrets/shellac"
 INVALIDATION_TOKEN_DIR = "/run/secrets/shellac-invalidation"
@@ -10,6 +11,7 @@ INSTANCE_DIR = f"{VARNISH_DIR}/{INSTANCE}"
 COUNTERS_PIPE = "counters"
 RECENT_PIPE = "recent"
 LOG_PIPE = "log"
+SPANS_PIPE = "spans"
 STOPPING_FILE = "stopping"
 DRAINED_FILE = "drained"
 # The VCL looks for these two. Unlike its variables, they outlast a restart of varnishd.

@@ -50,7 +50,8 @@ def pod_selector_services(cache: Checked, configs: Sequence[Config]) -> list[Bod
     for backend in (backend for config in configs for backend in config["spec"]["backends"]):
         if "podSelector" in backend:
             port = backend["port"]
-            ports = [service_port("http", port) if isinstance(port, int) else service_port(port, 80, port)]
+            named = service_port("http", port) if isinstance(port, int) else service_port(port, 80, port)
+            ports = [named | {"appProtocol": "tcp"}]  # Istio would route HTTP by the visitor's Host.
             spec = {"type": "ClusterIP", "clusterIP": "None", "selector": backend["podSelector"], "ports": ports}
             suffix = backend_service(cache.name, backend["name"]).removeprefix(cache.name)
             services[suffix] = new(cache, "Service", suffix, spec=spec)

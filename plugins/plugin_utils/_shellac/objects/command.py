@@ -7,9 +7,10 @@ a pipe that outlasts both containers.
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
-from ..contracts import ports, tls
+from ..contracts import ports, tls, tracing
 from ..contracts.layout import (
     AGENT_DIR,
     COUNTERS_PIPE,
@@ -19,6 +20,7 @@ from ..contracts.layout import (
     LOG_PIPE,
     RECENT_HEADERS,
     RECENT_PIPE,
+    SPANS_PIPE,
     STOPPING_FILE,
     VARNISH_DIR,
 )
@@ -37,6 +39,14 @@ _ACCESS_LOG_FORMAT = '%h %l %u %t "%r" %s %b "%{Referer}i" "%{User-agent}i" %{VC
 # Sets $prefix to the start of the programs' names. An image of the Vinyl Cache fork may have only its own.
 FIND_PREFIX = "if command -v varnishd >/dev/null; then prefix=varnish; else prefix=vinyl; fi"
 
+# Opening the pipe waits for the tracer, and varnishlog ends when that goes.
+_SPANS = f"""\
+[ -p {SPANS_PIPE} ] || mkfifo {SPANS_PIPE}
+while [ -p {SPANS_PIPE} ]; do
+  ${{prefix}}log -n "$instance" -t off {shlex.join(tracing.LOG_OPTIONS)} >{SPANS_PIPE}; sleep 1
+done &
+"""
+
 _UNTIL_DRAINED = f"until [ -e {AGENT_DIR}/{DRAINED_FILE} ]; do sleep 0.2; done"
 PRE_STOP = ["/bin/sh", "-c", f"touch {VARNISH_DIR}/{STOPPING_FILE}; {_UNTIL_DRAINED}"]
 AWAIT_DRAIN = ["/bin/sh", "-c", _UNTIL_DRAINED]
@@ -52,7 +62,9 @@ HAPROXY = [
 ]
 
 
-def varnish_command(arguments: Sequence[str], proxy_port: int | None = None, has_haproxy: bool = False) -> list[str]:
+def varnish_command(
+    arguments: Sequence[str], proxy_port: int | None = None, has_haproxy: bool = False, has_tracer: bool = False
+) -> list[str]:
     """The container's command; `arguments` are the spec's parameters and storage, and reach varnishd unexpanded."""
     listeners = [
         f"http=:{ports.TRAFFIC},HTTP",
@@ -69,7 +81,7 @@ def varnish_command(arguments: Sequence[str], proxy_port: int | None = None, has
     own += ["-T", f"{ports.LOOPBACK}:{ports.ADMIN}"]
     own += [word for flag in COMMON_FLAGS for word in ("-p", flag)]
     own += [word for name in ("auto_restart", "cc_command") for word in ("-p", f"{name}={OWN_PARAMETERS[name]}")]
-    return ["/bin/sh", "-c", _script(), "varnishd", *own, *_without_own_locks(arguments)]
+    return ["/bin/sh", "-c", _script(has_tracer), "varnishd", *own, *_without_own_locks(arguments)]
 
 
 def access_log_command(pattern: str | None = None) -> list[str]:
@@ -95,7 +107,7 @@ def _without_own_locks(arguments: Sequence[str]) -> Iterator[str]:
             yield from ("-r", ",".join(names))
 
 
-def _script() -> str:
+def _script(has_tracer: bool) -> str:
     # No "$(": Kubernetes expands that in a command.
     # Varnish 7 lets a locked parameter be set through an alias that is not locked, and later versions refuse to lock
     # an alias. So each name is tried, in a start that ends at the unknown parameter after it.
@@ -122,7 +134,7 @@ fi
     echo Log overrun; sleep 1
   done
 }} 1<>{LOG_PIPE} 2>&1 &
-set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
+{_SPANS if has_tracer else ""}set -- "$@" -p vcc_feature=-err_unref,-unsafe_path
 refuses() {{ ${{prefix}}d -j none -f '' -n "$instance" -r $1 -p unknown=1 2>&1 | grep -q $1; }}
 for name in {" ".join(LOCKED_PARAMETERS)}; do refuses $name || set -- "$@" -r $name; done
 exec ${{prefix}}d -F -j none -f '' -n "$instance" -i "$POD_NAME" "$@"

@@ -10,6 +10,8 @@ from ..spec.schema.vinylcache import SERVICE_SPEC
 from .common import Body, new, present, selector
 
 _EVERY_POD: list[Body] = [{"namespaceSelector": {}}]
+_LINKERD_TUNNEL, _ISTIO_TUNNEL = 4143, 15008
+_ISTIO_PROBE_SOURCES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
 
 
 def service_port(name: str, port: int, target: int | str | None = None, node_port: int | None = None) -> Body:
@@ -103,10 +105,19 @@ def network_policies(cache: Checked) -> list[Body]:
             _allow([{"podSelector": own_pods}], ports.TRAFFIC, ports.PEER, ports.MESH, ports.API),
         ],
     }
+    if mesh := given.get("mesh"):
+        rules["-agent"] += _for_mesh(mesh)
     return [
         new(cache, "NetworkPolicy", suffix, spec={"podSelector": own_pods, "policyTypes": ["Ingress"], "ingress": rule})
         for suffix, rule in rules.items()
     ]
+
+
+def _for_mesh(mesh: str) -> list[Body]:
+    if mesh == "linkerd":
+        return [_allow(_EVERY_POD, _LINKERD_TUNNEL)]
+    kubelet = [{"ipBlock": {"cidr": cidr}} for cidr in _ISTIO_PROBE_SOURCES]
+    return [_allow(_EVERY_POD, _ISTIO_TUNNEL), _allow(kubelet, ports.PEER, tls.HTTPS_PORT)]
 
 
 def _invalidators(cache: Checked) -> list[Body]:

@@ -4,13 +4,13 @@ import math
 import posixpath
 from typing import Any
 
-from ..contracts import layout, ports, tls
+from ..contracts import layout, ports, tls, tracing
 from ..contracts.capacity import COMPILER_VARIABLE
 from ..contracts.config import digest
 from ..contracts.control import READY_PATH
 from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
 from ..contracts.version import RELEASE_OPTION, VERSION
-from ..spec.checks.pod import covering_mount
+from ..spec.checks.pod import covering_mount, lies_in
 from ..spec.memory import capacity, compiler_memory, memory_limit
 from ..spec.resource import Checked
 from ..spec.schema.units import MIB
@@ -18,6 +18,7 @@ from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
 from .arguments import varnishd_args
 from .command import AWAIT_DRAIN, HAPROXY, PRE_STOP, access_log_command, varnish_command
 from .common import Body, PodSettings, present, selector
+from .placement import placement
 
 # Two digests on each pod: of its whole template, and of the parts that decide whether a VCL can run in it.
 TEMPLATE_ANNOTATION = "shellac.varnish/template"
@@ -56,6 +57,8 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
     if tls.uses_tls(spec):
         containers.append(_haproxy(spec))
     starters = [_access_log(spec, varnish_image)] if spec["logging"]["accessLog"]["enabled"] else []
+    if spec["tracing"]["enabled"]:
+        starters.append(_tracer(cache, agent_image))
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
     runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
     allocator = _allocator(memory_limit(spec))
@@ -78,8 +81,8 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
         initContainers=[_hardened(each, ids) for each in (*pod["initContainers"], *starters)],
         containers=[_hardened(each, ids) for each in (*containers, *pod["sidecars"])],
         volumes=_volumes(cache),
-        topologySpreadConstraints=pod["topologySpreadConstraints"] or _spread(cache),
-        **{key: pod.get(key) for key in ("nodeSelector", "tolerations", "affinity", "priorityClassName")},
+        **placement(cache),
+        priorityClassName=pod.get("priorityClassName"),
         imagePullSecrets=pod["imagePullSecrets"],
     )
     labels = {"app.kubernetes.io/name": "varnish", **pod["labels"], **selector(cache), KIND_LABEL: cache.kind}
@@ -134,11 +137,11 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         spec,
         "varnish",
         image,
-        varnish_command(varnishd_args(spec), proxy_port, tls.uses_tls(spec)),
+        varnish_command(varnishd_args(spec), proxy_port, tls.uses_tls(spec), spec["tracing"]["enabled"]),
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
         env=_own_variables(POD_NAME="metadata.name") + allocator + compiler + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
-        resources=present(**spec.get("askedResources", spec.get("resources", {}))),
+        resources=_with_disk(spec, spec.get("askedResources", spec.get("resources", {}))),
         readinessProbe={"httpGet": {"path": READY_PATH, "port": "peer"}} | _PROBE_TIMING,
         lifecycle={"preStop": {"exec": {"command": PRE_STOP}}},
         volumeMounts=[
@@ -149,6 +152,14 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
             *spec["pod"]["volumeMounts"],
         ],
     )
+
+
+def _with_disk(spec: dict[str, Any], resources: Body) -> Body:
+    """Asks the scheduler for the room that storages with no path take on the node."""
+    needed = sum(each["size"] for each in spec["storage"] if lies_in(each.get("path", ""), layout.STORAGE_DIR))
+    if needed and "ephemeral-storage" not in resources.get("limits", {}):
+        resources = resources | {"requests": {"ephemeral-storage": str(needed), **resources.get("requests", {})}}
+    return present(**resources)
 
 
 def _agent(cache: Checked, image: str) -> Body:
@@ -225,6 +236,27 @@ def _access_log(spec: dict[str, Any], image: str) -> Body:
     )
 
 
+def _tracer(cache: Checked, image: str) -> Body:
+    spec, given = cache.spec, cache.spec["tracing"]
+    options = {"service-name": given.get("serviceName") or cache.name} | given["otlp"]
+    command = ["shellac", "tracer", *(f"--{name}={options[name]}" for name in ("service-name", "endpoint", "protocol"))]
+    for_sdk = [each for each in spec["pod"]["env"] if each["name"].startswith("OTEL_")]
+    with_files = [covering_mount(spec, each["value"]) for each in for_sdk if each.get("value", "").startswith("/")]
+    return _container(
+        spec,
+        tracing.CONTAINER,
+        image,
+        command + (["--insecure"] if options["insecure"] else []),
+        restartPolicy="Always",
+        env=_own_variables(POD_NAME="metadata.name", POD_NAMESPACE="metadata.namespace") + for_sdk,
+        resources=present(**given.get("resources", _AGENT_RESOURCES)),
+        volumeMounts=[
+            _mount(WORKDIR_VOLUME, layout.VARNISH_DIR, read_only=True),
+            *(mount | {"readOnly": True} for mount in spec["pod"]["volumeMounts"] if mount in with_files),
+        ],
+    )
+
+
 def _scratch_folders(spec: dict[str, Any]) -> dict[str, str]:
     """The root is read-only, so a storage file that no volume covers needs an emptyDir."""
     files = [storage["path"] for storage in spec["storage"] if storage["type"] == "file"]
@@ -245,15 +277,3 @@ def _volumes(cache: Checked) -> list[Body]:
     if tls.uses_tls(cache.spec):
         volumes.append({"name": _TLS_VOLUME, "emptyDir": {"medium": "Memory"}})
     return volumes + cache.spec["pod"]["volumes"]
-
-
-def _spread(cache: Checked) -> list[Body]:
-    return [
-        {
-            "maxSkew": 1,
-            "topologyKey": key,
-            "whenUnsatisfiable": "ScheduleAnyway",
-            "labelSelector": {"matchLabels": selector(cache)},
-        }
-        for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
-    ]

@@ -8,8 +8,12 @@ from .pod import pod_template
 CLAIMS_ANNOTATION = "shellac.varnish/claims"
 MIN_READY_SECONDS = 2
 
-# Each pod that goes hands its objects to the others first.
-_GENTLE_SCALE_DOWN = {"scaleDown": {"policies": [{"type": "Pods", "value": 1, "periodSeconds": 60}]}}
+_GENTLE_SCALING = {
+    # A pod that comes or goes makes all others compile, which shows as load for up to a minute.
+    "scaleUp": {"stabilizationWindowSeconds": 120},
+    # Each pod that goes hands its objects to the others first.
+    "scaleDown": {"policies": [{"type": "Pods", "value": 1, "periodSeconds": 60}]},
+}
 
 
 def stateful_set(cache: Checked, settings: PodSettings) -> Body:
@@ -50,6 +54,6 @@ def autoscalers(cache: Checked) -> list[Body]:
         "minReplicas": given["minReplicas"],
         "maxReplicas": given["maxReplicas"],
         "metrics": given["metrics"] or [cpu],
-        "behavior": given.get("behavior") or _GENTLE_SCALE_DOWN,
+        "behavior": given.get("behavior") or _GENTLE_SCALING,
     }
     return [new(cache, "HorizontalPodAutoscaler", spec=spec)]

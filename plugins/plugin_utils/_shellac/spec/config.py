@@ -13,6 +13,8 @@ from .documents import tidy_all
 from .resource import MAX_SPEC_BYTES, Checked
 from .schema.units import varnish_seconds
 
+_DERIVED = {"defaultTtl", "traceRatio"}  # No spec has these, so its format does not speak for them.
+
 
 def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] | None = None) -> Config:
     """`config_maps` has the data of those that `spec.vcl` names, as far as it is known.
@@ -29,10 +31,11 @@ def build_config(checked: Checked, config_maps: Mapping[str, Mapping[str, str]] 
     if secret := spec.pop("tls", {}).get("secretName"):
         spec["tls"] = {"secretName": secret}
     config: dict[str, Any] = {"name": checked.name, "namespace": checked.namespace, "spec": spec, "files": {}}
-    config["format"] = checked.format
     if (ttl := checked.spec["varnishParameters"].get("default_ttl", "default")) != "default":
         spec["defaultTtl"] = varnish_seconds(ttl)
-        config["format"] = max(checked.format, CONFIG_SPEC.fields["defaultTtl"].since)
+    if checked.spec["tracing"]["enabled"]:
+        spec["traceRatio"] = checked.spec["tracing"]["sampleRatio"]
+    config["format"] = max(checked.format, *(CONFIG_SPEC.fields[name].since for name in _DERIVED & spec.keys()), 1)
     if (source := spec["vcl"].get("configMap")) and source["name"] in config_maps:
         files = config["files"] = tidy_all(config_maps[source["name"]])
         if not find_file(files, source["entrypoint"]):

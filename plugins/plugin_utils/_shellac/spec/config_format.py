@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ..contracts.config import FORMAT, Config, digest
 from ..contracts.errors import refusal
-from .schema.types import Duration, Field, Findings, List, Map, Object, Text
+from .schema.types import Duration, Field, Findings, List, Map, Number, Object, Text
 from .schema.vinylcache import SPEC
 
 _FIELDS = """
@@ -32,6 +32,7 @@ CONFIG_SPEC = Object(
     | {"tls": Object(optional=True, since=2).of(secretName=_parts("tls")["secretName"])}
     | {"monitoring": Object().of(port=_parts("monitoring")["port"])}
     | {"defaultTtl": Duration(since=3)}  # the parameter default_ttl, if the user has set it
+    | {"traceRatio": Number(since=3)}  # if there is a tracer
 )
 _FILES = Map(value=Text())
 _CONFIG = Object().of(

@@ -3,7 +3,7 @@
 from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 from ..contracts.cache_status import CacheStatus, OfVarnishCluster
-from .resource import API_VERSIONS, document_schema, spec_schema
+from .resource import STORED_API_VERSIONS, document_schema, served_versions, spec_schema
 from .schema.types import PRESERVE
 
 _SHORT_NAMES = {"VinylCache": ["vc"], "VarnishCluster": []}
@@ -40,7 +40,7 @@ _COLUMNS = [
 
 
 def crd(kind: str) -> dict[str, Any]:
-    group, version = API_VERSIONS[kind].split("/")
+    group = STORED_API_VERSIONS[kind].partition("/")[0]
     plural = f"{kind.lower()}s"
     spec = spec_schema(kind).schema(crd=True)
     spec["properties"]["replicas"]["default"] = 1  # the scale subresource needs a value
@@ -61,13 +61,14 @@ def crd(kind: str) -> dict[str, Any]:
             "names": names | ({"shortNames": _SHORT_NAMES[kind]} if _SHORT_NAMES[kind] else {}),
             "versions": [
                 {
-                    "name": version,
+                    "name": version.partition("/")[2],
                     "served": True,
-                    "storage": True,
+                    "storage": version == STORED_API_VERSIONS[kind],
                     "schema": {"openAPIV3Schema": whole},
                     "subresources": {"status": {}, "scale": scale},
                     "additionalPrinterColumns": _COLUMNS,
                 }
+                for version in served_versions(kind)
             ],
         },
     }

@@ -7,16 +7,21 @@ and into the pod, so a change here reloads or restarts running caches.
 import copy
 from typing import Any
 
+from ..contracts.layout import STORAGE_DIR
 from ..contracts.names import WORKDIR_VOLUME
 from .checks.pod import resolved
 from .checks.varnishd import VarnishdOptions
 from .memory import plan_memory
 from .parameters import ORIGIN_IDLE_SECONDS
+from .varnish_versions import chosen_image
 
 
 def normalised(given: dict[str, Any], namespace: str, options: VarnishdOptions) -> dict[str, Any]:
     spec = copy.deepcopy(given)
     _settle_varnishd(spec, options)
+    if image := chosen_image(spec)[0]:
+        spec["image"] = image
+    spec["invalidation"]["hosts"] += spec["invalidation"]["purge"]["hosts"]
     for backend in spec["backends"]:
         if backend.get("serviceRef", {}).get("namespace") == namespace:
             del backend["serviceRef"]["namespace"]
@@ -39,7 +44,7 @@ def _settle_varnishd(spec: dict[str, Any], options: VarnishdOptions) -> None:
     plan = plan_memory(spec, [storage for _, storage in options.storages], parameters)
     for storage in plan.storages:
         if storage["type"] == "file":
-            storage["path"] = resolved(storage["path"])
+            storage["path"] = resolved(storage.get("path") or f"{STORAGE_DIR}/{storage['name']}/objects")
     spec["varnishArgs"], spec["varnishParameters"] = options.arguments, plan.parameters
     spec["storage"], spec["transientSize"] = plan.storages, plan.transient_size
     spec["cluster"]["hotCopies"]["size"], spec["taggedSize"] = plan.hot_size, plan.tagged_size

@@ -24,6 +24,7 @@ from .schema import vinylcache
 from .schema.types import Field, Findings, Object, Raw, Text, suggestion
 
 API_VERSIONS = {"VinylCache": vinylcache.API_VERSION, "VarnishCluster": varnishcluster.API_VERSION}
+STORED_API_VERSIONS = API_VERSIONS | {"VinylCache": vinylcache.STORED_API_VERSION}
 MAX_SPEC_BYTES = 300 * 1024  # the running config and a candidate must fit in one ConfigMap
 
 # A Service's name has 63 characters at most, and NAME-invalidation is one.
@@ -74,9 +75,13 @@ def spec_schema(kind: str) -> Object:
     return varnishcluster.SPEC if kind == "VarnishCluster" else vinylcache.SPEC
 
 
+def served_versions(kind: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((API_VERSIONS[kind], STORED_API_VERSIONS[kind])))
+
+
 def document_schema(kind: str, spec: Field) -> Object:
     return Object().of(
-        apiVersion=Text(choices=(API_VERSIONS[kind],), required=True),
+        apiVersion=Text(choices=served_versions(kind), required=True),
         kind=Text(choices=(kind,), required=True),
         metadata=_METADATA,
         spec=spec,

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from ..contracts.control import QUEUE_SECONDS
+from ..contracts.ports import LOOPBACK
 from ..contracts.topology import Topology
 from . import identity, matching, quoting
 from .forwarding import removed_headers, unshared_pattern
@@ -23,7 +24,7 @@ _RING_POINTS = 256  # for each pod; with the director's 67, shares differ by a q
 _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
-_EARLY = ("header", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
+_EARLY = ("header", "vclRecvRouting", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
 
@@ -89,6 +90,9 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
         "snippets": spec["snippets"],
         "esi": spec["esi"]["enabled"],
         "retry_window": min(connect_timeout + 0.5, 0.9 * min(first_byte_timeouts)),
+        "retries": {pool.name: count for pool in origins if (count := _retries(pool.backend)) is not None},
+        "hop_retries": _retries(spec["cluster"]),
+        "source_acls": _source_acls(spec["invalidation"], code),
         "ring": ring,
         "ring_points": _RING_POINTS,
         "own_server": own[0] if own else "shellac_none",
@@ -150,6 +154,22 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
         "identity_exemptions": identity.exemptions(rules),
         "lookups": Lookups.of(code, changes_queries),
     }
+
+
+def _retries(fields: Mapping[str, Any]) -> int | None:
+    count: int | None = fields.get("retry", {}).get("maxRetries")
+    return count
+
+
+def _source_acls(invalidation: Mapping[str, Any], code: str) -> dict[str, list[str]]:
+    """cloud-vinyl's, for the snippets that use one. Behind an ingress every client has a private address, so those
+    are in it only if `allowedSources` names them."""
+    pairs = set(itertools.pairwise(quoting.words(code)))
+    acls = {
+        f"vinyl_{kind}_allowed": [f"{LOOPBACK}/32", *invalidation[kind]["allowedSources"]] for kind in ("purge", "ban")
+    }
+    used = {word for _, word in pairs}
+    return {name: ranges for name, ranges in acls.items() if name in used and ("acl", name) not in pairs}
 
 
 def shares(choices: Sequence[T], weights: Sequence[float]) -> list[tuple[T, float]]:

@@ -33,6 +33,7 @@ def with_parts(context: Mapping[str, Any]) -> dict[str, Any]:
         "core/delivery": True,
         "core/outcomes": True,
         "core/sampling": True,
+        "optional/tracing": context["traces"],
     }
     return {
         **context,

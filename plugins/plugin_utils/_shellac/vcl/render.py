@@ -15,7 +15,7 @@ from typing import Any
 
 import jinja2
 
-from ..contracts import control, layout, outcomes, ports, tls
+from ..contracts import control, layout, outcomes, ports, tls, tracing
 from ..contracts.capacity import Capacity
 from ..contracts.config import digest
 from ..contracts.topology import Topology, sample_topology
@@ -90,6 +90,8 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "snippet": lambda hook: "",
         "trusted_proxies": spec["trustedProxies"],
         "cache_status": spec["cacheStatus"],
+        "trace_ratio": spec.get("traceRatio"),
+        "traces": "traceRatio" in spec,
         "logs_outcomes": spec["logging"]["accessLog"]["enabled"],
     }
     hop_keys = state.hop_keys if running else ()
@@ -264,7 +266,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for module in (control, forwarding, identity, keys, layout, matching, outcomes, tls):
+    for module in (control, forwarding, identity, keys, layout, matching, outcomes, tls, tracing):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["section"] = _section
     for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):

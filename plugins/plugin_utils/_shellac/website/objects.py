@@ -13,7 +13,7 @@ Body = dict[str, Any]
 
 WEBSITE_LABEL = "webhosting.timebertt.dev/website"
 PAGE_ANNOTATION = "webhosting.timebertt.dev/page"
-CACHE_API_VERSION = vinylcache.API_VERSION
+CACHE_API_VERSION = vinylcache.STORED_API_VERSION
 DEFAULT_NGINX_IMAGE = "docker.io/library/nginx:stable"
 _PORT = 8080
 

@@ -53,10 +53,14 @@ def next_step(
         replaced = [number for number in others if number not in outdated]
         due = max(waits_for(others, MIN_READY_SECONDS), waits_for(replaced, delay)) <= 0
         return Step(replicas, partition, by_number[stuck[0]] if due else None, _SOON, surges)
+    again_after = _SOON if surges else None
     if delay and outdated:
         wait = waits_for(range(max(outdated) + 1, replicas), delay)
-        return Step(replicas, max(partition, max(outdated) + (wait > 0)), None, wait if wait > 0 else _SOON, surges)
-    return Step(replicas, partition, None, _SOON if surges else None, surges)
+        partition, again_after = max(partition, max(outdated) + (wait > 0)), wait if wait > 0 else _SOON
+    # The controller of early Kubernetes 1.35 waits for a broken pod to get well before it replaces it.
+    if broken := [by_number[n] for n in outdated if n >= partition and _is_broken(by_number[n])]:
+        return Step(replicas, partition, broken[-1], _SOON, surges)
+    return Step(replicas, partition, None, again_after, surges)
 
 
 def fewest_pods(spec: Mapping[str, Any], step: Step) -> int:
@@ -78,6 +82,10 @@ def _needs_surge(wanted: Mapping[str, Any], pods: Mapping[int, Pod], now: float)
         return not extra or extra.unschedulable_for(now) < _SURGE_PATIENCE
     settled = first and first.has_template_of(wanted) and first.ready_for(now) >= MIN_READY_SECONDS
     return bool(extra and extra.ready and not settled)
+
+
+def _is_broken(pod: Pod) -> bool:
+    return not pod.ready and bool(pod.trouble())
 
 
 def _lacks_claim(pod: Pod, wanted: Mapping[str, Any]) -> bool:

@@ -30,7 +30,8 @@ def monitoring_objects(
         scraping = {"selector": {"matchLabels": dict(selector)}, "endpoints": [_endpoint(name, monitor)]}
         objects.append(new(PROMETHEUS_API, "ServiceMonitor", name, monitor["labels"], spec=scraping))
     if rules["enabled"]:
-        group = {"name": f"shellac-{name}", "rules": alert_rules(name, namespace, should_run=spec["replicas"] > 0)}
+        alerts = alert_rules(name, namespace, spec["replicas"] > 0, rules["lowHitRatio"])
+        group = {"name": f"shellac-{name}", "rules": alerts}
         objects.append(new(PROMETHEUS_API, "PrometheusRule", name, rules["labels"], spec={"groups": [group]}))
     if board["enabled"]:
         model = dashboard(name, namespace, board.get("title"), board.get("datasource"))

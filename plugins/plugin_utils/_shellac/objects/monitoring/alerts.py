@@ -1,5 +1,6 @@
 """A cache's alerts. Each has a section in docs/how-to/runbook.md and a case in the promtool test."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .queries import DROPPED, FAILED_FETCHES, FETCHES, HIT_RATIO, REQUESTS, for_cache, rate
@@ -102,16 +103,24 @@ ALERTS = (
         "So many requests wait for the origin that further ones are refused.",
     ),
     Alert(
-        "VinylCacheLowHitRatio",
-        "info",
-        "30m",
-        f"{HIT_RATIO} < 0.3 and {REQUESTS} > 1",
-        "More than 70% of the requests reach the origin. `shellac advise` says why.",
+        "VinylCacheCertificateExpiring",
+        "warning",
+        "10m",
+        "min(vinyl_certificate_expiry_timestamp_seconds{CACHE}) - time() < 7 * 86400",
+        "The certificate of tls.secretName ends within a week.",
     ),
 )
 
 
-def alert_rules(name: str, namespace: str, should_run: bool) -> list[dict[str, Any]]:
+def _low_hit_ratio(given: Mapping[str, float]) -> Alert:
+    query = f"{HIT_RATIO} < {given['threshold']:g} and {REQUESTS} > 1"
+    summary = f"More than {1 - given['threshold']:.0%} of the requests reach the origin. `shellac advise` says why."
+    return Alert("VinylCacheLowHitRatio", "info", f"{given['for']:.0f}s", query, summary)
+
+
+def alert_rules(
+    name: str, namespace: str, should_run: bool, low_hit_ratio: Mapping[str, float]
+) -> list[dict[str, Any]]:
     return [
         {
             "alert": alert.name,
@@ -120,6 +129,6 @@ def alert_rules(name: str, namespace: str, should_run: bool) -> list[dict[str, A
             "labels": {"severity": alert.severity, "namespace": namespace, "cache": name},
             "annotations": {"summary": alert.summary, "runbook": f"docs/how-to/runbook.md#{alert.name.lower()}"},
         }
-        for alert in ALERTS
+        for alert in (*ALERTS, _low_hit_ratio(low_hit_ratio))
         if should_run or alert is not DOWN
     ]

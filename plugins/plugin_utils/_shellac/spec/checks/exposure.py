@@ -32,6 +32,8 @@ def check_exposure(spec: dict[str, Any], findings: Findings) -> None:
         findings.refuse("spec.httpRoute.parentRefs", "is required: it names the Gateway")
     if spec["podDisruptionBudget"].keys() >= {"minAvailable", "maxUnavailable"}:
         findings.refuse("spec.podDisruptionBudget", "takes minAvailable or maxUnavailable, not both")
+    if spec["tracing"]["enabled"] and "endpoint" not in spec["tracing"]["otlp"]:
+        findings.refuse("spec.tracing.otlp.endpoint", "is required: it names the collector, as HOST:PORT")
     autoscaling = spec["autoscaling"]
     if autoscaling["enabled"]:
         if autoscaling["minReplicas"] > autoscaling["maxReplicas"]:
@@ -68,10 +70,6 @@ def _check_tls(spec: dict[str, Any], findings: Findings) -> None:
         findings.refuse(
             "spec.tls.nodePort", f"needs tls.secretName, and the service.type {' or '.join(_EXTERNAL_TYPES)}"
         )
-    for field in ("initContainers", "sidecars") if tls.uses_tls(spec) else ():
-        for index, container in enumerate(spec["pod"][field]):
-            if container["name"] == tls.CONTAINER:
-                findings.refuse(f"spec.pod.{field}[{index}].name", "Shellac's HAProxy container has this name")
 
 
 def _check_service(service: dict[str, Any], findings: Findings) -> None:

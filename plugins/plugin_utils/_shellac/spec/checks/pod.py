@@ -3,6 +3,7 @@
 import posixpath
 from typing import Any
 
+from ...contracts import tls, tracing
 from ...contracts.names import CACHE_LABEL, CONTAINERS, KIND_LABEL, OWN_PREFIX, WORKDIR_VOLUME
 from ..schema.types import Findings, suggestion
 
@@ -36,7 +37,9 @@ def check_pod(spec: dict[str, Any], storages: list[tuple[str, dict[str, Any]]], 
         if reserved := [own for own in _RESERVED_MOUNTS if lies_in(where, own) or lies_in(own, where)]:
             findings.refuse(f"{path}.mountPath", f"{mount['mountPath']} overlaps the reserved mount {reserved[0]}")
     _check_storage(spec, storages, findings)
-    _check_containers(pod, volumes, findings)
+    _check_containers(spec, volumes, findings)
+    if "podAntiAffinity" in pod and "podAntiAffinity" in pod.get("affinity", {}):
+        findings.refuse("spec.pod.podAntiAffinity", "cannot be combined with pod.affinity.podAntiAffinity")
     for index, variable in enumerate(pod["env"]):
         if variable["name"] in _RESERVED_VARIABLES:
             findings.refuse(f"spec.pod.env[{index}].name", f"Shellac sets {variable['name']}")
@@ -72,8 +75,8 @@ def _check_storage(spec: dict[str, Any], storages: list[tuple[str, dict[str, Any
             if "path" in storage:
                 findings.warn(f"{path}.path", "has no effect on malloc storage")
             continue
-        for missing in sorted({"path", "size"} - storage.keys()):
-            findings.refuse(f"{path}.{missing}", "is required for file storage")
+        if "size" not in storage:
+            findings.refuse(f"{path}.size", "is required for file storage")
         if "path" not in storage:
             continue
         file = resolved(storage["path"])
@@ -96,8 +99,12 @@ def _can_be_covered(folder: str) -> bool:
     return not any(lies_in(own, folder) for own in _RESERVED_MOUNTS) and not any(lies_in(folder, s) for s in system)
 
 
-def _check_containers(pod: dict[str, Any], volumes: dict[str, str], findings: Findings) -> None:
-    taken = set(CONTAINERS)
+def _check_containers(spec: dict[str, Any], volumes: dict[str, str], findings: Findings) -> None:
+    pod, taken = spec["pod"], set(CONTAINERS)
+    if tls.uses_tls(spec):
+        taken.add(tls.CONTAINER)
+    if spec["tracing"]["enabled"]:
+        taken.add(tracing.CONTAINER)
     for group in ("initContainers", "sidecars"):
         for index, container in enumerate(pod[group]):
             path = f"spec.pod.{group}[{index}]"

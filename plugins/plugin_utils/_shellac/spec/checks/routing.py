@@ -89,10 +89,13 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
     elif sources:
         unused = {"vcl.snippets": vcl["snippets"], "rules": spec["rules"], "preset": spec.get("preset")}
         unused["cluster.enabled"] = spec["cluster"]["enabled"]
+        unused |= {f"backends[{index}].retry": each.get("retry") for index, each in enumerate(spec["backends"])}
         for field in (field for field, value in unused.items() if value):
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
     if not supports_invalidation(spec):
         findings.warn("spec.vcl.fullOverride", NO_GUARANTEE)
+        if spec["tracing"]["enabled"]:
+            findings.refuse("spec.tracing.enabled", 'needs `include "shellac.vcl";` in vcl.fullOverride')
         for field in spec.keys() & {"stale", "errorPage", "maintenance"} | (
             {"trustedProxies"} if spec["trustedProxies"] else set()
         ):

@@ -5,7 +5,14 @@ from typing import Any
 
 from ...vcl.quoting import words
 from ..schema.types import Findings
-from ..varnish_versions import DEFAULT_VARNISH_IMAGE, Version, image_refusal, image_version, image_warning
+from ..varnish_versions import (
+    DEFAULT_VARNISH_IMAGE,
+    Version,
+    chosen_image,
+    image_refusal,
+    image_version,
+    image_warning,
+)
 
 # The first version that has each, if that is later than the oldest that Shellac runs.
 PARAMETERS_SINCE: dict[str, Version] = {
@@ -26,11 +33,12 @@ REMOVED_FROM_VCL: dict[str, tuple[Version, str]] = {
 
 
 def check_versions(spec: dict[str, Any], findings: Findings) -> None:
-    image = spec.get("image") or DEFAULT_VARNISH_IMAGE
+    image, field = chosen_image(spec)
+    image = image or DEFAULT_VARNISH_IMAGE
     if cause := image_refusal(image):
-        return findings.refuse("spec.image", cause)
+        return findings.refuse(field, cause)
     if warning := image_warning(image):
-        findings.warn("spec.image", warning)
+        findings.warn(field, warning)
     if not (version := image_version(image)):
         return
     for name in spec["varnishParameters"]:

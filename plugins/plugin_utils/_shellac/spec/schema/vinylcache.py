@@ -1,8 +1,10 @@
 """The fields of a VinylCache: cloud-vinyl's, and Shellac's additions."""
 
+from dataclasses import replace
 from typing import Any
 
 from ...contracts.tls import DEFAULT_IMAGE
+from ..varnish_versions import FLAVORS
 from .rules import HOST, PRESETS, RULE, header_name, host_and_port, plone_site
 from .types import (
     Boolean,
@@ -25,7 +27,9 @@ from .types import (
 )
 from .units import MIB
 
-API_VERSION = "vinyl.bluedynamics.eu/v1alpha1"
+API_VERSION = "vinyl.bluedynamics.eu/v1"
+# It has the same fields. Every release's CRD serves it, so while it is the stored one a chart can be rolled back.
+STORED_API_VERSION = "vinyl.bluedynamics.eu/v1alpha1"
 PROFILES = ("plone", "wagtail", "magento", "fos", "drupal", "shopware", "api-platform", "wordpress", "typo3")
 DIALECTS = ("k8s-httpcache-legacy", "k8s-httpcache", "kube-httpcache", "ibm")
 _HOOKS = "init recv hash hit miss pass purge pipe backend_fetch backend_response deliver synth backend_error fini"
@@ -100,9 +104,11 @@ def _director(doc: str, optional: bool) -> Object:
     )
 
 
-_FETCH_RETRY = Object(
-    "cloud-vinyl's count of retries.", inert="Shellac retries a fetch that got no answer whenever that is safe"
-).of(maxRetries=Integer(maximum=3))
+def _fetch_retry(doc: str) -> Object:
+    return Object("Further tries of a fetch that got no response.", optional=True).of(
+        maxRetries=Integer(doc, maximum=3)
+    )
+
 
 _BACKEND = Object().of(
     name=Text(
@@ -153,7 +159,7 @@ _BACKEND = Object().of(
             minimum=1,
         ),
     ),
-    retry=_FETCH_RETRY,
+    retry=_fetch_retry("How many, each on another endpoint if there is one: 2 by default. Writes get none."),
     hostHeader=host_and_port("The `Host` that this origin gets, in place of the client's.", since=2),
     tls=Object("HTTPS to this origin.", optional=True, since=2).of(
         enabled=_switch("Use it, and verify the origin's certificate.", True),
@@ -189,7 +195,8 @@ _VCL = Object("Your own VCL: one of `snippets`, `fullOverride`, `template` and `
         | {
             "vcl" + hook.title().replace("_", ""): Code(f"Runs in `vcl_{hook}`.", max_length=65536)
             for hook in _HOOKS.split()
-        },
+        }
+        | {"vclRecvRouting": Code("Runs ahead of `vclRecv`, but not for PURGE and BAN.", max_length=65536, since=3)},
     ),
     fullOverride=Code("The whole VCL, as it is."),
     template=Code("A template for the whole VCL."),
@@ -232,6 +239,7 @@ _INVALIDATION = Object("What `NAME-invalidation` accepts.").of(
         enabled=_switch("Accept it.", True),
         soft=_switch("Expire the object and keep it for grace, instead of removing it."),
         allowedSources=_SOURCES,
+        hosts=List("The same as `invalidation.hosts`.", host_and_port(), since=3),
     ),
     ban=Object("Bans by expression.").of(
         enabled=_switch("Accept them.", True),
@@ -307,6 +315,15 @@ _POD = Object("Passed on to the pods. A change restarts them, one at a time.").o
     nodeSelector=labels("As in a pod."),
     tolerations=List("As in a pod.", Raw()),
     affinity=Raw("As in a pod."),
+    podAntiAffinity=Object("Keeps the pods apart. Give this or `affinity.podAntiAffinity`.", optional=True).of(
+        type=Text(
+            "`none` also takes away the default spreading.",
+            choices=("preferred", "required", "none"),
+            default="preferred",
+        ),
+        topologyKey=replace(_LABEL_KEY, doc="The nodes' label.", default="kubernetes.io/hostname"),
+        weight=Integer("For `preferred`.", default=100, minimum=1, maximum=100),
+    ),
     topologySpreadConstraints=List("Replaces the default, which prefers different nodes and zones.", Raw()),
     priorityClassName=object_name("As in a pod."),
     imagePullSecrets=List("As in a pod.", Object().of(name=object_name("The Secret.", required=True))),
@@ -375,7 +392,17 @@ _MONITORING = Object("Metrics are always served. These fields add objects for Pr
         labels=labels("Its labels."),
         namespace=short_name("Where to create it.", inert="it is created beside the cache"),
     ),
-    prometheusRules=Object("Alerts.").of(enabled=_switch("Create them."), labels=labels("Their labels.")),
+    prometheusRules=Object("Alerts.").of(
+        enabled=_switch("Create them."),
+        labels=labels("Their labels."),
+        lowHitRatio=Object(
+            "When `VinylCacheLowHitRatio` fires.",
+            {
+                "threshold": Number("The hit ratio that is too low.", default=0.3, minimum=0.001, maximum=1),
+                "for": Duration("How long it has to last.", default="30m"),
+            },
+        ),
+    ),
     dashboard=Object("A ConfigMap with a Grafana dashboard.").of(
         enabled=_switch("Create it."),
         title=Text("The dashboard's title."),
@@ -397,6 +424,12 @@ SPEC = Object("A Varnish cache.", required=True).of(
         "A stock Varnish image, 7.6 or later. The default is the installation's setting, else "
         "`docker.io/library/varnish:9.0`."
     ),
+    flavor=Text("Varnish, or its fork Vinyl Cache. It chooses the image unless `image` does.", choices=FLAVORS),
+    version=Scalar(
+        "The release, such as `9.1.0`. Likewise.",
+        pattern=r"[0-9]{1,2}(\.[0-9]{1,3}){0,2}",
+        hint="a release such as 9.1.0",
+    ),
     imagePullPolicy=Text("For Shellac's containers.", choices=("Always", "IfNotPresent", "Never")),
     resources=resources("For the `varnish` container. Storage is sized from its memory."),
     paused=_switch("Change nothing until this is false again. The pods go on following endpoints."),
@@ -408,7 +441,10 @@ SPEC = Object("A Varnish cache.", required=True).of(
         hotCopies=Object("Copies of other pods' popular objects.").of(
             size=Size("Their memory on each pod; 0 for none. By default a tenth of the malloc storage.")
         ),
-        retry=_FETCH_RETRY,
+        retry=_fetch_retry(
+            "How many, when a page's owner is silent: 1 by default. The last goes to the origin, so with 0 the "
+            "request fails."
+        ),
     ),
     storage=List(
         "Where objects are kept. By default, memory sized from `resources`.",
@@ -416,7 +452,11 @@ SPEC = Object("A Varnish cache.", required=True).of(
             name=_identifier("Its name in VCL. `Transient` sizes Varnish's storage for passing objects."),
             type=Text("Memory, or a file.", choices=("malloc", "file"), required=True),
             size=Size("Required for a file. Memory with no size shares what is left.", minimum=MIB),
-            path=Text("The file.", pattern="/[^,]+", hint="a full path with no comma"),
+            path=Text(
+                "The file. By default it gets an emptyDir, and the pod asks for that much of the node's disk.",
+                pattern="/[^,]+",
+                hint="a full path with no comma",
+            ),
         ),
         unique="name",
         max_items=32,
@@ -513,6 +553,10 @@ SPEC = Object("A Varnish cache.", required=True).of(
             Raw(),
         ),
         agentFrom=List("Likewise for metrics and the agent's API. Include the operator.", Raw()),
+        mesh=Text(
+            "Opens the port of this mesh's tunnel to every pod. The mesh's own policies then guard the other ports.",
+            choices=("linkerd", "istio-ambient"),
+        ),
     ),
     pod=_POD,
     podDisruptionBudget=Object("By default one pod at a time may be evicted.").of(
@@ -526,7 +570,7 @@ SPEC = Object("A Varnish cache.", required=True).of(
         maxReplicas=Integer("The most pods.", default=10, minimum=1),
         targetCPUUtilizationPercentage=Integer("Of `resources.requests.cpu`.", default=70, minimum=1),
         metrics=List("As in a HorizontalPodAutoscaler. Replaces the CPU target.", Raw()),
-        behavior=Raw("Likewise. By default, one pod a minute is removed at most."),
+        behavior=Raw("Likewise. By default, load has to last for 2 minutes, and one pod a minute is removed at most."),
     ),
     updateStrategy=Object("How pods are replaced when a change needs that.").of(
         type=Text(
@@ -556,5 +600,19 @@ SPEC = Object("A Varnish cache.", required=True).of(
         ),
     ),
     monitoring=_MONITORING,
-    tracing=Raw("cloud-vinyl's tracer.", inert="Shellac exports no traces"),
+    tracing=Object("A container `tracer` that exports OpenTelemetry spans.").of(
+        enabled=_switch("Add it."),
+        serviceName=Text("The spans' `service.name`. By default the cache's name."),
+        sampleRatio=Number("The share that is traced of the requests with no `traceparent`.", default=1, maximum=1),
+        otlp=Object("The collector.").of(
+            endpoint=Text(
+                "Its host and port. Required.",
+                pattern=r"([-A-Za-z0-9._]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}",
+                hint="HOST:PORT, with no scheme or path",
+            ),
+            protocol=Text("The transport.", choices=("grpc", "http/protobuf"), default="grpc"),
+            insecure=_switch("Use no TLS."),
+        ),
+        resources=resources("Its requests and limits."),
+    ),
 )
