@@ -26,7 +26,7 @@ def test_each_folder_that_a_scenario_verifies_has_tests():
     scenario = CHECKOUT / "molecule/traffic"
     steps = yaml.safe_load((scenario / "molecule.yml").read_text())["scenario"]["test_sequence"]
     folders = [scenario / step.removeprefix("verify ") for step in steps if step.startswith("verify ")]
-    assert [any(folder.glob("test_*.py")) for folder in folders] == [True]
+    assert [any(folder.glob("test_*.py")) for folder in folders] == [True, True]
 
 
 HERE = {"ServerVersion": "28", "Name": platform.node(), "KernelVersion": platform.release()}
