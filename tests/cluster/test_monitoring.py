@@ -99,7 +99,8 @@ def test_every_series_that_an_alert_reads_exists_and_none_holds_for_a_healthy_ca
     for rule in rendered["PrometheusRule"]["groups"][0]["rules"]:
         selectors = re.findall(r"\w+\{.*?\}", rule["expr"])
         assert selectors
-        assert [selector for selector in selectors if not prometheus(selector)] == []
+        needs_tls = rule["alert"] == "VinylCacheCertificateExpiring"  # tests/agent/test_tls.py reads its series.
+        assert [selector for selector in selectors if not prometheus(selector)] == (selectors if needs_tls else [])
         if rule["labels"]["severity"] != "info":
             assert prometheus(rule["expr"]) == [], rule["alert"]
 
