@@ -9,3 +9,9 @@ from tests.support.local_cache import local_origin
 def site():
     with local_origin() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def other():
+    with local_origin("other", endpoints=2) as running:
+        yield running

@@ -17,12 +17,6 @@ WHO = 'set resp.http.May = "" + (client.ip ~ vinyl_purge_allowed) + " " + (clien
 
 
 @pytest.fixture(scope="module")
-def other():
-    with local_origin("other", endpoints=2) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
 def cache(site, other):
     snippets = {"vclRecvRouting": ROUTING, "vclRecv": "set req.http.Later = req.url;", "vclDeliver": WHO}
     sources = {"purge": {"allowedSources": ["127.9.0.0/16"]}}

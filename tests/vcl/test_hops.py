@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tests.support.local_cache import LocalCache, local_origin
+from tests.support.local_cache import LocalCache
 from tests.support.sites import Page
 from tests.support.wire import send
 
@@ -25,12 +25,6 @@ SNIPPETS = {
     """,
     "vclDeliver": 'set resp.http.Trail = resp.http.Trail + "deliver";',
 }
-
-
-@pytest.fixture(scope="module")
-def other():
-    with local_origin("other", endpoints=2) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
