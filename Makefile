@@ -55,7 +55,7 @@ test-applications: setup ## Real Plone and real WordPress behind three pods, by 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster
 	NO_COLOR=1 $(RUN) molecule test --all --no-command-borders </dev/null
 
-test-install: setup up ## Fresh installations, the Containerfile and Galaxy's checks, and an outage of the API server
+test-install: setup up ## Fresh installations, the Containerfile and Galaxy's checks, and outages of the API server and a node
 	pytest --numprocesses 3 $(INSTALLATIONS)
 	$(RUN) pytest tests/cluster/outage & \
 		pytest $(SIDE_BY_SIDE) --ignore $(INSTALLATIONS) tests/install; status=$$?; wait $$! && exit $$status

@@ -2,17 +2,20 @@
 
 import contextlib
 import http.client
+import itertools
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from tests.support.cluster import Cache, Origin, container_pid, local_cluster
-from tests.support.overfill import MIXED, TAGGED, overfill
+from tests.support.overfill import MIXED, TAGGED, WITH_GLIBC, overfill
 from tests.support.wire import exchange
 
 NEEDS_CLUSTER = True
 CRAWLED, POPULAR = [550, 551, 552], (100, 900)
+ALLOCATORS: dict[str, dict[str, Any]] = {"jemalloc": {}, "glibc": WITH_GLIBC}
 CASES = [(256, "12 to 300 KB", MIXED), (256, "4 to 8 KB", [4_000, 6_000, 8_000]), (512, "12 to 300 KB", MIXED)]
 CASES += [(256, "12 KB with 800 tags", [TAGGED]), (256, "550 bytes", CRAWLED)]
 
@@ -38,7 +41,7 @@ def visit(cache: Cache, origin: Origin, done: threading.Event) -> dict[int, Coun
     return groups
 
 
-def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
+def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int], fields: dict[str, Any]) -> str:
     peak, done = 0, threading.Event()
 
     def watch() -> None:
@@ -53,7 +56,7 @@ def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
         watcher = pool.submit(watch)
         visitors = pool.submit(visit, cache, origin, done) if sizes is CRAWLED else None
         try:
-            counters = overfill(cache, origin, limit << 20, sizes)
+            counters = overfill(cache, origin, limit << 20, sizes, **fields)
         finally:
             done.set()
     watcher.result()
@@ -67,7 +70,9 @@ def measure(cache: Cache, origin: Origin, limit: int, sizes: list[int]) -> str:
 
 def main() -> None:
     kube = local_cluster()
-    for limit, name, sizes in CASES:
+    for (limit, name, sizes), allocator in itertools.product(CASES, ALLOCATORS):
         with kube.fresh_namespace() as namespace:
-            result = measure(Cache(kube, namespace, "full"), Origin(kube, namespace), limit, sizes)
-        print(f"limit {limit} MiB, objects of {name}: {result}", flush=True)
+            result = measure(
+                Cache(kube, namespace, "full"), Origin(kube, namespace), limit, sizes, ALLOCATORS[allocator]
+            )
+        print(f"{allocator}, limit {limit} MiB, objects of {name}: {result}", flush=True)

@@ -44,6 +44,7 @@ LONGEST = (
     "cluster/traffic/test_history.py::test_the_checker_fails",
     "cluster/traffic/test_outages.py",
     "cluster/traffic/test_upgrade.py",
+    "cluster/traffic/test_ingress.py",
 )
 
 

@@ -9,7 +9,6 @@ permissions:
 
 jobs:
   test:
-    # The gate.
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -19,16 +18,3 @@ jobs:
           persist-credentials: false
       - run: sudo apt-get remove -y 'mysql-*-core-*'  # the runner's MySQL conflicts with MariaDB
       - run: sudo .ci/run
-
-  kind:
-    # It has never been run, so it holds up no merge and no release.
-    continue-on-error: true
-    runs-on: ubuntu-24.04
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-      - run: sudo apt-get remove -y 'mysql-*-core-*'
-      - run: sudo SHELLAC_PROVIDER=kind make demo test-cluster

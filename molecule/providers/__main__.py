@@ -7,30 +7,20 @@ from pathlib import Path
 
 from . import images, programs
 from .access import write_run_script
-from .embedded import EmbeddedCluster
-from .host import CHECKOUT, CLUSTER, MARKER, VENV_BIN, SetupError, locked, say, succeeds
-from .kind import KindCluster, build_image, is_chosen
-
-
-def _provider(folder: Path) -> EmbeddedCluster | KindCluster:
-    """The one that made the present cluster, else the one that SHELLAC_PROVIDER names."""
-    # `down` deletes the folder, and SHELLAC_CLUSTER may name any.
-    if any(folder.glob("*")) and not (folder / MARKER).exists():
-        raise SetupError(f"{folder} holds files that are not a cluster's: name a new folder in SHELLAC_CLUSTER")
-    if (folder / "logs").exists():
-        return EmbeddedCluster(folder)
-    return KindCluster(folder) if (folder / "kubeconfig").exists() or is_chosen() else EmbeddedCluster(folder)
+from .host import CHECKOUT, CLUSTER, VENV_BIN, SetupError, locked, say, succeeds
+from .kind.choice import cluster_in
+from .kind.stock import build_image
 
 
 def up() -> None:
     with locked("cluster"):
-        write_run_script(CLUSTER, _provider(CLUSTER).up())
+        write_run_script(CLUSTER, cluster_in(CLUSTER).up())
     say(f"The cluster is up. Try: {os.path.relpath(CLUSTER / 'run')} kubectl get nodes")
 
 
 def down() -> None:
     with locked("cluster"):
-        _provider(CLUSTER).down()
+        cluster_in(CLUSTER).down()
 
 
 def image() -> None:
@@ -65,7 +55,7 @@ def main() -> None:
             for group in arguments.groups:
                 programs.install(group)
         elif arguments.command == "add-image":
-            print(_provider(CLUSTER).add_image(arguments.source))
+            print(cluster_in(CLUSTER).add_image(arguments.source))
         else:
             actions[arguments.command]()
     except SetupError as error:

@@ -1,4 +1,4 @@
-"""Write `.cluster/run`, which runs a command on the node's network whichever provider made the node."""
+"""Write `.cluster/run`, which runs a command on the first node's network."""
 
 import shlex
 from dataclasses import dataclass

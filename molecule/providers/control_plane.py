@@ -1,4 +1,4 @@
-"""Credentials and command lines for etcd and the API server, shared by the embedded cluster and the API tests."""
+"""Credentials and command lines for the bare etcd and API server of the tests that need no pods."""
 
 import json
 import secrets

@@ -1,4 +1,4 @@
-"""What every provider needs from the machine: folders, locks, progress lines, commands and waiting."""
+"""What the local cluster needs from the machine: folders, locks, progress lines, commands and waiting."""
 
 import contextlib
 import fcntl
@@ -70,9 +70,16 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
-def create_cluster_folder(folder: Path) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / MARKER).touch()
+def first_process(container: str) -> int | None:
+    """The host's number for process 1 of the container with this id. Those of containers within it are deeper."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if container in (process / "cgroup").read_text():
+                numbers = (process / "status").read_text().partition("NSpid:")[2].splitlines()[0].split()
+                if numbers[-1] == "1":
+                    found.append((len(numbers), int(process.name)))
+    return min(found)[1] if found else None
 
 
 def link_collection(collections: Path = CHECKOUT / ".cache/collections") -> Path:

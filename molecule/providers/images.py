@@ -1,4 +1,4 @@
-"""The images of the embedded cluster, assembled from cached layers over Debian 13, and Debian 14 for Varnish 9.
+"""The images of the local cluster, assembled from cached layers over Debian 13, and Debian 14 for Varnish 9.
 
 The Shellac image has the Containerfile's layout. Its top layer is the checkout's wheel and nothing else, so a code
 change costs seconds. Debian's Varnish, HAProxy and nginx stand in for the stock images, since a registry may be out
@@ -84,7 +84,7 @@ def varnish() -> Image:
 
 
 def varnish_7() -> Image:
-    return _stock_varnish(_with_packages("varnish", "varnish-modules", "gcc"), "7", "7.7")
+    return _stock_varnish(with_packages("varnish", "varnish-modules", "gcc"), "7", "7.7")
 
 
 def _stock_varnish(programs: Layer, *tags: str) -> Image:
@@ -119,17 +119,17 @@ def vinyl() -> Image:
 
 def nginx() -> Image:
     settings = {"Cmd": ["nginx", "-g", "daemon off;"], "StopSignal": "SIGQUIT"}
-    return Image("nginx", _with_packages("nginx"), settings, _stock_names("nginx", "stable"))
+    return Image("nginx", with_packages("nginx"), settings, _stock_names("nginx", "stable"))
 
 
 def haproxy() -> Image:
     settings = {"Cmd": ["haproxy", "-v"], "User": "haproxy", "WorkingDir": "/var/lib/haproxy", "StopSignal": "SIGUSR1"}
-    return Image("haproxy", _with_packages("haproxy"), settings, _stock_names("haproxy", "3.2"))
+    return Image("haproxy", with_packages("haproxy"), settings, _stock_names("haproxy", "3.2"))
 
 
 def python() -> Image:
     aliases = _stock_names("python", f"{PYTHON}-slim")
-    return Image("python", _with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]}, aliases)
+    return Image("python", with_packages("python3", "ca-certificates"), {"Cmd": ["python3"]}, aliases)
 
 
 def shellac(source: Path = CHECKOUT) -> Image:
@@ -176,7 +176,7 @@ def _debootstrap(layer: Layer, release: str, *options: str) -> None:
     no_services.chmod(0o755)
 
 
-def _with_packages(*packages: str) -> Layer:
+def with_packages(*packages: str) -> Layer:
     script = (
         "mkdir -p /var/cache/apt; apt-get update -qq;"
         f"apt-get install -y -qq --no-install-recommends -o Dpkg::Options::=--force-unsafe-io {' '.join(packages)};"

@@ -27,13 +27,14 @@ class Group:
 GROUPS = {
     "cluster": Group(
         ("kubernetes-server 1.34.*", "kubernetes-node 1.34.*", "kubernetes-client 1.34.*", "coredns"),
-        ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "coredns"),
+        ("kube-apiserver", "kubectl"),
     ),
     "helm": Group(("kubernetes-helm 3.*",), ("helm",)),
     "checks": Group(("prometheus", "actionlint"), ("prometheus", "actionlint")),
     "go": Group(("go-nocgo",), ("go",)),
     "node": Group(("nodejs 22.*",), ()),
     "python313": Group(("python 3.13.*",), ()),
+    "traefik": Group(("traefik 3.*",), ("traefik",)),
     "kind": Group(("kubernetes-kind ==0.30.0",), ("kind",)),
 }
 

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from tests.support.cluster import Origin, deploy_cache, local_cluster
+from tests.support.policies import record_connections, refused_connections
 from tests.support.scene import Scene
 
 # These create custom resources, which another's operator would take over.
@@ -30,12 +31,21 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="session")
 def kube():
-    return local_cluster()
+    record_connections(kube := local_cluster())
+    return kube
+
+
+@pytest.fixture(autouse=True)
+def _policies_admit_every_connection(request, kube):
+    used = [request.getfixturevalue(name) for name in ("namespace", "module_namespace") if name in request.fixturenames]
+    yield
+    for namespace in used:
+        assert not refused_connections(kube, namespace), "a cluster that enforces NetworkPolicies would drop these"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _quick_compiler(request):
-    """gcc would take a fifth of all the time. Only the embedded cluster has an image without it."""
+    """gcc would take a fifth of all the time. The stock images always have it."""
     with pytest.MonkeyPatch.context() as patch:
         if request.path.stem not in WITH_GCC and (image := os.environ.get("SHELLAC_TCC_IMAGE")):
             patch.setenv("SHELLAC_VARNISH_IMAGE", image)

@@ -2,13 +2,16 @@
 
 import json
 import os
+import socket
 from pathlib import Path
 
 import pytest
-from providers.embedded import EmbeddedCluster, isolation
 from providers.host import CLUSTER
+from providers.kind import isolation
+from providers.kind.choice import cluster_in
 
 from tests.support.cluster import RESTRICTED, container_pid, http, in_pod_network
+from tests.support.nodes import nodes
 from tests.support.waiting import wait_until
 
 
@@ -22,6 +25,17 @@ def test_a_service_answers_by_name_from_the_node_and_from_a_pod(kube, origin):
     )
     assert http("GET", url).text == "/by-name"
     assert origin.fetches()["/by-name"] == 2
+
+
+def test_a_pod_on_the_other_node_sees_who_connects(kube, namespace):
+    first, worker = nodes(kube)
+    serve = "import socket; c, (a, _) = socket.create_server(('', 8080)).accept(); c.sendall(a.encode())"
+    container = {"name": "mirror", "image": os.environ["SHELLAC_ORIGIN_IMAGE"], "command": ["python3", "-c", serve]}
+    spec = {"nodeName": worker.name, "containers": [container]}
+    kube.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "mirror"}, "spec": spec}, namespace)
+    address = wait_until(lambda: kube.get("Pod", "mirror", namespace)["status"].get("podIP"))
+    with wait_until(lambda: socket.create_connection((address, 8080), 30), ignore=(OSError,)) as connection:
+        assert connection.recv(100).decode() == first.address
 
 
 def test_faults_can_find_a_pods_process_and_network(origin):
@@ -55,15 +69,27 @@ def test_a_claim_is_writable_and_a_memory_limit_holds(kube, namespace):
     assert kube.kubectl("logs", "-n", namespace, "hog").stdout == "written\n"
 
 
-@pytest.mark.skipif(not (CLUSTER / "logs").exists(), reason="kind's node is Docker's to confine")
-def test_the_embedded_node_cannot_reach_the_hosts_kernel_settings():
-    node = Path(f"/proc/{EmbeddedCluster(CLUSTER).pid()}/root")
-    assert not os.access(node / "proc/sys/vm/swappiness", os.W_OK)
-    assert not os.access(node / "sys/module", os.W_OK)
-    for setting in isolation.KUBELET_WANTS:
-        assert (node / "proc/sys" / setting).stat().st_dev == (node / "run").stat().st_dev
+only_built = pytest.mark.skipif(os.environ.get("SHELLAC_IMAGES") == "stock", reason="the engine is the user's own")
+
+
+@only_built
+def test_nothing_privileged_can_reach_the_hosts_kernel_settings(kube):
+    cluster = cluster_in(CLUSTER)
+    proxies = [container_pid(node.proxy, "kube-proxy") for node in nodes(kube)]
+    for pid in (cluster.podman.pid(), *map(cluster.node_pid, cluster.nodes), *proxies):
+        root = Path(f"/proc/{pid}/root")
+        assert not os.access(root / "sys/module", os.W_OK)
+        branches = (each for each in (root / "proc/sys").iterdir() if each.name != "net")
+        writable = [file for branch in branches for file in branch.rglob("*") if os.access(file, os.W_OK)]
+        assert len(writable) == 6 and (root / "proc/sys").stat().st_dev not in {file.stat().st_dev for file in writable}
 
     before = json.loads((CLUSTER / "kernel-settings.json").read_text())
     machine_wide = {name: value for name, value in before.items() if not name.startswith("/proc/sys/net/")}
     assert isolation.changed_settings(machine_wide) == []
     assert len(isolation.changed_settings({**machine_wide, "/proc/sys/kernel/panic": "another"})) == 1
+
+
+@only_built
+def test_there_is_no_route_out():
+    engine = cluster_in(CLUSTER).podman
+    assert [route["dst"] for route in json.loads(engine.run("ip", "--json", "route"))] == ["10.89.0.0/24"]

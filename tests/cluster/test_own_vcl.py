@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.support.cluster import Cache, Origin, cache_manifest, http
+from tests.support.nodes import zone_of
 from tests.support.playbooks import run_playbook
 from tests.support.waiting import wait_until
 
@@ -197,10 +198,11 @@ def test_the_jinja_example_follows_its_config_map_with_no_restart(cache, kube, m
     assert restarts(templated) == before
 
 
-def test_an_external_name_a_mounted_file_a_secret_and_the_environment_reach_the_origin(cache):
+def test_an_external_name_a_mounted_file_a_secret_and_the_environment_reach_the_origin(kube, cache):
     response = http("GET", cache("mixed").traffic_url() + "/echo", headers={"X-To": "external"})
     assert from_origin(response) == "shop-api"
-    assert (response.json()["x-key"], response.json()["x-site"]) == (SECRET, "shop in zone-a, live")
+    (zone,) = (zone_of(kube, pod) for pod in cache("mixed").pods())
+    assert (response.json()["x-key"], response.json()["x-site"]) == (SECRET, f"shop in {zone}, live")
 
 
 def test_the_secret_is_in_no_config_map_log_or_diff(cache, deployed, kube, module_namespace):

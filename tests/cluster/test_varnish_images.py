@@ -1,25 +1,25 @@
 """Images other than the default: Varnish 7.7 under its stock name, and the fork with no `varnish*` program."""
 
 import json
+import os
 import subprocess
 import tarfile
 
 import pytest
-from providers.host import CLUSTER
 from providers.images import VINYL_IMAGE
 
 from tests.support.cluster import Cache, http
 from tests.support.manifests import change_cache, counters_of
 from tests.support.waiting import wait_until
 
-only_embedded = pytest.mark.skipif(not (CLUSTER / "logs").exists(), reason="no registry has this image for kind")
+only_built = pytest.mark.skipif(os.environ.get("SHELLAC_IMAGES") == "stock", reason="no registry has this image")
 
 
 @pytest.mark.parametrize(
     ("name", "image", "version", "has_varnishd"),
     [
         ("seven", "varnish:7.7", "varnish-7.7.", True),
-        pytest.param("fork", VINYL_IMAGE, "vinyl-cache-9.", False, marks=only_embedded),
+        pytest.param("fork", VINYL_IMAGE, "vinyl-cache-9.", False, marks=only_built),
     ],
 )
 def test_every_program_in_the_pod_is_found(kube, origin, tmp_path, name, image, version, has_varnishd):

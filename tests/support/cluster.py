@@ -1,7 +1,6 @@
 """Sites, caches and pods on the local cluster. All of this needs the cluster's network: use `.cluster/run`."""
 
 import collections
-import contextlib
 import json
 import os
 import socket
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import requests
 from _shellac.spec.schema.vinylcache import API_VERSION
+from providers.host import first_process
 
 from .kube import Kube
 from .playbooks import run_playbook
@@ -85,6 +85,8 @@ class Origin(Workload):
             "securityContext": RESTRICTED,
         }
         pod = {"containers": [container], "volumes": [{"name": "site", "configMap": {"name": name}}]}
+        spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+        pod["topologySpreadConstraints"] = [spread | {"labelSelector": {"matchLabels": labels}}]
         template = {"metadata": {"labels": labels}, "spec": pod}
         deployment = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
         service = {"selector": labels, "ports": [{"name": "http", "port": 8080}]}
@@ -112,6 +114,16 @@ class Origin(Workload):
         for address in self.addresses():
             total.update(http("GET", f"http://{address}:8080/_origin/fetches").json())
         return total
+
+    def roll_out(self):
+        old = set(self.addresses())
+        self.kube.kubectl("rollout", "restart", f"deployment/{self.name}", "-n", self.namespace)
+
+        def replaced():
+            pods = self.kube.list("Pod", self.namespace, self.selector)
+            return len(pods) == len(old) and all(is_ready(pod) and pod["status"]["podIP"] not in old for pod in pods)
+
+        wait_until(replaced, "the origin's rollout", interval=0.3)
 
     def scale(self, replicas):
         self.kube.patch("Deployment", self.name, self.namespace, {"spec": {"replicas": replicas}})
@@ -149,14 +161,9 @@ def deploy_cache(kube, namespace, spec, *arguments, name="web", version=API_VERS
 def container_pid(pod, container):
     """The host's number for a running container's first process."""
     (status,) = (each for each in pod["status"]["containerStatuses"] if each["name"] == container)
-    identity = status["containerID"].partition("://")[2]
-    for process in sorted(Path("/proc").glob("[0-9]*"), key=lambda path: int(path.name)):
-        with contextlib.suppress(OSError):
-            if identity in (process / "cgroup").read_text():
-                numbers = (process / "status").read_text().partition("NSpid:")[2].splitlines()[0].split()
-                if numbers[-1] == "1":
-                    return int(process.name)
-    raise AssertionError(f"{container} of {pod['metadata']['name']} is not running")
+    pid = first_process(status["containerID"].partition("://")[2])
+    assert pid, f"{container} of {pod['metadata']['name']} is not running"
+    return pid
 
 
 def in_pod_network(pod, *command, input=None):

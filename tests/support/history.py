@@ -24,9 +24,9 @@ TROUBLE = (OSError, http.client.HTTPException)
 
 
 class History:
-    def __init__(self, cache, origin, pace=1):
-        """`pace` stretches the pauses between requests."""
-        self.pace = pace
+    def __init__(self, cache, origin, pace=1, stay=200):
+        """`pace` stretches the pauses between requests. A writer sends `stay` invalidations to each pod in turn."""
+        self.pace, self._stay = pace, stay
         self.cache, self.origin_address = cache, origin.addresses()[0]
         self.acknowledged = collections.defaultdict(int)
         self.replies, self.reads, self.stale = collections.Counter(), collections.Counter(), []
@@ -79,7 +79,7 @@ class History:
             kinds.append(("BAN", "/", {"X-Ban-Expression": f"obj.http.x-url == {path}"}))
             kinds.append(("BAN", "/", {"X-Ban-Expression": f"req.url ~ ^{path}$"}))
             # A writer keeps to a pod for a while, so that one silent pod does not soon hold them all.
-            address = self.addresses[(number + version // 200) % len(self.addresses)]
+            address = self.addresses[(number + version // self._stay) % len(self.addresses)]
             if reply := _send(connections, address, 8090, 9, *draw.choices(kinds, (50, 48, 1, 1))[0]):
                 self.replies[reply.status] += 1
                 if reply.status == 200:

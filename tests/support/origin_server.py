@@ -1,8 +1,8 @@
 """The site behind the caches in the cluster tests. It runs from a ConfigMap, so it needs only the standard library.
 
 Any path answers 200 with "PATH", cacheable for an hour, until `PUT /_origin/page` sets it. /echo... answers with the
-request's headers. `GET /_origin/fetches` counts the requests for each path. On SIGTERM it keeps serving while its
-endpoint is withdrawn, then finishes what is under way.
+request's headers, and a WebSocket with each line. `GET /_origin/fetches` counts the requests for each path. On SIGTERM
+it keeps serving while its endpoint is withdrawn, then finishes what is under way.
 """
 
 import asyncio
@@ -42,6 +42,11 @@ async def serve(reader, writer):
             request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
             method, path, _ = request.split(" ")
             headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+            if headers.get("upgrade") == "websocket":
+                writer.write(b"HTTP/1.1 101 -\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
+                async for line in reader:
+                    writer.write(line)
+                return
             busy += 1
             try:
                 body = await reader.readexactly(int(headers.get("content-length", 0)))

@@ -8,6 +8,8 @@ from .manifests import change_cache, counters_of
 
 MIXED = [12_000, 45_000, 300_000]
 TAGGED = 12_001  # the size of pages that have 800 tags each
+# The C library then comes before jemalloc, as in an image that is built without it.
+WITH_GLIBC = {"pod": {"env": [{"name": "LD_PRELOAD", "value": "libc.so.6"}]}}
 
 
 def _fetch(address, size, total):
@@ -18,13 +20,13 @@ def _fetch(address, size, total):
             assert (response.status, len(response.read())) == (200, size)
 
 
-def overfill(cache, origin, limit, sizes):
+def overfill(cache, origin, limit, sizes, **fields):
     """Deploys the cache with this memory limit, or with none. Returns varnishd's counters at the end."""
     tags = " ".join(f"product:{number}" for number in range(800))
     for size in sizes:
         origin.set_page(f"/{size}", "x" * size, headers={"xkey": tags} if size == TAGGED else {})
     same_page = {"snippets": {"vclBackendFetch": 'set bereq.url = regsub(bereq.url, "\\?.*", "");'}}
-    base = {"backends": [origin.backend], "vcl": same_page} | (
+    base = {"backends": [origin.backend], "vcl": same_page, **fields} | (
         {"resources": {"limits": {"memory": limit}}} if limit else {}
     )
 

@@ -1,4 +1,3 @@
-import json
 import os
 import platform
 import subprocess
@@ -7,8 +6,9 @@ import sys
 import pytest
 import rattler
 import yaml
-from providers import kind, programs
-from providers.host import CHECKOUT, SetupError
+from providers import programs
+from providers.host import CHECKOUT, MARKER
+from providers.kind.choice import cluster_in
 
 
 @pytest.mark.parametrize("command", ["up", "down"])
@@ -29,37 +29,37 @@ def test_each_folder_that_a_scenario_verifies_has_tests():
     assert [any(folder.glob("test_*.py")) for folder in folders] == [True, True]
 
 
-HERE = {"ServerVersion": "28", "Name": platform.node(), "KernelVersion": platform.release()}
-DESKTOP = HERE | {"Name": "docker-desktop", "OperatingSystem": "Docker Desktop"}
+HERE, DESKTOP, SILENT = f"echo {platform.node()} {platform.release()}", "echo docker-desktop 6.1", "exit 1"
 
 
 @pytest.fixture
-def engine(tmp_path, monkeypatch):
-    """A stand-in for Docker's client, which describes the given engine."""
+def engines(tmp_path, monkeypatch):
+    """Stand-ins for the clients, which say where their engines run."""
 
-    def install(description, provider):
-        (tmp_path / "docker").write_text(f"#!/bin/sh\necho '{json.dumps(description)}'\n")
-        (tmp_path / "docker").chmod(0o755)
+    def install(images, **scripts):
+        for name, script in scripts.items():
+            (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / name).chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-        monkeypatch.setenv("SHELLAC_PROVIDER", provider)
+        monkeypatch.setenv("SHELLAC_IMAGES", images)
 
     return install
 
 
-@pytest.mark.parametrize(("provider", "chosen"), [("", False), ("embedded", False), ("kind", True)])
-def test_kind_is_chosen_only_on_request_even_where_docker_runs(engine, provider, chosen):
-    engine(HERE, provider)
-    assert kind.is_chosen() is chosen
-
-
 @pytest.mark.parametrize(
-    ("description", "words"),
-    [(HERE | {"KernelVersion": "other"}, "or on another host"), ({"ServerErrors": ["refused"]}, "no Docker engine")],
+    ("images", "docker", "chosen"),
+    [("", HERE, ("built", "podman")), ("stock", HERE, ("stock", "docker")), ("stock", DESKTOP, ("stock", "podman"))],
 )
-def test_kind_needs_an_engine_on_this_machine(engine, description, words):
-    engine(description, "kind")
-    with pytest.raises(SetupError, match=words):
-        kind.is_chosen()
+def test_the_machines_own_engine_is_used_only_on_request(engines, tmp_path, images, docker, chosen):
+    engines(images, docker=docker, podman=HERE)
+    cluster = cluster_in(tmp_path / "cluster")
+    assert (cluster.flavor, cluster.engine) == chosen
+
+
+def test_a_cluster_is_stopped_as_it_was_made(engines, tmp_path):
+    engines("", docker=HERE)
+    (tmp_path / MARKER).write_text("stock")
+    assert cluster_in(tmp_path).engine == "docker"
 
 
 @pytest.mark.parametrize("package", [package for group in programs.GROUPS.values() for package in group.packages])
@@ -68,10 +68,15 @@ def test_each_package_is_named_as_the_solver_demands(package):
 
 
 @pytest.mark.parametrize(
-    ("provider", "words"), [("kind", "cannot use kind: the Docker engine (Docker Desktop)"), ("k3d", "must be kind or")]
+    ("images", "docker", "words"),
+    [
+        ("stock", DESKTOP, "docker runs in a virtual machine or on another host"),
+        ("stock", SILENT, "neither Docker nor Podman answers"),
+        ("official", HERE, "SHELLAC_IMAGES: must be built or stock"),
+    ],
 )
-def test_a_provider_that_cannot_work_is_refused_before_anything_is_made(engine, tmp_path, provider, words):
-    engine(DESKTOP, provider)
+def test_a_cluster_that_cannot_work_is_refused_before_anything_is_made(engines, tmp_path, images, docker, words):
+    engines(images, docker=docker, podman=SILENT)
     environment = os.environ | {"SHELLAC_CLUSTER": str(tmp_path / "cluster"), "XDG_CACHE_HOME": str(tmp_path)}
     done = subprocess.run([sys.executable, "-m", "providers", "up"], env=environment, capture_output=True, text=True)
     assert done.returncode == 1

@@ -62,24 +62,13 @@ def test_an_eviction(scene):
         evict(scene, 1)
 
 
-def roll_origin(scene):
-    old = set(scene.origin.addresses())
-    scene.kube.kubectl("rollout", "restart", "deployment/origin", "-n", scene.namespace)
-
-    def replaced():
-        pods = scene.kube.list("Pod", scene.namespace, scene.origin.selector)
-        return len(pods) == 2 and all(is_ready(pod) and pod["status"]["podIP"] not in old for pod in pods)
-
-    wait_until(replaced, "the origin's rollout", interval=0.3)
-
-
 @pytest.mark.xdist_group("evictions")
 def test_a_new_pod_and_a_rollout_of_the_backend_after_a_bad_edit(scene):
     with scene.no_drops():
         bad = scene.deploy(check=False, vcl={"snippets": {"vclRecv": "\nset req.nonsense = 1;"}})
         assert bad.run.returncode and "spec.vcl.snippets.vclRecv" in bad.run.output and "line 2" in bad.run.output
         evict(scene, 2)
-        roll_origin(scene)
+        scene.origin.roll_out()
 
 
 @pytest.mark.xdist_group("crashes")

@@ -1,8 +1,4 @@
-"""What keeps the embedded cluster off the host: its own cgroups, and a view of the kernel that it cannot change.
-
-kubelet insists on six machine-wide kernel settings and writes them as it starts. In the node's mount namespace
-/proc/sys is read-only but for its per-namespace `net` branch, and plain files with the wanted values cover the six.
-"""
+"""What keeps the cluster off the host: its own cgroups, and a view of the kernel that it cannot change."""
 
 import contextlib
 import ctypes
@@ -14,17 +10,11 @@ from ..host import run
 
 CGROUPS = Path("/sys/fs/cgroup")
 CLONE_NEWCGROUP = 0x02000000
-KUBELET_WANTS = {
-    "kernel/keys/root_maxbytes": 25000000,
-    "kernel/keys/root_maxkeys": 1000000,
-    "kernel/panic": 10,
-    "kernel/panic_on_oops": 1,
-    "vm/overcommit_memory": 1,
-    "vm/panic_on_oom": 0,
-}
+FREEZE = Path(__file__).with_name("freeze.sh")
+LEAF = "system"
 # The kernel moves these by itself, or reading them is an action.
 NOT_SETTINGS = {"ns_last_pid", "perf_event_max_sample_rate", "tainted", "stat_refresh", "hung_task_warnings"}
-PRIVATE_FOLDERS = ("/run", "/var/lib", "/var/log")
+PRIVATE_FOLDERS = ("/run", "/dev/shm", "/var/cache", "/var/lib", "/var/log", "/var/tmp")
 
 
 @dataclass(frozen=True)
@@ -59,14 +49,35 @@ def changed_settings(before: dict[str, str]) -> list[str]:
     return [f"{name} was {old} and is {now[name]}" for name, old in before.items() if now.get(name, old) != old]
 
 
-def processes_in(network: str) -> list[int]:
-    """`network` is what /proc/PID/ns/net links to."""
-    found = []
+def networks_of(name: str) -> set[str]:
+    """The network namespaces of the processes in a cgroup."""
+    members = {int(pid) for group in cgroups_of(name) for pid in _members(group)}
+    return {network for pid, network in _networks().items() if pid in members}
+
+
+def processes_in(networks: set[str]) -> list[int]:
+    return [pid for pid, network in _networks().items() if network in networks]
+
+
+def _members(group: Path) -> list[str]:
+    with contextlib.suppress(OSError):
+        return (group / "cgroup.procs").read_text().split()
+    return []
+
+
+def _networks() -> dict[int, str]:
+    found = {}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if os.readlink(process / "ns/net") == network:
-                found.append(int(process.name))
+            found[int(process.name)] = os.readlink(process / "ns/net")
     return found
+
+
+def remove_cgroups(name: str) -> bool:
+    for group in cgroups_of(name):
+        with contextlib.suppress(OSError):  # It is busy until its last process is gone.
+            group.rmdir()
+    return not cgroups_of(name)
 
 
 def cgroups_of(name: str) -> list[Path]:
@@ -74,8 +85,24 @@ def cgroups_of(name: str) -> list[Path]:
     return [Path(folder) for root in hierarchies() for folder, _, _ in os.walk(root.path / name, topdown=False)]
 
 
+def lend_controllers() -> list[str]:
+    """With cgroup v2, systemd hands down only the controllers that its units need. Returns those that were added."""
+    if not (handed_down := CGROUPS / "cgroup.subtree_control").exists():
+        return []
+    added = sorted({*(CGROUPS / "cgroup.controllers").read_text().split()} - {*handed_down.read_text().split()})
+    for controller in added:
+        handed_down.write_text(f"+{controller}")
+    return added
+
+
+def take_back(controllers: list[str]) -> None:
+    for controller in controllers:
+        with contextlib.suppress(OSError):  # Another group has come to use it.
+            (CGROUPS / "cgroup.subtree_control").write_text(f"-{controller}")
+
+
 def confine(name: str) -> None:
-    """Called by the node's first process, in its new namespaces, before it starts anything."""
+    """Called by the cluster's first process, in its new namespaces, before it starts anything."""
     roots = hierarchies()
     for root in roots:
         _join(root.path / name)
@@ -85,13 +112,13 @@ def confine(name: str) -> None:
     for folder in PRIVATE_FOLDERS:
         run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
     _mount_own_sys(roots)
-    _freeze_kernel_settings()
+    run(FREEZE, "true")
     for root in roots:
-        _join(root.path / "system")
+        _join(root.path / LEAF)
         if root.filesystem == "cgroup2":
             controllers = (root.path / "cgroup.controllers").read_text().split()
             (root.path / "cgroup.subtree_control").write_text(" ".join(f"+{each}" for each in controllers))
-    # Shared among the node's processes only: the namespace was made private first.
+    # Shared among the cluster's processes only: the namespace was made private first.
     run("mount", "--make-rshared", "/")
 
 
@@ -122,13 +149,3 @@ def _mount_own_sys(roots: list[Hierarchy]) -> None:
         run("mount", "-t", root.filesystem, "-o", root.options, root.filesystem, root.path)
     for link, target in aliases.items():
         link.symlink_to(target)
-
-
-def _freeze_kernel_settings() -> None:
-    run("mount", "--bind", "/proc/sys", "/proc/sys")
-    run("mount", "--bind", "/proc/sys/net", "/proc/sys/net")
-    run("mount", "-o", "remount,bind,ro", "/proc/sys")
-    for setting, value in KUBELET_WANTS.items():
-        cover = Path("/run", setting.replace("/", "."))
-        cover.write_text(f"{value}\n")
-        run("mount", "--bind", cover, Path("/proc/sys", setting))

@@ -1,0 +1,1 @@
+"""The local cluster: kind, with two nodes in two zones."""
