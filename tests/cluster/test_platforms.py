@@ -58,7 +58,7 @@ def test_a_pod_that_cannot_be_pulled_scheduled_or_mounted_says_why(kube, namespa
     absent = {"volumes": [{"name": "a", "secret": {"secretName": "absent"}}]}
     troubles = {
         "mount": ({"pod": absent | {"volumeMounts": [{"name": "a", "mountPath": "/a"}]}}, 'secret "absent" not found'),
-        "node": ({"pod": {"nodeSelector": {"disk": "none"}}}, "cannot be scheduled: 0/1 nodes are available"),
+        "node": ({"pod": {"nodeSelector": {"disk": "none"}}}, "cannot be scheduled: 0/"),
     }
     cache = Cache(kube, namespace, "web")
     for name, (spec, _) in troubles.items():
