@@ -75,11 +75,13 @@ image: setup-cluster ## Build the image of the operator and the agent
 setup: ## Install everything that the tests need
 	@.ci/setup all
 
-versions: setup-cluster ## Move .ci/versions.txt to the newest releases of the Python packages
+versions: setup-cluster ## Move .ci/versions.txt and the list of crawlers to the newest releases
 	uv pip compile --quiet --system-certs --upgrade --universal --python-version 3.11.2 --all-extras --no-annotate \
 		--custom-compile-command 'make versions' --output-file .ci/versions.txt pyproject.toml
 	uv pip compile --quiet --system-certs --upgrade --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make versions' --output-file .ci/galaxy-tools.txt .ci/galaxy-tools.in
+	.ci/setup all
+	.ci/crawlers >plugins/plugin_utils/_shellac/vcl/crawlers.json
 
 setup-cluster:
 	@.ci/setup cluster

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from _shellac.convert.redirects import read_redirects
 from _shellac.objects import varnishd_args
 
 from tests.support.local_cache import LocalCache, LocalPod, local_origin
@@ -31,14 +32,18 @@ def both(kind: str) -> Iterator[tuple[LocalPod, LocalPod]]:
         yield bare, cache.pods[0]
 
 
-def compare_rates(kind: str) -> None:
+def take_turns(*pods: LocalPod) -> list[list[float]]:
     rates: list[list[float]] = [[], []]
+    for turn in range(TURNS + 1):
+        for index in (0, 1) if turn % 2 else (1, 0):
+            run = wrk(f"http://{pods[index].address}:8080/news/page", 64, 1, script("hits"))
+            rates[index] += [run.rate] if turn else []  # the first warms up
+    return rates
+
+
+def compare_rates(kind: str) -> None:
     with both(kind) as pods:
-        for turn in range(TURNS + 1):
-            for index in (0, 1) if turn % 2 else (1, 0):
-                run = wrk(f"http://{pods[index].address}:8080/news/page", 64, 1, script("hits"))
-                rates[index] += [run.rate] if turn else []  # the first warms up
-    print_ratios(f"hits with 500 rules on {kind}", rates, TARGET)
+        print_ratios(f"hits with 500 rules on {kind}", take_turns(*pods), TARGET)
 
 
 def compare_instructions(kind: str) -> None:
@@ -47,7 +52,17 @@ def compare_instructions(kind: str) -> None:
     print(f"{ours:.0f} instructions, {ours / theirs:.2f} times the minimal VCL's {theirs:.0f}", flush=True)
 
 
+def compare_with_no_redirects() -> None:
+    words = ("products", "blog", "de/aktuelles", "news/archive", "shop/category")
+    rows = (f"/{words[n % 5]}/{n * 7919:x}-a-title-of-some-length-{n}.html,/pages/{n}" for n in range(1000))
+    rules = read_redirects("\n".join(["from,to", *rows]), "").rules
+    with local_origin() as site, LocalCache(SPEC, site) as none, LocalCache(SPEC | {"rules": rules}, site) as many:
+        site.pages["*"] = Page(*PAGE)
+        print_ratios("hits with 1,000 redirects, beside none", take_turns(none.pods[0], many.pods[0]), 0.8)
+
+
 def main() -> None:
+    compare_with_no_redirects()
     for kind in RULES:
         compare_rates(kind)
         compare_instructions(kind)

@@ -11,6 +11,7 @@
         all_queries: "{{ shellac_all_queries | default(omit) }}"
         prefixes: "{{ shellac_prefixes | default(omit) }}"
         tags: "{{ shellac_tags | default(omit) }}"
+        backends: "{{ shellac_backends | default(omit) }}"
         bans: "{{ shellac_bans | default(omit) }}"
         all: "{{ shellac_all | default(omit) }}"
         soft: "{{ shellac_soft | default(omit) }}"

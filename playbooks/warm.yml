@@ -9,6 +9,7 @@
         urls: "{{ shellac_urls | default(omit) }}"
         sources: "{{ shellac_sources | default(omit) }}"
         site: "{{ shellac_site | default(omit) }}"
+        headers: "{{ shellac_headers | default(omit) }}"
         rate: "{{ shellac_rate | default(omit) }}"
         name: "{{ shellac_name | default(omit) }}"
         namespace: "{{ shellac_namespace | default(omit) }}"

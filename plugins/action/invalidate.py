@@ -14,11 +14,11 @@ class ActionModule(OperationAction):
 
     def operate(self, cache: RunningCache | PipelineAccess, arguments: dict[str, Any], check_mode: bool) -> Outcome:
         urls, tags, bans = self.urls(arguments), self.texts(arguments, "tags"), self.texts(arguments, "bans")
-        prefixes = self.texts(arguments, "prefixes")
+        prefixes, backends = self.texts(arguments, "prefixes"), self.texts(arguments, "backends")
         was_asked = arguments["sources"] or self.has_empty_list(
-            arguments, "urls", "sources", "prefixes", "tags", "bans"
+            arguments, "urls", "sources", "prefixes", "tags", "backends", "bans"
         )
-        if was_asked and not (urls or prefixes or tags or bans or arguments["all"]):
+        if was_asked and not (urls or prefixes or tags or backends or bans or arguments["all"]):
             return Outcome(
                 f"Nothing to invalidate on {cache}.",
                 facts={"pods": [], "notes": [], "removed": 0},
@@ -31,6 +31,7 @@ class ActionModule(OperationAction):
             prefixes=prefixes,
             tags=tags,
             bans=bans,
+            backends=backends,
             everything=arguments["all"],
             soft=arguments["soft"],
             check_mode=check_mode,

@@ -19,6 +19,7 @@ class ActionModule(OperationAction):
             cache,
             urls,
             site=arguments["site"],
+            headers=arguments["headers"],
             rate=arguments["rate"],
             check_mode=check_mode,
             progress=self._display.display,

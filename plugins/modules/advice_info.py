@@ -39,16 +39,21 @@ findings:
   description:
     - The costliest cause first. Each has C(cause), C(subject), C(title), its C(share) of the origin's time,
       C(fetches), C(examples), the C(likely_gain) in hit ratio, what it C(also_needs) for that, and a C(caution).
-    - Where there is a remedy, C(spec) has the change and C(cache_test) a test of it.
+    - Where there is a remedy, C(spec) has the change and C(cache_test) a test of it. C(safe) says whether it is sure
+      to leave every page as it is.
   returned: unless the task is refused
   type: list
   elements: dict
 spec:
-  description: All suggested changes, to add to the cache's spec; null if there is none.
+  description: The safe changes, to add to the cache's spec; null if there is none.
   returned: unless the task is refused
   type: dict
+block:
+  description: All changes as YAML. Those that are not safe are commented out.
+  returned: unless the task is refused
+  type: str
 cache_test:
-  description: A CacheTest for all of them, or null.
+  description: A CacheTest for the safe changes, or null.
   returned: unless the task is refused
   type: dict
 hit_ratio:
@@ -61,6 +66,11 @@ likely_hit_ratio:
   type: float
 costliest_urls:
   description: Each has C(url), C(share), C(fetches) and C(mean_seconds).
+  returned: unless the task is refused
+  type: list
+  elements: dict
+costliest_kinds:
+  description: Likewise, for URLs that start alike and have the same parameters.
   returned: unless the task is refused
   type: list
   elements: dict

@@ -42,6 +42,9 @@ options:
   tags:
     description: A tag or a list of them, from the header C(xkey) or from that of a profile.
     type: raw
+  backends:
+    description: A backend's name or a list of them. Every page that it made goes.
+    type: raw
   bans:
     description: A ban expression or a list of them.
     type: raw

@@ -31,6 +31,9 @@ options:
   site:
     description: The scheme and host for bare paths, such as C(https://www.example.com).
     type: str
+  headers:
+    description: Request headers, such as the C(Accept-Language) of your visitors' browsers.
+    type: dict
   rate:
     description: The most requests a second, over all pods.
     type: float

@@ -19,7 +19,7 @@ WITH_OPERATORS = (
     "test_teams",
 )
 # These need the compiler that users have, for its memory or for its code.
-WITH_GCC = ("test_examples", "test_main_job", "test_memory")
+WITH_GCC = ("test_examples", "test_main_job", "test_memory", "test_staging")
 
 
 def pytest_itemcollected(item):

@@ -69,7 +69,7 @@ def test_advice_takes_a_cache_from_under_10_to_over_90_percent(kube, origin, dep
                 "shellac.varnish.advice_info": {"namespace": cache.namespace, "duration": "2s"},
                 "register": "advice",
             }
-            check = {"ansible.builtin.assert": {"that": "advice.spec.rules | length == 3"}}
+            check = {"ansible.builtin.assert": {"that": "advice.spec.rules | length == 2"}}
             (tmp_path / "play.yml").write_text(
                 json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [play, check]}])
             )
@@ -78,11 +78,12 @@ def test_advice_takes_a_cache_from_under_10_to_over_90_percent(kube, origin, dep
         pasted, _, test = advice.partition("manifest:\n")[2].partition(
             "To check them, save this beside it and run `shellac test`:"
         )
-        spec |= yaml.safe_load(pasted)["spec"]
+        assert len(yaml.safe_load(pasted)["spec"]["rules"]) == 2
+        spec |= yaml.safe_load(pasted.replace(" # ", " "))["spec"]  # The reader agrees with the third.
         (tmp_path / "site").mkdir()
         (tmp_path / "site/cache.json").write_text(json.dumps(cache_manifest("web", cache.namespace, spec)))
         (tmp_path / "site/cache.test.yaml").write_text(test.partition("--- end of step")[0])
-        assert "3 passed, 0 failed" in subprocess.check_output(["shellac", "test", tmp_path / "site"], text=True)
+        assert "2 passed, 0 failed" in subprocess.check_output(["shellac", "test", tmp_path / "site"], text=True)
         deploy(spec)
 
         def counted():

@@ -10,7 +10,7 @@ from tests.support.manifests import counters_of
 def test_the_numbered_examples(kube, namespace, playbook, tmp_path):
     """They share a namespace here, so each gets a name of its own."""
     site, caches = Origin(kube, namespace, "site"), {}
-    for path in sorted(CHECKOUT.glob("examples/[0-9]*/cache.yaml")):
+    for path in sorted(CHECKOUT.glob("examples/0[1-6]*/cache.yaml")):  # test_staging.py has the seventh.
         name, document = path.parent.name.partition("-")[2], yaml.safe_load(path.read_text())
         document["metadata"]["name"] = name
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(document))

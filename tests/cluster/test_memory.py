@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.support.cluster import Cache, container_pid
-from tests.support.overfill import MIXED, TAGGED, overfill
+from tests.support.overfill import MIXED, TAGGED, WITH_GLIBC, overfill
 
 LIMIT = 256 * 2**20
 
@@ -22,3 +22,9 @@ def test_a_cache_filled_to_three_times_its_size_survives_reloads(kube, module_na
     groups = Path(f"/proc/{container_pid(pod, 'varnish')}/root/sys/fs/cgroup")
     (enforced,) = [*groups.glob("memory.max"), *groups.glob("memory/memory.limit_in_bytes")]
     assert int(enforced.read_text()) == LIMIT
+
+
+def test_so_does_one_whose_image_has_no_jemalloc(kube, module_namespace, origin):
+    cache = Cache(kube, module_namespace, "glibc")
+    assert overfill(cache, origin, LIMIT, [TAGGED], **WITH_GLIBC)["MGT.child_died"] == 0
+    assert [each["restartCount"] for each in cache.pods()[0]["status"]["containerStatuses"]] == [0, 0]

@@ -129,7 +129,8 @@ class LocalPod:
 class LocalCache:
     """`with LocalCache(spec, origin, pods=2) as cache`. With no `backends`, each origin is one, the first as `app`."""
 
-    def __init__(self, spec, *origins, pods=1):
+    def __init__(self, spec, *origins, pods=1, logins=None):
+        self.logins = logins or {}
         self.origins, self.pods = origins, [LocalPod(f"web-{index}") for index in range(pods)]
         try:
             for pod in self.pods:
@@ -166,7 +167,7 @@ class LocalCache:
             endpoints = tuple(Endpoint(name, each.address, origin.port) for name, each in origin.servers.items())
             groups.append(BackendGroup(backend["name"], backend["name"], endpoints))
         peers = tuple(Endpoint(each.name, each.address, ports.TRAFFIC) for each in self.pods)
-        return Topology(pod.name, "", peers, tuple(groups))
+        return Topology(pod.name, "", peers, tuple(groups), logins=self.logins)
 
     def get(self, target, headers=None, **options):
         return self.pods[0].get(target, headers, **options)

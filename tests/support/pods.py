@@ -365,8 +365,8 @@ class Reached:
     def statuses(self, pods):
         return {pod.name: pod.status() for pod in pods}
 
-    def unaffected_by_git(self, what):
-        return what
+    def spec(self):
+        return json.loads(self._cache.pods[0].api("GET", "/v1/publication").json()["active.json"])["spec"]
 
-    def ask_any(self, pods, method, target, body):
+    def ask_any(self, pods, method, target, body, timeout=None):
         return pods[0].api(method, target, body).json()

@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 
 import pytest
 import yaml
@@ -78,3 +79,40 @@ def test_the_chart_takes_the_registration_of_the_guide_to_adding_a_kind():
     values = yaml.safe_load(Guide("docs/how-to/add-a-kind.md").yaml_block("extraKinds"))
     roles = [each for each in chart_objects("shellac", "shellac-system", values) if each["kind"] == "ClusterRole"]
     assert {"queues", "deployments"} <= {name for role in roles for rule in role["rules"] for name in rule["resources"]}
+
+
+def test_the_guide_to_moving_from_a_virtual_machine(tmp_path):
+    steps = [
+        {"url": "/a.css?b&a", "headers": {"Cookie": "x=1"}, "expect": {"ttl": "1d", "originUrl": "/a.css?a&b"}},
+        {"url": "/a.css?a&b", "expect": {"outcome": "hit", "backend": "app"}},
+        {"url": "/a.css?b&a", "purge": {"urls": ["/a.css?b&a"]}, "expect": {"outcome": "miss"}},
+        {"url": "/admin", "expect": {"outcome": "pass"}},
+        {"url": "/", "method": "PURGE", "expect": {"status": 403}},
+    ]
+    suite = {"apiVersion": "shellac.varnish/v1alpha1", "kind": "CacheTest", "tests": [{"name": "a", "steps": steps}]}
+    with Guide("docs/how-to/switch-from-a-virtual-machine.md", tmp_path) as guide:
+        shutil.copytree(CHECKOUT / "examples/peers/virtual-machine", tmp_path / "vcl")
+        (tmp_path / "vcl/backends.vcl").write_text(guide.block("jinja", "backend"))
+        (tmp_path / "cache.yaml").write_text(guide.block("yml", "VinylCache"))
+        guide.run()
+    (tmp_path / "cache.test.yaml").write_text(yaml.safe_dump(suite))
+    assert "1 passed, 0 failed" in subprocess.check_output(["shellac", "test", tmp_path], text=True)
+
+
+def test_what_the_guide_says_of_kustomize(tmp_path):
+    base = cache_manifest("web", "default", BACKENDS | {"rules": [{"ttl": "1h"}]})
+    (tmp_path / "cache.yaml").write_text(yaml.safe_dump(base))
+
+    def rules_after(patch):
+        patches = [{"target": {"kind": "VinylCache"}, "patch": yaml.safe_dump(patch)}]
+        (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump({"resources": ["cache.yaml"], "patches": patches}))
+        return yaml.safe_load(subprocess.check_output(["kubectl", "kustomize", tmp_path]))["spec"]["rules"]
+
+    rule = {"pass": True}
+    assert rules_after(base | {"spec": {"rules": [rule]}}) == [rule]
+    assert rules_after([{"op": "add", "path": "/spec/rules/0", "value": rule}]) == [rule, {"ttl": "1h"}]
+
+
+def test_the_list_of_crawlers_is_that_of_the_pinned_package():
+    shipped = (CHECKOUT / "plugins/plugin_utils/_shellac/vcl/crawlers.json").read_bytes()
+    assert subprocess.check_output([CHECKOUT / ".ci/crawlers"]) == shipped

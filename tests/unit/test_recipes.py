@@ -21,6 +21,39 @@ Move a part of the site:
   - {url: "/blog/a?b=1", expect: {outcome: synth, status: 308, headers: {Location: "/news/a?b=1"}}}
   - {url: "/%62log/a", expect: {headers: {Location: /news/a}}}
   - {url: /blogs, expect: {outcome: miss}}
+Redirect single pages, and by a pattern:
+  - {url: "/b.php?x&id=7", expect: {status: 301, headers: {Location: /seven}}}
+  - {url: "/blog/12?a", expect: {headers: {Location: "/news/12?a"}}}
+  - {url: "/b.php?id=70", expect: {outcome: miss}}
+Put staging behind a password:
+  - {url: /, basicAuth: staging-login, expect: {outcome: miss, absentOriginHeaders: [Authorization]}}
+  - {url: /, basicAuth: staging-login, expect: {outcome: hit, headers: {Cache-Control: "private, max-age=60"}}}
+  - {url: /, expect: {status: 401}}
+  - {url: /webhooks/a, expect: {status: 200}}
+Serve a path from a bucket:
+  - {url: "/%6dedia/z.png", expect: {backend: bucket, originUrl: /prod/media/z.png}}
+  - {url: /media/../x, expect: {status: 400}}
+  - {purge: {urls: [/media/z.png]}, url: "/%6dedia/z.png", expect: {outcome: miss}}
+Give slow URLs more time:
+  - {url: /export/all, expect: {outcome: miss}}
+Switch from blue to green:
+  - {url: /, expect: {backend: green}}
+Send some visitors to a new version:
+  - {url: /, headers: {Cookie: visitor=a0}, expect: {outcome: miss, backend: green}}
+  - {url: /, headers: {Cookie: visitor=a1}, expect: {outcome: miss, backend: blue}}
+  - {url: /, headers: {Cookie: "visitor=b0"}, expect: {outcome: hit, backend: green}}
+  - {url: /, expect: {outcome: hit, backend: blue}}
+Keep crawlers from overloading the origin:
+  - {url: /1, headers: &bot {User-Agent: GPTBot/1.2}, clientAddress: 192.0.2.1}
+  - {url: /2, headers: *bot, clientAddress: 192.0.2.2}
+  - {url: /3, headers: *bot, clientAddress: 192.0.2.3, expect: {status: 200}}
+  - {url: /4, headers: *bot, clientAddress: 192.0.2.4, expect: {status: 429}}
+  - {url: /4, clientAddress: 192.0.2.4, expect: {outcome: miss}}
+  - {url: /4, headers: *bot, expect: {outcome: hit}}
+Store a page for each language:
+  - {url: /, headers: {Accept-Language: "de-AT,de;q=0.9"}, expect: {originHeaders: {Accept-Language: de}}}
+Write the access log as JSON:
+  - {url: /, expect: {outcome: miss}}
 Add security headers:
   - url: /
     origin: {headers: {Server: x, X-Powered-By: y, Content-Security-Policy: other}}

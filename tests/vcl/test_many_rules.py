@@ -19,7 +19,8 @@ def _with_gcc(monkeypatch):
 
 
 def test_the_most_redirects(site):
-    rules = [{"match": {"pathPrefix": f"/old/{n}/"}, "redirect": {"path": f"/new/{n}"}} for n in range(MOST)]
+    matches = [{"pathPrefix": f"/old/{n}/"} if n % 2 else {"path": f"/old/{n}/a"} for n in range(MOST)]
+    rules = [{"match": match, "redirect": {"path": f"/new/{n}"}} for n, match in enumerate(matches)]
     with LocalCache({"rules": rules}, site) as cache:
         for n in range(MOST):
             assert cache.get(f"/old/{n}/a?b").headers["Location"] == f"/new/{n}?b"

@@ -467,6 +467,9 @@ spec:
                         host:
                           description: A host, or `*.suffix`.
                           type: string
+                        path:
+                          description: The whole path.
+                          type: string
                         pathPrefix:
                           description: The start of the path.
                           type: string
@@ -501,8 +504,7 @@ spec:
                           required:
                           - name
                         query:
-                          description: A query parameter that the request has.
-                          type: object
+                          description: Query parameters that the request has.
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
@@ -511,8 +513,16 @@ spec:
                             regex:
                               description: A regular expression (PCRE) for its value. Without it, any value matches.
                               type: string
-                          required:
-                          - name
+                            value:
+                              description: Its whole value, decoded.
+                              x-kubernetes-preserve-unknown-fields: true
+                        crawler:
+                          description: Its `User-Agent` is that of a known crawler.
+                          type: string
+                          enum:
+                          - ai
+                          - search
+                          - any
                         clientAddresses:
                           description: Any of these ranges has the client's address. See `trustedProxies`.
                           type: array
@@ -536,6 +546,9 @@ spec:
                         host:
                           description: A host, or `*.suffix`.
                           type: string
+                        path:
+                          description: The whole path.
+                          type: string
                         pathPrefix:
                           description: The start of the path.
                           type: string
@@ -570,8 +583,7 @@ spec:
                           required:
                           - name
                         query:
-                          description: A query parameter that the request has.
-                          type: object
+                          description: Query parameters that the request has.
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
@@ -580,8 +592,16 @@ spec:
                             regex:
                               description: A regular expression (PCRE) for its value. Without it, any value matches.
                               type: string
-                          required:
-                          - name
+                            value:
+                              description: Its whole value, decoded.
+                              x-kubernetes-preserve-unknown-fields: true
+                        crawler:
+                          description: Its `User-Agent` is that of a known crawler.
+                          type: string
+                          enum:
+                          - ai
+                          - search
+                          - any
                         clientAddresses:
                           description: Any of these ranges has the client's address. See `trustedProxies`.
                           type: array
@@ -607,19 +627,52 @@ spec:
                           description: The new host.
                           type: string
                         path:
-                          description: The new path. If it has a query, that replaces the request's.
+                          description: The new path, where `$1` to `$9` are the groups of `match.pathRegex`.
                           type: string
                         pathPrefix:
                           description: Replaces the start of the path that `match.pathPrefix` matched.
                           type: string
+                        keepQuery:
+                          description: Keep the request's query. By default it is kept unless `path` has one.
+                          type: boolean
                         status:
                           description: 301, 302, 303, 307 or 308.
                           type: integer
                           minimum: 301
                           maximum: 308
+                    basicAuth:
+                      description: Ask for a password. The pages are still cached.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        secretRef:
+                          description: The pods follow its changes.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: A Secret with `username` and `password`.
+                              type: string
+                          required:
+                          - name
+                      required:
+                      - secretRef
+                    rewrite:
+                      description: The path that the origin gets. Purges name the public one.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        path:
+                          description: The new path, where `$1` to `$9` are the groups of `match.pathRegex`.
+                          type: string
+                        pathPrefix:
+                          description: Replaces `match.pathPrefix`, or else the first `/`.
+                          type: string
+                    timeout:
+                      description: How long the origin may take for the first byte, and may pause.
+                      x-kubernetes-preserve-unknown-fields: true
                     rateLimit:
-                      description: Limit the requests of each client address that reach an origin, over all pods. The rest
-                        get 429.
+                      description: Limit the requests that reach an origin, over all pods. The rest get 429.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -631,6 +684,12 @@ spec:
                         per:
                           description: In this time.
                           x-kubernetes-preserve-unknown-fields: true
+                        by:
+                          description: A budget for each client address, by default, or one for all.
+                          type: string
+                          enum:
+                          - address
+                          - rule
                         dryRun:
                           description: Only count the requests that are over the limit.
                           type: boolean
@@ -687,6 +746,11 @@ spec:
                     sortQuery:
                       description: Sort the query's parameters, so that their order makes no other page.
                       type: boolean
+                    languages:
+                      description: Reduce `Accept-Language` to the best of these. The first is for those who accept none.
+                      type: array
+                      items:
+                        type: string
                     varyByCookies:
                       description: Store a page for each value of these cookies. `*` is a wildcard.
                       type: array
@@ -1733,7 +1797,8 @@ spec:
                         description: Add it.
                         type: boolean
                       format:
-                        description: As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds.
+                        description: '`json`, or as for `varnishncsa -F`. By default its own, followed by the outcome and
+                          the microseconds.'
                         type: string
                       resources:
                         description: Its requests and limits.
@@ -2495,6 +2560,9 @@ spec:
                         host:
                           description: A host, or `*.suffix`.
                           type: string
+                        path:
+                          description: The whole path.
+                          type: string
                         pathPrefix:
                           description: The start of the path.
                           type: string
@@ -2529,8 +2597,7 @@ spec:
                           required:
                           - name
                         query:
-                          description: A query parameter that the request has.
-                          type: object
+                          description: Query parameters that the request has.
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
@@ -2539,8 +2606,16 @@ spec:
                             regex:
                               description: A regular expression (PCRE) for its value. Without it, any value matches.
                               type: string
-                          required:
-                          - name
+                            value:
+                              description: Its whole value, decoded.
+                              x-kubernetes-preserve-unknown-fields: true
+                        crawler:
+                          description: Its `User-Agent` is that of a known crawler.
+                          type: string
+                          enum:
+                          - ai
+                          - search
+                          - any
                         clientAddresses:
                           description: Any of these ranges has the client's address. See `trustedProxies`.
                           type: array
@@ -2564,6 +2639,9 @@ spec:
                         host:
                           description: A host, or `*.suffix`.
                           type: string
+                        path:
+                          description: The whole path.
+                          type: string
                         pathPrefix:
                           description: The start of the path.
                           type: string
@@ -2598,8 +2676,7 @@ spec:
                           required:
                           - name
                         query:
-                          description: A query parameter that the request has.
-                          type: object
+                          description: Query parameters that the request has.
                           x-kubernetes-preserve-unknown-fields: true
                           properties:
                             name:
@@ -2608,8 +2685,16 @@ spec:
                             regex:
                               description: A regular expression (PCRE) for its value. Without it, any value matches.
                               type: string
-                          required:
-                          - name
+                            value:
+                              description: Its whole value, decoded.
+                              x-kubernetes-preserve-unknown-fields: true
+                        crawler:
+                          description: Its `User-Agent` is that of a known crawler.
+                          type: string
+                          enum:
+                          - ai
+                          - search
+                          - any
                         clientAddresses:
                           description: Any of these ranges has the client's address. See `trustedProxies`.
                           type: array
@@ -2635,19 +2720,52 @@ spec:
                           description: The new host.
                           type: string
                         path:
-                          description: The new path. If it has a query, that replaces the request's.
+                          description: The new path, where `$1` to `$9` are the groups of `match.pathRegex`.
                           type: string
                         pathPrefix:
                           description: Replaces the start of the path that `match.pathPrefix` matched.
                           type: string
+                        keepQuery:
+                          description: Keep the request's query. By default it is kept unless `path` has one.
+                          type: boolean
                         status:
                           description: 301, 302, 303, 307 or 308.
                           type: integer
                           minimum: 301
                           maximum: 308
+                    basicAuth:
+                      description: Ask for a password. The pages are still cached.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        secretRef:
+                          description: The pods follow its changes.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: A Secret with `username` and `password`.
+                              type: string
+                          required:
+                          - name
+                      required:
+                      - secretRef
+                    rewrite:
+                      description: The path that the origin gets. Purges name the public one.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        path:
+                          description: The new path, where `$1` to `$9` are the groups of `match.pathRegex`.
+                          type: string
+                        pathPrefix:
+                          description: Replaces `match.pathPrefix`, or else the first `/`.
+                          type: string
+                    timeout:
+                      description: How long the origin may take for the first byte, and may pause.
+                      x-kubernetes-preserve-unknown-fields: true
                     rateLimit:
-                      description: Limit the requests of each client address that reach an origin, over all pods. The rest
-                        get 429.
+                      description: Limit the requests that reach an origin, over all pods. The rest get 429.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                       properties:
@@ -2659,6 +2777,12 @@ spec:
                         per:
                           description: In this time.
                           x-kubernetes-preserve-unknown-fields: true
+                        by:
+                          description: A budget for each client address, by default, or one for all.
+                          type: string
+                          enum:
+                          - address
+                          - rule
                         dryRun:
                           description: Only count the requests that are over the limit.
                           type: boolean
@@ -2715,6 +2839,11 @@ spec:
                     sortQuery:
                       description: Sort the query's parameters, so that their order makes no other page.
                       type: boolean
+                    languages:
+                      description: Reduce `Accept-Language` to the best of these. The first is for those who accept none.
+                      type: array
+                      items:
+                        type: string
                     varyByCookies:
                       description: Store a page for each value of these cookies. `*` is a wildcard.
                       type: array
@@ -3761,7 +3890,8 @@ spec:
                         description: Add it.
                         type: boolean
                       format:
-                        description: As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds.
+                        description: '`json`, or as for `varnishncsa -F`. By default its own, followed by the outcome and
+                          the microseconds.'
                         type: string
                       resources:
                         description: Its requests and limits.

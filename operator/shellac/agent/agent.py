@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import os
 import secrets
@@ -31,9 +32,10 @@ from .invalidation.intake import Intake
 from .invalidation.invalidator import Invalidator
 from .invalidation.kept_history import KeptHistory
 from .invalidation.proxy import Proxy
+from .invalidation.retirements import Retirements
 from .kube.discovery import Discovery
 from .kube.sources import Sources
-from .kube.tokens import Tokens
+from .kube.tokens import Tokens, invalidation_token
 from .kube.watch import connect
 from .mesh import timing
 from .mesh.delivery import Delivery
@@ -43,7 +45,7 @@ from .mesh.lease import Lease
 from .mesh.line_log import LineLog
 from .mesh.members import Members, member_key
 from .mesh.mesh import Mesh
-from .settings import AGENT_DIR, INVALIDATION_TOKEN_FILE, READY_FILE, VARNISH_DIR, Settings, replace_file
+from .settings import AGENT_DIR, READY_FILE, VARNISH_DIR, Settings, replace_file
 from .tasks import keep_running, spawn, until, woken
 from .telemetry.log import follow_log
 from .telemetry.metrics import Metrics
@@ -111,7 +113,9 @@ class Agent:
         self.invalidator = Invalidator(control, Control(), admin, KeptHistory(invalidations), self.metrics)
         self.checker = Checker(self.invalidator, Control())
         self.journal = Journal(self.invalidator, invalidations)
-        access = Gatekeeper(INVALIDATION_TOKEN_FILE, lambda: self.view.pod_networks(self.loader.last_good))
+        self._read_token = functools.partial(invalidation_token, self.sources)
+        self.retirements = Retirements(self.journal)
+        access = Gatekeeper(self._read_token, lambda: self.view.pod_networks(self.loader.last_good))
         self.mesh = Mesh(
             origin,
             settings.namespace,
@@ -213,6 +217,9 @@ class Agent:
     def _cluster_changed(self) -> None:
         self.tokens.refresh()
         self.configs.follow_maintenance()
+        for config in self.configs.wanted():  # This keeps the watch going between invalidations.
+            if reference := config["spec"]["invalidation"].get("tokenSecretRef"):
+                self._read_token(reference)
         slices = self.sources.watch("endpointslices")
         if slices.listed or slices.items:
             self.members.set_listed(self.discovery.pods())
@@ -245,6 +252,7 @@ class Agent:
         self.delivery.leases_bind = spec["invalidation"]["whenCutOff"] == "pass"
         self.dispatcher.configure(active)
         self.intake.configure(active)
+        self.retirements.configure(spec)
         self.lease.renew_soon()
 
     async def _open_intake(self) -> None:

@@ -9,10 +9,12 @@ from typing import Any
 
 from _shellac.contracts.names import PIPELINE_HEADER
 from _shellac.invalidation.bans import by_bans
+from _shellac.invalidation.keys import BACKEND
 from _shellac.invalidation.model import Invalidation, Refusal, safe_url, tag_keys, wire_text
 from _shellac.invalidation.request import Sites, split_url
 from _shellac.invalidation.url_patterns import prefix_bans
 from _shellac.vcl import VCLError
+from _shellac.vcl.pools import is_generated
 from aiohttp import web
 
 from .agent import Agent
@@ -24,6 +26,7 @@ from .status import counters, describe, describe_backends
 from .tasks import spawn
 from .telemetry.metrics import CONTENT_TYPE
 from .varnish.admin import CommandFailed, VarnishUnreachable
+from .warming.visits import scheme_headers, visit_all
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -136,10 +139,21 @@ class Api:
         body, dialects = await _body(request), self._agent.intake.dialects
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
-        outcome = await self._agent.dispatcher.outcome_of(_invalidation(body, dialects.sites))
+        outcome = await self._agent.dispatcher.outcome_of(_invalidation(body, dialects.sites, self._backend_keys(body)))
         if isinstance(outcome, Refusal):
             raise outcome
         return web.json_response(outcome.reply, status=outcome.status)
+
+    def _backend_keys(self, body: dict[str, Any]) -> list[str]:
+        if not (names := _texts(body, "backends", _MOST_URLS)):
+            return []
+        spec = self._active().choice.spec
+        if not is_generated(spec):
+            raise Refusal(409, "only generated VCL notes which backend made a page")
+        known = [backend["name"] for backend in spec["backends"]]
+        if unknown := [name for name in names if name not in known]:
+            raise Refusal(400, f"there is no backend {unknown[0][:100]}; there are {', '.join(known)}")
+        return [BACKEND + name for name in names]
 
     async def _explain(self, request: web.Request) -> web.Response:
         agent, url = self._agent, request.query.get("url", "")
@@ -147,11 +161,8 @@ class Api:
         active = self._active()
         self._need_shellac_vcl()
         headers = {"Host": host or agent.settings.cache, "Accept-Encoding": "gzip"}
-        headers |= {"X-Forwarded-Proto": "https"} if url.lower().startswith("https:") else {}
-        for line in request.query.getall("header", []):
-            if not (header := _HEADER.fullmatch(wire_text(line))):
-                raise Refusal(400, f"{line[:100]!r} is not a header that a client may send")
-            headers[header[1].title()] = header[2].strip()
+        headers |= scheme_headers(url, active.choice.spec)[0]
+        headers |= _headers(request.query.getall("header", []))
         sample = _flag(request, "origin")
         report = await explain(active, agent.journal, path, headers, sample=sample)
         backends, _ = describe_backends(agent)
@@ -168,11 +179,12 @@ class Api:
             raise Refusal(409, 'spec.vcl.fullOverride lacks `include "shellac.vcl";`')
 
     async def _warm(self, request: web.Request) -> web.Response:
-        urls = _texts(await _body(request), "urls", _MOST_URLS)
+        body = await _body(request)
+        urls, headers = _texts(body, "urls", _MOST_URLS), _headers(_texts(body, "headers", _MOST_BANS))
         for url in urls:
             _target(url)
-        statuses = await spawn(self._agent.warming.fetch_all(urls))
-        return web.json_response({"results": [{"url": u, "status": s} for u, s in zip(urls, statuses, strict=True)]})
+        visits = visit_all(urls, headers, self._active().choice.spec, self._agent.settings.cache)
+        return web.json_response({"results": await spawn(visits)})
 
     def _active(self) -> Loaded:
         if not (active := self._agent.switchboard.active):
@@ -192,7 +204,7 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         return web.json_response({"error": str(error)}, status=503)
 
 
-def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:
+def _invalidation(body: dict[str, Any], sites: Sites, backend_keys: list[str]) -> Invalidation:
     def on_sites(name: str) -> list[tuple[str, str]]:
         return [(site, url) for host, url in map(_target, _texts(body, name, _MOST_URLS)) for site in sites.named(host)]
 
@@ -203,10 +215,20 @@ def _invalidation(body: dict[str, Any], sites: Sites) -> Invalidation:
     bans += [ban for host, prefix in prefixes for ban in prefix_bans(prefix, sites.for_a_ban(sites.named(host)))]
     urls, paths = on_sites("urls"), [(site, url.partition("?")[0]) for site, url in on_sites("paths")]
     keys, everything = tag_keys(map(wire_text, _texts(body, "keys", 100_000))), body.get("all") is True
+    keys += backend_keys
     if not (urls or paths or keys or bans or everything):
-        raise Refusal(400, "give urls, paths, prefixes, keys, bans or all")
+        raise Refusal(400, "give urls, paths, prefixes, keys, backends, bans or all")
     invalidation = by_bans("purge" if urls or paths else "xkey" if keys else "ban", bans)
     return replace(invalidation, soft=soft, urls=urls, paths=paths, keys=keys, everything=everything)
+
+
+def _headers(lines: list[str]) -> dict[str, str]:
+    headers = {}
+    for line in lines:
+        if not (header := _HEADER.fullmatch(wire_text(line))):
+            raise Refusal(400, f"{line[:100]!r} is not a header that a client may send")
+        headers[header[1].title()] = header[2].strip()
+    return headers
 
 
 def _seconds(request: web.Request, name: str, default: int) -> float:

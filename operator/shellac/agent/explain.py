@@ -1,5 +1,6 @@
 """What this pod knows about one URL. The lookup stops short of a fetch, so the cache stays as it is."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from .config.switchboard import Loaded
 from .mesh.journal import Journal
 from .varnish.control import Answer, Control
 
+_ORIGIN_SECONDS = 20
 _SHOWN_HEADERS = (*LIFETIME_HEADERS, "age", "set-cookie", "pragma", "content-length")
 
 
@@ -22,10 +24,15 @@ async def explain(
     active: Loaded, journal: Journal, url: str, headers: Mapping[str, str], *, sample: bool
 ) -> dict[str, Any]:
     """`sample` also asks the origin, as a pass, for the headers that decide whether its response is stored."""
-    with contextlib.closing(Control(timeout=30)) as control:
+    sampled, silent_for = None, 0
+    with contextlib.closing(Control(timeout=_ORIGIN_SECONDS + 5)) as control:
         answer = await control.ask("explain", headers, url)
         outcome, *details = answer.header("shellac-answer").split(" ")
-        sampled = await control.ask("sample", headers, url) if sample and outcome in ("hit", "miss", "pass") else None
+        if sample and outcome in ("hit", "miss", "pass"):
+            try:
+                sampled = await asyncio.wait_for(control.ask("sample", headers, url), _ORIGIN_SECONDS)
+            except TimeoutError:
+                silent_for = _ORIGIN_SECONDS
     host, stored_url = bare_host(answer.header("shellac-host")), answer.header("shellac-url")
     rules = effective_spec(active.choice.spec)["rules"]
     matched = sorted(int(number) for number in answer.header("shellac-rules").split("/") if number.isdigit())
@@ -46,6 +53,7 @@ async def explain(
         "markedUncacheable": details == ["true"] or answer.header("shellac-forward").endswith("uncacheable"),
         "object": held(details, answer.header("shellac-stored")) if outcome == "hit" else None,
         "origin": _origin(sampled) if sampled else None,
+        "originSilentFor": silent_for,
     }
     asked_host = bare_host(headers["Host"])
     keys = {url_key(h, u) for h, u in ((host, stored_url), ("", stored_url), (asked_host, url), ("", url))}

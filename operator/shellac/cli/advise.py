@@ -44,20 +44,26 @@ def _parts(report: dict[str, Any]) -> list[str]:
     parts = ["\n".join(lines), *(_finding(*each) for each in enumerate(report["findings"], 1))]
     if report["recorded"]:
         rest = f"{report['first_fetches_share']:.0%} of the origin's time went to pages that were not in the cache yet."
-        rows = [
-            (f"{url['share']:.0%}", url["fetches"], f"{url['mean_seconds']:.3f}s", url["url"])
-            for url in report["costliest_urls"]
+        parts += [
+            rest,
+            _costliest("kinds of URL", report["costliest_kinds"]),
+            _costliest("URLs", report["costliest_urls"]),
         ]
-        parts += [rest, "The costliest URLs:\n" + online.table([("TIME", "FETCHES", "EACH", "URL"), *rows])]
-    if not report["spec"]:
+    if not report["block"]:
         return [*parts, "There is no change to suggest."]
     parts.append(
         f"With all of these changes the hit ratio would have been about {report['likely_hit_ratio']:.0%}. Nothing has "
-        f"been applied. Add what you agree with to the cache's manifest:\n\n{_yaml({'spec': report['spec']})}"
+        f"been applied. What could change a page is commented out. Add this to the cache's manifest:\n\n"
+        + report["block"].rstrip()
     )
     if report["cache_test"]:
         parts.append(f"To check them, save this beside it and run `shellac test`:\n\n{_yaml(report['cache_test'])}")
     return parts
+
+
+def _costliest(what: str, urls: list[dict[str, Any]]) -> str:
+    rows = [(f"{url['share']:.0%}", url["fetches"], f"{url['mean_seconds']:.3f}s", url["url"]) for url in urls]
+    return f"The costliest {what}:\n" + online.table([("TIME", "FETCHES", "EACH", "URL"), *rows])
 
 
 def _finding(number: int, finding: dict[str, Any]) -> str:
@@ -66,7 +72,6 @@ def _finding(number: int, finding: dict[str, Any]) -> str:
         together = f", together with: {'; '.join(finding['also_needs'])}" if finding["also_needs"] else ""
         lines.append(f"Likely gain: {finding['likely_gain'] * 100:.0f} points of hit ratio{together}")
     lines += textwrap.wrap(finding["caution"], 110)
-    lines += _yaml(finding["spec"]).splitlines() if finding["spec"] else []
     heading = f"{number}. {finding['title']}: {finding['share']:.0%} of the origin's time, {finding['fetches']} fetches"
     return "\n   ".join([heading, *lines])
 

@@ -18,26 +18,14 @@ _MOST_TAGS = 8
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", metavar="URL", help="as the browser has it, with scheme and host")
-    parser.add_argument(
-        "-H", "--header", action="append", default=[], type=_header, metavar="'NAME: VALUE'", help="of the request"
-    )
+    online.add_header_argument(parser)
     parser.add_argument("--no-origin", action="store_true", help="do not send the origin a request")
     online.add_cache_arguments(parser)
 
 
-def _header(line: str) -> tuple[str, str]:
-    name, colon, value = line.partition(":")
-    if not colon:
-        raise argparse.ArgumentTypeError(f"write {line!r} as 'Name: value'")
-    return name.strip(), value.strip()
-
-
 def run(args: argparse.Namespace) -> int:
-    headers: dict[str, str] = {}
-    for name, value in ((name.title(), value) for name, value in args.header):
-        headers[name] = headers[name] + ("; " if name == "Cookie" else ", ") + value if name in headers else value
     with online.cache(args) as cache:
-        found = explain_url(cache, args.url, headers, ask_origin=not args.no_origin)
+        found = explain_url(cache, args.url, online.headers(args), ask_origin=not args.no_origin)
     if args.output == "json":
         online.print_json(found)
         return 0

@@ -84,3 +84,23 @@ def report(args: argparse.Namespace, outcome: Outcome, details: str = "") -> int
             say("\n".join(difflib.unified_diff(before, after, title, title, lineterm="")))
         say("\n".join(filter(None, [details, outcome.message, outcome.persistence * outcome.changed])))
     return EXIT_REFUSED if outcome.failed else 0
+
+
+def add_header_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-H", "--header", action="append", default=[], type=_header, metavar="'NAME: VALUE'", help="of the request"
+    )
+
+
+def headers(args: argparse.Namespace) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, value in args.header:
+        found[name] = found[name] + ("; " if name == "Cookie" else ", ") + value if name in found else value
+    return found
+
+
+def _header(line: str) -> tuple[str, str]:
+    name, colon, value = line.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"write {line!r} as 'Name: value'")
+    return name.strip().title(), value.strip()

@@ -14,6 +14,7 @@ shellac purge --soft --tag product-7 --tag category-2
 shellac purge --prefix https://www.example.com/wp-content/
 shellac purge --all-queries /search
 shellac purge --ban 'obj.status == 404'
+shellac purge --backend blue
 shellac purge --from changed-urls.txt
 """
 
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--prefix", action="append", default=[], metavar="URL", help="every URL that starts so; a ban, so never soft"
     )
     parser.add_argument("--tag", action="append", default=[], help="from xkey, or from the header of a profile")
+    parser.add_argument("--backend", action="append", default=[], metavar="NAME", help="every page that it made")
     parser.add_argument("--ban", action="append", default=[], metavar="EXPRESSION", help="as Varnish writes it")
     parser.add_argument("--all", action="store_true", help="empty the cache, or with --soft let all of it expire")
     parser.add_argument("--soft", action="store_true", help="let the pages expire, and serve them in grace")
@@ -42,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
             all_queries=args.all_queries,
             tags=args.tag,
             bans=args.ban,
+            backends=args.backend,
             everything=args.all,
             soft=args.soft,
             check_mode=args.check,

@@ -6,6 +6,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from _shellac.contracts.errors import InputError, Problem
+from _shellac.diagnostics import cache_tests
+from _shellac.spec.documents import read_manifests
 from _shellac.spec.manifests import Manifest
 
 from shellac import varnishd
@@ -26,7 +28,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    manifests, failed = offline.read(args), False
+    documents, failed = read_manifests(args.paths), False
+    suites = [document for document in documents if cache_tests.is_cache_test(document.data)]
+    for document in suites:
+        try:
+            cache_tests.read_cache_test(document)
+        except InputError as error:
+            print(*error.problems, sep="\n", file=sys.stderr)
+            failed = True
+        else:
+            print(f"The {cache_tests.KIND} in {document.source} is valid")
+    manifests = offline.read(args, documents) if len(suites) < len(documents) or not suites else []
     with ThreadPoolExecutor(1 if args.no_compile else os.cpu_count()) as pool:
         verdicts = pool.map(lambda manifest: _verdict(manifest, not args.no_compile), manifests)
         for manifest, (problems, remark) in zip(manifests, verdicts, strict=True):

@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("urls", nargs="*", metavar="URL")
     online.add_source_argument(parser)
     parser.add_argument("--site", metavar="URL", help="the scheme and host for bare paths")
+    online.add_header_argument(parser)
     parser.add_argument("--rate", type=float, default=10, help="the most requests a second (default: 10)")
     online.add_cache_arguments(parser, changes=True)
 
@@ -24,6 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     urls = gather_urls(args.urls, args.sources)
     with online.cache(args) as cache:
-        outcome = warm(cache, urls, site=args.site, rate=args.rate, check_mode=args.check, progress=online.progress)
+        outcome = warm(
+            cache,
+            urls,
+            site=args.site,
+            headers=online.headers(args),
+            rate=args.rate,
+            check_mode=args.check,
+            progress=online.progress,
+        )
     rows = [(each["status"] or "no answer", each["url"]) for each in outcome.facts.get("failures", [])]
     return online.report(args, outcome, online.table(rows))

@@ -28,7 +28,7 @@ from _shellac.vcl.pools import has_rate_limits
 from ..varnishd import find_program, for_local_varnishd, has_parameter
 from .log import Trace, trace
 from .origins import Origins, header_values
-from .vcl import local_vcl
+from .vcl import local_vcl, stand_in_login
 
 _PORT_NAMES = ("CONTROL", "RELAY", "VIA_TRAFFIC", "CHECK", "TRAFFIC", "PEER", "PROXY")  # the VCL relies on this order
 _SECONDS = 120
@@ -132,6 +132,7 @@ class LocalCache(contextlib.ExitStack):
         host, path = _host_and_path(step["url"], default_host)
         headers = {"Host": host}
         headers |= {"X-Forwarded-Proto": "https"} if step["url"].lower().startswith("https:") else {}
+        headers |= {"Authorization": f"Basic {stand_in_login(step['basicAuth'])}"} if "basicAuth" in step else {}
         headers |= {name.title(): value for name, value in step["headers"].items()}
         origins, self._was_used = self._origins, True
         origins.pages[path] = origins.response

@@ -1,5 +1,6 @@
 """A cache's VCL for one pod on this machine. Every backend that it declares, whoever wrote it, becomes a stand-in."""
 
+import base64
 import ipaddress
 import re
 from collections.abc import Callable, Mapping
@@ -7,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from _shellac.contracts import ports
+from _shellac.contracts.names import login_secrets
 from _shellac.contracts.topology import BackendGroup, Endpoint, Topology
 from _shellac.vcl import PodState, RenderedVCL, render_vcl
 from _shellac.vcl.quoting import without_comments
@@ -16,6 +18,10 @@ _POD_ADDRESS = ipaddress.ip_address("198.18.0.1")
 _BACKEND_OR_ADDRESS = re.compile(
     r"\bbackend\s+(?P<name>[\w-]+)\s*\{|(?<![\w-])\.(?P<key>host|port|path)\s*=(?P<value>[^;]*);"
 )
+
+
+def stand_in_login(secret: str) -> str:
+    return base64.b64encode(f"test:{secret}".encode()).decode()
 
 
 def local_vcl(
@@ -34,7 +40,8 @@ def local_vcl(
     plain, secrets = (
         {name: data for name, data in values.items() if (name in secret) == kind} for kind in (False, True)
     )
-    topology = Topology(pod.name, "", (pod,), groups, plain, secrets, environment)
+    logins = {name: stand_in_login(name) for name in login_secrets(spec)}
+    topology = Topology(pod.name, "", (pod,), groups, plain, secrets, environment, logins)
     rendered = render_vcl(config, topology, PodState(has_agent=False, ports=own_ports))
 
     pieces, position, declared = [], 0, ""

@@ -26,6 +26,10 @@ def repeated(count=20, **changes):
     return [replace(MISS, time=number, **each) for number, each in enumerate(fields)]
 
 
+def crawled(agent):
+    return repeated(200, url=lambda n: f"/b/{n}", key=str, client=lambda n: f"198.51.100.{n % 30}", user_agent=agent)
+
+
 def advice(fetches, spec=None, **watched):
     running = build_config(check(cache_manifest("web", "default", SPEC | (spec or {}))))["spec"]
     watch = Watch(60, {"miss": len(fetches)}, len(fetches), fetches)
@@ -61,6 +65,21 @@ CASES = {
     "purges": (repeated(), {"invalidations": 9}, ("purges", "", True)),
     "no sharding": (repeated(4, pod=str), {}, ("unsharded", "", True)),
     "a crawler": (repeated(200, url=lambda n: f"/a/{n}", key=str), {}, ("client", "203.0.113.1", True)),
+    "a language's cookie": (
+        repeated(**COOKIE, cookies=("_ga", "django_language")),
+        {},
+        ("cookie", "django_language", False),
+    ),
+    "single sign-on": (repeated(**COOKIE, cookies=("_pomerium",)), {}, ("session", "_pomerium", False)),
+    "a session like a script's": (
+        repeated(**COOKIE, cookies=("_game_session",)),
+        {},
+        ("session", "_game_session", False),
+    ),
+    "a language's Set-Cookie": (repeated(set_cookie="locale"), {}, ("set-cookie", "locale", False)),
+    "Vary by language": (repeated(vary=("Accept-Language",)), {}, ("vary", "Accept-Language", False)),
+    "a crawler with many addresses": (crawled("Mozilla/5.0 (compatible; GPTBot/1.2)"), {}, ("crawler", "ai", True)),
+    "one that is in no list": (crawled("Mozilla/5.0 (Zzqbot/1.0)"), {}, ("robot", "Zzqbot", True)),
     "forms": (repeated(forward="method", method="POST"), {}, ("pass", "method", False)),
 }
 
@@ -83,7 +102,7 @@ def test_a_cause_is_found(fetches, watched, expected):
     ids=["no fetch", "a cold cache", "pages", "pages that differ", "a credential", "many clients"],
 )
 def test_where_nothing_is_wrong_nothing_is_advised(fetches):
-    assert (causes(advice(fetches)), advice(fetches)["spec"]) == ([], None)
+    assert (causes(advice(fetches)), advice(fetches)["spec"]) == ([], None) and advice(fetches)["block"] == ""
 
 
 def test_every_remedy_is_valid_and_its_test_passes_only_with_it(tmp_path):
@@ -92,12 +111,45 @@ def test_every_remedy_is_valid_and_its_test_passes_only_with_it(tmp_path):
         return subprocess.run(["shellac", "test", tmp_path], capture_output=True, text=True, check=False).stdout
 
     reports = [advice(fetches, **watched) for fetches, watched, expected in CASES.values() if expected[2]]
-    tests = [test for report in reports if report["cache_test"] for test in report["cache_test"]["tests"]]
-    whole = reports[0]["cache_test"] | {"tests": tests}
-    spec = {"rules": [rule for report in reports for rule in report["spec"].get("rules", ())]}
-    spec |= {key: value for report in reports for key, value in report["spec"].items() if key != "rules"}
+    findings = [report["findings"][0] for report in reports]
+    tests = [test for finding in findings if finding["cache_test"] for test in finding["cache_test"]["tests"]]
+    whole = findings[0]["cache_test"] | {"tests": tests}
+    # The rule that removes User-Agent comes last, since others go by that.
+    rules = [rule for finding in findings for rule in finding["spec"].get("rules", ())]
+    spec = {"rules": sorted(rules, key=lambda rule: "requestHeaders" in rule)}
+    spec |= {key: value for finding in findings for key, value in finding["spec"].items() if key != "rules"}
     assert f"0 passed, {len(tests)} failed" in run({}, whole)
     assert f"{len(tests)} passed, 0 failed" in (output := run(spec, whole)), output
+
+
+def test_the_block_is_safe_to_paste_unread():
+    shop = {"host": "Shop.example:443", **COOKIE}
+    fetches = repeated(**shop, cookies=("_ga",)) + repeated(**shop, cookies=("theme", "django_language"), url="/t")
+    fetches += repeated(url=lambda n: f"/a?gclid={n}", key=str) + repeated(
+        url="/slow/a", ttl=1, vary=("Accept-Language",)
+    )
+    fetches += repeated(1, **COOKIE, host="made-up.example", cookies=("_ga",))
+    fetches += repeated(**COOKIE, host='"\x85x: y', url="/u", cookies=("odd",))
+    fetches += repeated(**shop, url="/v", cookies=("theme", "_gid"))
+    report = advice(fetches)
+    safe = [
+        {"match": {"host": "shop.example"}, "ignoreCookies": ["_ga"]},
+        {"match": {"host": "www.example.com"}, "ignoreQueryParameters": ["gclid"]},
+    ]
+    assert yaml.safe_load(report["block"]) == {"spec": report["spec"]}
+    assert sorted(report["spec"]["rules"], key=str) == safe
+    everything = yaml.safe_load(report["block"].replace(" # ", " "))["spec"]
+    assert not check(cache_manifest("web", "default", SPEC | everything)).problems
+    assert {key for rule in everything["rules"][2:] for key in rule} == {"match", "ignoreCookies", "ttl"}
+    assert all(rule["match"]["host"] for rule in everything["rules"])
+    assert "language" not in str(everything).lower() and "## The cookies" in report["block"]
+
+
+def test_the_costliest_kinds_of_url():
+    fetches = repeated(url=lambda n: f"/index.php?title=P{n}&oldid={n}", seconds=1)
+    fetches += repeated(url=lambda n: f"/Special:Log/{n}", seconds=0.5) + repeated(url=lambda n: f"/wiki/P{n}")
+    kinds = [each["url"].removeprefix("www.example.com") for each in advice(fetches)["costliest_kinds"]]
+    assert kinds == ["/index.php?oldid&title", "/Special:*", "/wiki/*"]
 
 
 def test_causes_of_the_same_requests_are_all_found_and_ranked_by_time():

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -161,3 +162,19 @@ def test_a_purge_and_a_failing_origin_can_be_modelled(run):
     ]
     status, said = run({"rules": [{"ignoreQueryParameters": ["utm_*"], "grace": "0s"}]}, {"outage": steps})
     assert status == 0 and "1 passed, 0 failed" in said, said
+
+
+def test_junit(run, tmp_path):
+    report = tmp_path / "reports/junit.xml"
+    assert run({}, {"good": [step(status=200)], "<bad>": [step(status=404)]}, "--junit", str(report))[0] == 1
+    (suite,) = ElementTree.parse(report).getroot()
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert {case.get("name"): len(case) for case in suite} == {"good": 0, "<bad>": 1}
+    assert "expected 404, but got 200" in suite.find("*/failure").text
+
+
+def test_validate_finds_a_misspelt_key_in_a_test(run, tmp_path, capsys):
+    run({}, {"a": [step(outcom="hit")]})
+    for given in (tmp_path, tmp_path / "my tests.yaml"):
+        assert main(["validate", "--no-compile", str(given)]) == 1
+        assert "did you mean outcome?" in capsys.readouterr().err

@@ -16,6 +16,7 @@ from _shellac.spec.config_format import read_config
 from _shellac.spec.documents import tidy_all
 from _shellac.vcl import VCLError
 
+from ..kube.logins import read_logins
 from ..kube.sources import Sources
 from ..kube.values import read_values
 from ..settings import AGENT_DIR, Settings, replace_file
@@ -35,6 +36,7 @@ class Choice:
     values: Mapping[str, Any] = field(default_factory=dict)
     secrets: Mapping[str, Any] = field(default_factory=dict, repr=False)
     certificates: Certificates = field(default_factory=Certificates, repr=False)
+    logins: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def hash(self) -> str:
@@ -97,7 +99,8 @@ class Configs:
     def choose(self, config: Config) -> Choice | VCLError:
         try:
             values, secrets = read_values(config["spec"], self._sources, config.get("pinned", {}))
-            return Choice(config, values, secrets, read_certificates(config["spec"], self._sources))
+            certificates = read_certificates(config["spec"], self._sources)
+            return Choice(config, values, secrets, certificates, read_logins(config["spec"], self._sources))
         except VCLError as error:
             return error
 

@@ -49,4 +49,6 @@ class View:
         peers = self.peers()
         zone = next(peer.zone for peer in peers if peer.name == self._settings.pod)
         groups = self.groups(choice)
-        return Topology(self._settings.pod, zone, peers, groups, choice.values, choice.secrets, dict(os.environ))
+        return Topology(
+            self._settings.pod, zone, peers, groups, choice.values, choice.secrets, dict(os.environ), choice.logins
+        )

@@ -3,7 +3,6 @@
 import hmac
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from _shellac.invalidation.model import Refusal
@@ -31,7 +30,9 @@ class Allowance:
 
 
 class Gatekeeper:
-    def __init__(self, token_file: Path, cluster_networks: Callable[[], tuple[str, ...]]) -> None:
+    def __init__(
+        self, read_token: Callable[[Mapping[str, str]], bytes], cluster_networks: Callable[[], tuple[str, ...]]
+    ) -> None:
         """`cluster_networks` says where the pods are, if that is not private."""
         self.settings: Mapping[str, Any] = {}
         self._proxies: tuple[str, ...] = ()
@@ -39,8 +40,7 @@ class Gatekeeper:
         self._open_to_pods: set[str] = set()
         self._limits: dict[Allowance, int] = {}
         self._cluster_networks = cluster_networks
-        self._token_file = token_file
-        self._token = (b"", float("-inf"))
+        self._read_token = read_token
         self._all, self._bans = Allowance(), Allowance()
 
     def configure(self, spec: Mapping[str, Any]) -> None:
@@ -73,7 +73,7 @@ class Gatekeeper:
             raise Refusal(403, f"{sources[0]:.45} may not invalidate: {advice}")
         if "tokenSecretRef" in settings:
             scheme, _, shown = headers.get("authorization", "").encode("latin-1").partition(b" ")
-            token = self._read_token()
+            token = self._read_token(settings["tokenSecretRef"])
             if scheme.lower() != b"bearer" or not token or not hmac.compare_digest(shown.strip(), token):
                 raise Refusal(401, "send the invalidation token as `Authorization: Bearer TOKEN`")
         return sources
@@ -104,11 +104,3 @@ class Gatekeeper:
             if within(source, self._networks[kind]):
                 return True
         return kind in self._open_to_pods and any(within(source, self._cluster_networks()) for source in sources)
-
-    def _read_token(self) -> bytes:
-        if self._token[1] < time.monotonic() - 1:
-            try:
-                self._token = (self._token_file.read_bytes().strip(), time.monotonic())
-            except OSError:
-                self._token = (b"", time.monotonic())
-        return self._token[0]

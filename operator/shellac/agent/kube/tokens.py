@@ -5,10 +5,11 @@ import contextlib
 import hashlib
 import hmac
 import time
+from collections.abc import Mapping
 
 from _shellac.contracts.names import PIPELINE_SECRET
 
-from ..settings import TOKEN_FILE, Settings
+from ..settings import INVALIDATION_TOKEN_FILE, TOKEN_FILE, Settings
 from .sources import Sources
 
 _OVERLAP_SECONDS = 300
@@ -53,3 +54,13 @@ class Tokens(Token):
     def keys(self, purpose: str) -> tuple[str, ...]:
         """The current one first. They do not give the token away, so VCL may hold them."""
         return tuple(hmac.new(token, purpose.encode(), hashlib.sha256).hexdigest()[:32] for token in self._valid())
+
+
+def invalidation_token(sources: Sources, reference: Mapping[str, str]) -> bytes:
+    """The mounted copy serves while the API server does not answer. It can be a minute behind."""
+    if secret := sources.named("secrets", reference["name"]):
+        return base64.b64decode((secret.get("data") or {}).get(reference["key"], "")).strip()
+    try:
+        return INVALIDATION_TOKEN_FILE.read_bytes().strip()
+    except OSError:
+        return b""

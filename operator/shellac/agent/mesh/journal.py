@@ -57,7 +57,7 @@ class Journal:
         for origin, position in vector.items():
             if position[COMMITTED] < position[SEQ]:  # It is not known which stamps those had.
                 self._uncommitted.appendleft(self._pending(origin, position[SEQ])._replace(stamps_before=0))
-        for batch in self._log.read():  # The other lines are stamps.
+        for batch in self._log.read():  # The other lines are stamps, and what was for this pod alone.
             if "time" in batch and batch["time"] > since - _CLOCK_SLACK_SECONDS:
                 if batch["seq"] > self.seq(batch["origin"]):
                     self.accept(batch, encode(batch), lambda *_: None)
@@ -78,6 +78,13 @@ class Journal:
             self._log.append(frame)
             self._cache.apply(batch, done)
         self.commit(origin, batch["committed"])
+
+    def apply_here(self, keys: list[str]) -> None:
+        """A purge for this pod alone. It has no number, and no other pod hears of it."""
+        batch = cast(Batch, {"keys": " ".join(keys), "soft": ""})
+        self._log.append(encode(batch))
+        self._cache.apply(batch, lambda *_: None)
+        self.advance()
 
     def commit(self, origin: str, seq: float) -> None:
         """Every pod has had this origin's batches up to `seq`, so copies from other pods are no older than them."""

@@ -1,12 +1,14 @@
 """Requests that the agent sends to its own Varnish as an ordinary client."""
 
 import asyncio
+from collections.abc import Mapping
 
 import aiohttp
 from _shellac.contracts import ports
 from yarl import URL
 
 _LONGEST_HEADER = 1 << 20
+_FETCH_SECONDS = 30
 
 
 async def relay(request: str, timeout: float) -> int:
@@ -27,11 +29,12 @@ async def relay(request: str, timeout: float) -> int:
         return 0
 
 
-async def fetch(host: str, url: str, timeout: float = 30, scheme: str = "") -> int:
-    """The status of a GET once its body has been read, or 0. `url` has a character for each byte."""
+async def fetch(host: str, url: str, more_headers: Mapping[str, str] | None = None) -> tuple[int, str]:
+    """The status of a GET once its body has been read, or 0, and its Vary. `url` has a character for each byte."""
     path = url.encode("latin-1").decode(errors="replace")
     target = URL.build(scheme="http", host=ports.LOOPBACK, port=ports.RELAY, path=path, encoded=True)
-    headers = {"Host": host, "Accept-Encoding": "gzip"} | ({"X-Forwarded-Proto": scheme} if scheme == "https" else {})
+    headers = {"Host": host, "Accept-Encoding": "gzip"}
+    headers |= {name: value.encode("latin-1").decode(errors="replace") for name, value in (more_headers or {}).items()}
     session = aiohttp.ClientSession(
         skip_auto_headers=("Accept", "User-Agent"),
         auto_decompress=False,
@@ -41,11 +44,11 @@ async def fetch(host: str, url: str, timeout: float = 30, scheme: str = "") -> i
     try:
         async with (
             session,
-            asyncio.timeout(timeout),
+            asyncio.timeout(_FETCH_SECONDS),
             session.get(target, headers=headers, allow_redirects=False) as reply,
         ):
             async for _ in reply.content.iter_any():
                 pass
-            return reply.status
+            return reply.status, ", ".join(reply.headers.getall("Vary", ()))
     except (aiohttp.ClientError, OSError, ValueError):
-        return 0
+        return 0, ""

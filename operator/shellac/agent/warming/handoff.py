@@ -13,8 +13,6 @@ from typing import Any
 
 from _shellac.contracts import frames
 from _shellac.contracts.layout import RECENT_HEADERS
-from _shellac.invalidation.dialects import split_url
-from _shellac.invalidation.model import safe_url, wire_text
 from _shellac.vcl.pools import is_generated
 
 from ..config.switchboard import Switchboard
@@ -25,9 +23,9 @@ from ..settings import Settings
 from ..tasks import until
 from ..varnish.admin import VarnishUnreachable
 from ..varnish.control import Control
-from ..varnish.relay import fetch
 from ..varnish.tools import Tools
 from .recent import Recent
+from .visits import visit_all
 
 log = logging.getLogger(__name__)
 
@@ -62,23 +60,12 @@ class Warming:
                     stamps = self._invalidator.stamps  # copies are only kept once the flush on joining is committed
                     await until(lambda: self._invalidator.stable_stamps >= stamps, 2)
                     await self._copy_from_all(deadline.when() or 0)
-                await self.fetch_all(spec["warmup"]["urls"])
+                await visit_all(spec["warmup"]["urls"], {}, spec, self._settings.cache)
 
     async def hand_off(self, timeout: float) -> None:
         if self._sharded() and (targets := self._other_pods()):
             frame: frames.WarmingCall = {"type": "handoff", "lookups": await self._recent.read(), "timeout": timeout}
             await asyncio.gather(*(self._mesh.call(member, frame.copy(), timeout) for member in targets))
-
-    async def fetch_all(self, urls: list[str]) -> list[int]:
-        """Requests each as a client would, and gives the statuses (0: no answer). Raises Refusal for a bad URL."""
-        targets = [(*split_url(safe_url(wire_text(url))), url.partition(":")[0]) for url in urls]
-        limit = asyncio.Semaphore(_AT_ONCE)
-
-        async def one(host: str, path: str, scheme: str) -> int:
-            async with limit:
-                return await fetch(host or self._settings.cache, path, scheme=scheme)
-
-        return list(await asyncio.gather(*(one(*target) for target in targets)))
 
     def _sharded(self) -> bool:
         active = self._switchboard.active

@@ -54,3 +54,9 @@ def consents(service: Mapping[str, Any] | None, namespace: str) -> bool:
     """Whether a Service may be a backend of the caches in another namespace."""
     listed = (service["metadata"].get("annotations") or {}).get(CONSENT_ANNOTATION, "") if service else ""
     return namespace in listed.replace(",", " ").split()
+
+
+def login_secrets(spec: Mapping[str, Any]) -> dict[str, str]:
+    """Each Secret that a rule's basicAuth names, with a field that does."""
+    rules = ((index, rule["basicAuth"]) for index, rule in enumerate(spec["rules"]) if "basicAuth" in rule)
+    return {given["secretRef"]["name"]: f"spec.rules[{index}].basicAuth.secretRef" for index, given in rules}

@@ -42,6 +42,7 @@ class Topology:
     values: Mapping[str, Any] = field(default_factory=dict)
     secrets: Mapping[str, Any] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
+    logins: Mapping[str, str] = field(default_factory=dict, repr=False)  # by Secret, as a browser sends them
 
 
 def sample_topology(name: str, backends: list[dict[str, Any]]) -> Topology:

@@ -70,6 +70,7 @@ _STEP = {
     "clientAddress": Cidr("The address that the request comes from."),
     "method": Text("The request's method.", default="GET", pattern="[A-Z]+", hint="in upper-case letters"),
     "headers": _headers("Request headers."),
+    "basicAuth": Text("Send the right password for the Secret of this name. The Secret itself is not needed."),
     "origin": Object("What the origin answers from this step on.", _ORIGIN, optional=True),
     "expect": Object("What must happen. Only what is given is checked.", _EXPECT),
 }

@@ -11,7 +11,7 @@ from math import inf
 from typing import Any
 
 from ..invalidation.bans import EVERYTHING
-from ..invalidation.keys import EVERY_OBJECT, OWN_PREFIXES
+from ..invalidation.keys import BACKEND, EVERY_OBJECT, OWN_PREFIXES
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
@@ -66,6 +66,8 @@ def conclude(
         reasons += _why_held(main, [each["object"] for each in holders], origin, spec)
     elif cause := _why_passed(main, spec, list(sent_headers)) or _why_unreachable(main):
         verdict, summary = "uncacheable", f"Not cached: {cause}."
+    elif waited := next(filter(None, (answer.get("originSilentFor") for answer in answers)), 0):
+        verdict, summary = "uncacheable", f"Not cached: {_why_late(main, waited, spec)}."
     elif cause := _why_not_stored(main, origin, spec):
         verdict, summary = "uncacheable", f"Not cached: {cause}."
         reasons += [_INFERRED] if origin else []
@@ -115,8 +117,13 @@ def _changes_to_request(answer: Answer, sent_headers: Mapping[str, str]) -> list
             f"There is a page for each value of {' and '.join(varied)}. This is about the one that you gave."
         )
     for rule in answer["rules"]:
+        if "basicAuth" in rule:
+            changes.append(f"Visitors need a password, which {_rule(rule)} asks for.")
+        if "rewrite" in rule:
+            changes.append(f"The origin is asked for another path, as {_rule(rule)} says.")
         if limit := rule.get("rateLimit"):
-            effect = "counts clients that go over" if limit["dryRun"] else "limits each client to"
+            whom = "all who match it" if limit.get("by") == "rule" else "each client"
+            effect = "counts clients that go over" if limit["dryRun"] else f"limits {whom} to"
             changes.append(
                 f"On a miss, {_rule(rule)} {effect} {limit['requests']} fetches in {duration(limit['per'])}."
             )
@@ -128,6 +135,19 @@ def _why_unreachable(answer: Answer) -> str:
         if answer["backend"] in (name, ""):
             return f"the backend {name} has no usable endpoint, so no origin can be asked ({problem})"
     return ""
+
+
+def _why_late(answer: Answer, waited: float, spec: Mapping[str, Any]) -> str:
+    limit = "the backend's firstByteTimeout, 60s by default"
+    for backend in spec["backends"]:
+        if backend["name"] == answer["backend"] and "firstByteTimeout" in backend["connectionParameters"]:
+            limit = f"the backend's firstByteTimeout of {duration(backend['connectionParameters']['firstByteTimeout'])}"
+    for rule in (rule for rule in answer["rules"] if "timeout" in rule):
+        limit = f"the timeout of {duration(rule['timeout'])} that {_rule(rule)} sets"
+    return (
+        f"the backend {answer['backend']} did not answer within {duration(waited)}. A visitor gets 503 after {limit}; "
+        "a rule's timeout gives some URLs longer"
+    )
 
 
 def _time_left(held: Answer) -> str:
@@ -324,6 +344,7 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
     reasons = []
     if purge := latest("lastInvalidation"):
         what = "this URL" if purge["key"].startswith(OWN_PREFIXES) else f"the tag {purge['key']}"
+        what = "this page's backend" if purge["key"].startswith(BACKEND) else what
         what = "everything" if purge["key"] == EVERY_OBJECT else what
         reasons.append(f"The last {'soft ' if purge['soft'] else ''}purge of {what} {when(purge)}.")
     elif held:

@@ -12,7 +12,8 @@ from .words import one_word
 
 EVERY_OBJECT = "shellac:all"
 URL, QUERIES, HASH = "u:", "q:", "h:"
-OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT)
+BACKEND = "shellac:by:"  # and the name of the backend that made the object
+OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT, BACKEND)
 URL_BYTES = 2000  # longer URLs that start alike share a key
 KEY_BYTES = 8192  # a longer key may not fit into a header of the agent's instruction
 _BANNED_BYTES = 500

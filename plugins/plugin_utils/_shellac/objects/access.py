@@ -7,7 +7,14 @@ from collections.abc import Mapping, Sequence
 
 from ..contracts import tls
 from ..contracts.config import Config
-from ..contracts.names import HOME_LABEL, PIPELINE_SECRET, SERVICE_LABEL, backend_service, config_map_fields
+from ..contracts.names import (
+    HOME_LABEL,
+    PIPELINE_SECRET,
+    SERVICE_LABEL,
+    backend_service,
+    config_map_fields,
+    login_secrets,
+)
 from ..spec.resource import Checked
 from .common import Body, new, present
 from .network import service_port
@@ -33,7 +40,9 @@ def agent_permissions(cache: Checked, configs: Sequence[Config]) -> list[Body]:
     config_maps = {f"{cache.name}-vcl", *(name for vcl in sources for name in config_map_fields(vcl))}
     secrets = {f"{cache.name}-token", cache.name + PIPELINE_SECRET}
     secrets |= {entry["secret"] for entry in values if "secret" in entry}
-    secrets |= {name for config in configs for name in tls.secret_names(config["spec"])}
+    for spec in (config["spec"] for config in configs):
+        secrets |= {*tls.secret_names(spec), *login_secrets(spec)}
+        secrets |= {token["name"]} if (token := spec["invalidation"].get("tokenSecretRef")) else set()
     rules = [
         _rule(["endpointslices"], group="discovery.k8s.io"),
         _rule(["services"]),

@@ -11,6 +11,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from ..contracts import ports, tls, tracing
+from ..contracts.access_log import is_json
 from ..contracts.layout import (
     AGENT_DIR,
     COUNTERS_PIPE,
@@ -34,7 +35,19 @@ _RECENT_QUERY = (
     "and not (RespStatus == 421 or ReqHeader:shellac-do or ReqHeader:shellac-cached-only)"
 )
 _CLIENT_REQUESTS = " or ".join(f'ReqStart[3] eq "{listener}"' for listener in ("http", "proxy", "tls"))
-_ACCESS_LOG_FORMAT = '%h %l %u %t "%r" %s %b "%{Referer}i" "%{User-agent}i" %{VCL_Log:outcome}x %D'
+_UTF_8 = (
+    r"[\302-\337]T|\340[\240-\277]T|[\341-\354\356\357]TT|\355[\200-\237]T"
+    r"|\360[\220-\277]TT|[\361-\363]TTT|\364[\200-\217]TT"
+).replace("T", r"[\200-\277]")
+# varnishncsa escapes for JSON, but lets bytes through that are not UTF-8. This sed program makes them U+FFFD.
+_TO_UTF_8 = rf"/[\200-\377]/!b;s/({_UTF_8})|[\200-\377]/\\1\001/g;s/([\200-\277])\001/\\1/g;s/\001/\357\277\275/g"
+# Kubernetes mixes a container's two outputs, so varnishncsa's own remarks are dropped. sed ends with its input.
+_AS_JSON = f"""\
+trap 'trap "" TERM; kill 0; wait; exit 0' TERM
+program='{_TO_UTF_8}'
+program=`printf "$program"`
+{{reader}} -j 2>/dev/null | {{{{ trap '' TERM; LC_ALL=C exec stdbuf -oL sed -E "$program"; }}}} &
+wait; exit 1"""
 
 # Sets $prefix to the start of the programs' names. An image of the Vinyl Cache fork may have only its own.
 FIND_PREFIX = "if command -v varnishd >/dev/null; then prefix=varnish; else prefix=vinyl; fi"
@@ -84,16 +97,15 @@ def varnish_command(
     return ["/bin/sh", "-c", _script(has_tracer), "varnishd", *own, *_without_own_locks(arguments)]
 
 
-def access_log_command(pattern: str | None = None) -> list[str]:
+def access_log_command(pattern: str) -> list[str]:
     """Varnish reads `%{Varnish:hitmiss}x` only, and the fork `%{Vinyl:hitmiss}x` only, so it gets both to choose."""
+    reader = f"""${{prefix}}ncsa -n {INSTANCE_DIR} -t off -q '{_CLIENT_REQUESTS}' -F "$format\""""
     script = f"""\
 {FIND_PREFIX}
 if ${{prefix}}ncsa -V 2>&1 | grep -q '(vinyl'; then format=$2; else format=$1; fi
-exec ${{prefix}}ncsa -n {INSTANCE_DIR} -t off -q '{_CLIENT_REQUESTS}' -F "$format"
+{_AS_JSON.format(reader=reader) if is_json(pattern) else f"exec {reader}"}
 """
-    formats = [
-        re.sub(r"%\{(?:Varnish|Vinyl):", f"%{{{name}:", pattern or _ACCESS_LOG_FORMAT) for name in ("Varnish", "Vinyl")
-    ]
+    formats = [re.sub(r"%\{(?:Varnish|Vinyl):", f"%{{{name}:", pattern) for name in ("Varnish", "Vinyl")]
     return ["/bin/sh", "-c", script, "varnishncsa", *formats]
 
 

@@ -2,19 +2,21 @@
 
 import math
 import posixpath
+import re
 from typing import Any
 
-from ..contracts import layout, ports, tls, tracing
+from ..contracts import access_log, layout, ports, tls, tracing
 from ..contracts.capacity import COMPILER_VARIABLE
 from ..contracts.config import digest
 from ..contracts.control import READY_PATH
-from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME
+from ..contracts.names import KIND_LABEL, WORKDIR_VOLUME, login_secrets
 from ..contracts.version import RELEASE_OPTION, VERSION
 from ..spec.checks.pod import covering_mount, lies_in
 from ..spec.memory import capacity, compiler_memory, memory_limit
 from ..spec.resource import Checked
 from ..spec.schema.units import MIB
 from ..spec.varnish_versions import DEFAULT_VARNISH_IMAGE
+from ..vcl import supports_invalidation
 from .arguments import varnishd_args
 from .command import AWAIT_DRAIN, HAPROXY, PRE_STOP, access_log_command, varnish_command
 from .common import Body, PodSettings, present, selector
@@ -33,8 +35,6 @@ _HARDENED = {
     "allowPrivilegeEscalation": False,
     "capabilities": {"drop": ["ALL"]},
 }
-# jemalloc keeps freed pages for ten seconds. In a full cache that is evicting, they came to more than the storage.
-_ALLOCATOR = {"name": "MALLOC_CONF", "value": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never"}
 _BYTES_FOR_AN_ARENA = 640 * MIB
 _AGENT_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 _SMALL_RESOURCES = {"requests": {"cpu": "5m", "memory": "24Mi"}}
@@ -61,9 +61,8 @@ def pod_template(cache: Checked, settings: PodSettings) -> Body:
         starters.append(_tracer(cache, agent_image))
     ids = {} if pod["platformAssignsIds"] else {"runAsUser": _USER, "runAsGroup": _USER}
     runtime = [[each.get(key) for key in ("image", "env", "envFrom", "volumeMounts")] for each in containers[:2]]
-    allocator = _allocator(memory_limit(spec))
     # Neither has a bearing on whether a VCL compiles, so they stay out of the runtime's digest.
-    containers[0]["env"] = [allocator if each == _ALLOCATOR else each for each in containers[0]["env"]]
+    containers[0]["env"] = [*_allocator(spec), *containers[0]["env"]]
     containers[1]["env"] = [*containers[1]["env"], capacity(spec).variable()]
     for container in (*starters, *containers):
         container["command"] = [word.replace("$(", "$$(") for word in container["command"]]  # kubelet expands $(NAME)
@@ -122,16 +121,20 @@ def _own_variables(**fields: str) -> list[Body]:
     return [{"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}} for name, path in fields.items()]
 
 
-def _allocator(memory: int) -> Body:
-    """jemalloc has four arenas for each of the node's cores, and what one has freed is of no use to the others."""
-    if not memory:
-        return _ALLOCATOR
-    return _ALLOCATOR | {"value": f"{_ALLOCATOR['value']},narenas:{math.ceil(memory / _BYTES_FOR_AN_ARENA)}"}
+def _allocator(spec: dict[str, Any]) -> list[Body]:
+    """For jemalloc, and for glibc in an image without it. Both keep freed memory, in several arenas for each core.
+
+    In a full cache that is evicting, that came to more than the storage.
+    """
+    settings = {"MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never", "MALLOC_MMAP_THRESHOLD_": "131072"}
+    if arenas := math.ceil(memory_limit(spec) / _BYTES_FOR_AN_ARENA):
+        settings |= {"MALLOC_CONF": f"{settings['MALLOC_CONF']},narenas:{arenas}", "MALLOC_ARENA_MAX": str(arenas)}
+    given = {each["name"] for each in spec["pod"]["env"]}
+    return [{"name": name, "value": value} for name, value in settings.items() if name not in given]
 
 
 def _varnish(spec: dict[str, Any], image: str) -> Body:
     proxy_port = spec["proxyProtocol"]["port"] if spec["proxyProtocol"]["enabled"] else None
-    allocator = [] if any(each["name"] == _ALLOCATOR["name"] for each in spec["pod"]["env"]) else [_ALLOCATOR]
     compiler = [{"name": COMPILER_VARIABLE, "value": str(compiler_memory(spec) >> 10)}] if memory_limit(spec) else []
     return _container(
         spec,
@@ -139,7 +142,7 @@ def _varnish(spec: dict[str, Any], image: str) -> Body:
         image,
         varnish_command(varnishd_args(spec), proxy_port, tls.uses_tls(spec), spec["tracing"]["enabled"]),
         ports=_ports(http=ports.TRAFFIC, proxy=proxy_port, peer=ports.PEER),
-        env=_own_variables(POD_NAME="metadata.name") + allocator + compiler + spec["pod"]["env"],
+        env=_own_variables(POD_NAME="metadata.name") + compiler + spec["pod"]["env"],
         envFrom=spec["pod"]["envFrom"],
         resources=_with_disk(spec, spec.get("askedResources", spec.get("resources", {}))),
         readinessProbe={"httpGet": {"path": READY_PATH, "port": "peer"}} | _PROBE_TIMING,
@@ -224,7 +227,13 @@ def _exporter(spec: dict[str, Any], image: str) -> Body:
 
 
 def _access_log(spec: dict[str, Any], image: str) -> Body:
-    command = access_log_command(spec["logging"]["accessLog"].get("format"))
+    pattern = spec["logging"]["accessLog"].get("format") or access_log.PLAIN
+    pattern = access_log.JSON if pattern == "json" else pattern
+    if spec["trustedProxies"] and supports_invalidation(spec):
+        pattern = re.sub(r"%(?:h|(\{.*?\}))", lambda found: found[0] if found[1] else access_log.CLIENT, pattern)
+    if login_secrets(spec):  # The user's name is half of the Secret.
+        pattern = re.sub(r"%(?:u|(\{.*?\}))", lambda found: found[0] if found[1] else "-", pattern)
+    command = access_log_command(pattern)
     return _container(
         spec,
         "access-log",

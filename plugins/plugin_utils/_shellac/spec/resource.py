@@ -12,6 +12,7 @@ from typing import Any
 from ..contracts import names
 from ..contracts.errors import Problem, refusal
 from . import varnishcluster
+from .checks.access_log import check_access_log
 from .checks.exposure import check_exposure
 from .checks.memory import check_memory
 from .checks.pod import check_pod
@@ -172,6 +173,7 @@ def _check_together(cache: Checked, spec: dict[str, Any], findings: Findings) ->
     check_pod(spec, options.storages, findings)
     check_routing(cache.name, cache.namespace, spec, findings)
     check_exposure(spec, findings)
+    check_access_log(spec, findings)
     check_memory(spec, options, findings)
     return options
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from .paths import get, put
 from .schema import vinylcache
+from .schema.rules import object_name
 from .schema.types import Boolean, Count, Field, Findings, Integer, List, Object, Port, Raw, Scalar, Text
-from .schema.vinylcache import labels, object_name, port, resources, short_name
+from .schema.vinylcache import labels, port, resources, short_name
 
 API_VERSION = "caching.ibm.com/v1alpha1"
 KIND = "VarnishCluster"

@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from ..contracts.control import QUEUE_SECONDS
+from ..contracts.names import login_secrets
 from ..contracts.ports import LOOPBACK
 from ..contracts.topology import Topology
-from . import identity, matching, quoting
+from ..invalidation.keys import BACKEND
+from . import crawlers, identity, matching, quoting
 from .forwarding import removed_headers, unshared_pattern
+from .languages import Languages
 from .limits import Limits
 from .lookups import Lookups
-from .pools import RING, Pool, build_pools, switched_off
+from .pools import RING, Pool, build_pools, switched_off, with_weight
 from .presets import for_sites, presets_of
 from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, rules_context
 
@@ -24,6 +27,7 @@ _RING_POINTS = 256  # for each pod; with the director's 67, shares differ by a q
 _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
+_NO_LOGIN = "\t"  # for a preview; no header's value is that
 _EARLY = ("header", "vclRecvRouting", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
 _OWN_DIRECTOR = re.compile(r"\bnew\s+([\w-]+)\s*=\s*directors\.(round_robin|random|fallback|shard)\s*\(")
@@ -67,17 +71,20 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
     origins = [pool for pool in pools if pool.backend]
     peers = next((pool for pool in pools if pool.name == RING), None)
     ring = peers if spec["cluster"]["enabled"] else None
-    weighted = [pool for pool in origins if pool.backend.get("weight")] or origins[:1]
+    weighted = [pool for pool in origins if pool.name in with_weight(spec)]
     standbys = weighted + [pool for pool in origins if pool.backend.get("weight") == 0 and pool not in weighted]
     limits = [pool.backend.get("connectionParameters", {}) for pool in origins]
     connect_timeout = max(limit.get("connectTimeout", _CONNECT_TIMEOUT) for limit in limits)
     first_byte_timeouts = [limit.get("firstByteTimeout", _FIRST_BYTE_TIMEOUT) for limit in limits]
+    first_byte_timeouts += [rule["timeout"] for rule in spec["rules"] if "timeout" in rule]
     own = [server.name for server in peers.servers if server.identity == topology.pod] if peers else []
     code = snippet_code(spec)
     words = set(quoting.words(code))
     return {
         "generated": True,
         **_rule_context(spec, code),
+        "logins": {name: topology.logins.get(name, _NO_LOGIN) for name in login_secrets(spec)},
+        "backend_key": _backend_key(origins, words),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "limits": Limits.of(threads, origins),
@@ -118,6 +125,7 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
     varies = any(rule.makes_variant or rule.get("varyByHeaders") for rule in rules)
     read_headers = [each["name"] for each in matching.conditions_of(given, "header")]
     read_headers += [name for rule in rules for name in rule.get("varyByHeaders") or ()]
+    read_headers += ["Accept-Language" for rule in rules if rule.get("languages")]
     loses_cookies = bool(sites) or any(rule.dropped_cookies for rule in rules)
     removed = removed_headers(rules, code)
     has_own_recv = any(field.startswith("spec.vcl") for hook in _EARLY for field, _ in spec["snippets"].get(hook, ()))
@@ -139,11 +147,16 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
         "keyed_cookies": keyed,
         "has_variants": bool(keyed or varies or choosers),
         "rule_passes": any(rule.passes and not rule.goes_by_response for rule in rules),
-        "rule_answers": any(rule.get("deny") or rule.get("redirect") for rule in rules),
-        "rate_limits": [rule for rule in rules if rule.get("rateLimit")],
+        "rule_answers": any(rule.answers or rule.get("basicAuth") for rule in rules),
+        # A request that is over its address's limit must not spend from a budget that others share.
+        "rate_limits": sorted((rule for rule in rules if rule.get("rateLimit")), key=lambda rule: rule.shares_budget),
+        "rewrites": any(rule.get("rewrite") for rule in rules),
+        "timeouts": [rule for rule in rules if rule.get("timeout")],
+        "crawler_patterns": {kind: crawlers.regex(kind) for kind in matching.conditions_of(given, "crawler")},
+        "languages_of": Languages,
         "drops_cookies": any(rule.dropped_cookies for rule in rules),
         "loses_cookies": loses_cookies,
-        "reads_paths": bool(matching.conditions_of(given, "pathPrefix", "pathRegex")),
+        "reads_paths": bool(matching.conditions_of(given, *matching.PATH_FIELDS)),
         "read_headers": sorted({name.lower() for name in read_headers} - {"cookie", "host"}),
         "client_acls": {matching.acl_name(each): each for each in matching.conditions_of(given, "clientAddresses")},
         "removed_headers": removed,
@@ -154,6 +167,21 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
         "identity_exemptions": identity.exemptions(rules),
         "lookups": Lookups.of(code, changes_queries),
     }
+
+
+def backends_in_use(spec: Mapping[str, Any]) -> set[str]:
+    """Those that get requests while all are healthy. `spec` is an effective one."""
+    named = {rule.get("backend") for rule in spec["rules"]}
+    named |= {word.removesuffix(".backend") for word in quoting.words(snippet_code(spec))}
+    return {*with_weight(spec), *(each["name"] for each in spec["backends"] if each["name"] in named)}
+
+
+def _backend_key(origins: list[Pool], words: set[str]) -> str:
+    """An expression. Some directors hand out one of their servers, which is named after them."""
+    if len(origins) == 1 and words.isdisjoint(("req.backend_hint", "bereq.backend")):
+        return f'" {BACKEND}{origins[0].name}"'
+    names = "|".join(sorted((pool.name for pool in origins), key=len, reverse=True))
+    return rf'" {BACKEND}" + regsub("" + bereq.backend, "^({names})_[0-9a-f_]+_[0-9]+$", "\1")'
 
 
 def _retries(fields: Mapping[str, Any]) -> int | None:

@@ -16,7 +16,7 @@ from .quoting import pattern
 
 _WIDTH = 10
 _ATOM = re.compile(r"\\x..|\\.|\.\+|.")
-_LONGEST_GUARD = 6000  # characters; PCRE compiles a pattern to at most 64 KB
+_LONGEST_GUARD = 16_000  # characters; PCRE compiles a pattern to at most 64 KB
 # These mean something else in a larger pattern, or multiply its size.
 _STANDS_ALONE = re.compile(r"\\[1-9gkQ]|\(\*|\(\?(?![:=!]|<[=!]|i[:)])|\)\{")
 
@@ -45,7 +45,7 @@ class Group:
         tests = []
         for (test, frame, _), regexes in kinds.items():
             if frame:
-                either = frame.format(_factored(sorted({tuple(_ATOM.findall(regex)) for regex in regexes})))
+                either = frame.format(factored(sorted({tuple(_ATOM.findall(regex)) for regex in regexes})))
             else:
                 either = "|".join(f"(?:{regex})" for regex in regexes)
             if len(either) > _LONGEST_GUARD:
@@ -54,14 +54,14 @@ class Group:
         return " || ".join(tests)
 
 
-def _factored(texts: Sequence[tuple[str, ...]], depth: int = 8) -> str:
+def factored(texts: Sequence[tuple[str, ...]], depth: int = 8) -> str:
     """A pattern for any of these sorted texts, in which PCRE reads a start that they share only once."""
     shared = len([*itertools.takewhile(lambda pair: pair[0] == pair[1], zip(texts[0], texts[-1], strict=False))])
     start, rests = "".join(texts[0][:shared]), [text[shared:] for text in texts]
     if len(texts) == 1:
         return start
     branches = itertools.groupby(rests, lambda rest: rest[:1] if depth else rest)
-    return f"{start}(?:{'|'.join(_factored([*branch], depth - 1) for _, branch in branches)})"
+    return f"{start}(?:{'|'.join(factored([*branch], depth - 1) for _, branch in branches)})"
 
 
 def grouped(items: Sequence[Any], clues: Sequence[Clue | None]) -> Sequence[Group]:

@@ -10,14 +10,16 @@ from ..contracts.config import digest
 from .guards import Clue
 from .quoting import names, pattern, verbatim
 
+PATH_FIELDS = ("path", "pathPrefix", "pathRegex")
 COOKIE_NAME = "[^=;]*"
 PARAMETER_NAME = "[^=&]*"
 IS_HTTPS = pattern(r"(?i)^\s*(?:https|wss)\s*(?:,|$)")  # for X-Forwarded-Proto, whose first entry is the client's
 
+_WHOLE = r"^{}\z"
 _HOST = r"(?i)^{}\.?(?::[0-9]*)?$"
 # Whatever else a rule matches on can differ between two requests for one page.
-_IN_EVERY_KEY = ("host", "pathPrefix", "pathRegex", "scheme", "contentType", "statuses")
-_OF_THE_VISITOR = ("header", "cookie", "clientAddresses")
+_IN_EVERY_KEY = ("host", *PATH_FIELDS, "scheme", "contentType", "statuses")
+_OF_THE_VISITOR = ("header", "cookie", "clientAddresses", "crawler")
 # rules.vcl.j2 sets these. The second is the path as it was sent, if an origin may read that as another.
 PATH, ODD_PATH, CLIMBS = (f'var.get("shellac.{name}")' for name in ("plain_path", "odd_path", "climbs"))
 # A page's public path, and that of its REST API, if the request reaches it by one of Zope's other paths.
@@ -47,6 +49,8 @@ def _exception(rule: Mapping[str, Any], path: str = "") -> list[str]:
 def clues(match: Mapping[str, Any], other_paths: Sequence[str] = ()) -> Iterator[Clue]:
     """Only the host and the path give any, since no rule changes these."""
     others = "".join(f" || {path} && {path} ~ {{0}}" for path in other_paths)
+    if whole := match.get("path"):
+        yield Clue(_FITS + others, _whole_spellings(whole), _WHOLE)
     if prefix := match.get("pathPrefix"):
         yield Clue(_STARTS + others, _spellings(prefix), "^{}")
     if regex := match.get("pathRegex"):
@@ -109,9 +113,23 @@ def _host_regex(host: str) -> str:
     return ".+".join(map(re.escape, host.split("*")))
 
 
+def plain_path(path: str) -> bytes:
+    return re.sub(b"/+", b"/", unquote_to_bytes(path))
+
+
+def queries(match: Mapping[str, Any]) -> list[Mapping[str, str]]:
+    given = match.get("query", [])
+    return given if isinstance(given, list) else [given]
+
+
 def _spellings(prefix: str) -> tuple[str, ...]:
-    plain = re.sub(b"/+", b"/", unquote_to_bytes(prefix))
-    return tuple(map(_literal, dict.fromkeys([prefix.encode(), plain])))
+    return tuple(map(_literal, dict.fromkeys([prefix.encode(), plain_path(prefix)])))
+
+
+def _whole_spellings(path: str) -> tuple[str, ...]:
+    """The plain one is enough, unless it has something that rules.vcl.j2 takes out of a request's path."""
+    plain = plain_path(path)
+    return _spellings(path) if re.search(rb"[;\\]|/\.\.?(?:/|$)", plain) else (_literal(plain),)
 
 
 def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iterator[str]:
@@ -127,6 +145,8 @@ def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iter
     starts, fits = (_SURELY_FITS, _SURELY_FITS) if is_exception else (f"({_STARTS})", f"({_FITS})")
     if path:
         starts = fits = _SURELY_FITS.replace(PATH, path) if is_exception else f"{path} ~ {{0}}"
+    if whole := match.get("path"):
+        yield fits.format(pattern(_WHOLE.format(f"(?:{'|'.join(_whole_spellings(whole))})")))
     if prefix := match.get("pathPrefix"):
         starts = f"!{ODD_PATH} && req.url ~ {{0}}" if is_exception and "?" in prefix else starts
         yield starts.format(pattern(f"^(?:{'|'.join(_spellings(prefix))})"))
@@ -135,8 +155,10 @@ def _tests(match: Mapping[str, Any], is_exception: bool, path: str = "") -> Iter
     if header := match.get("header"):
         subject = f"req.http.{header['name']}"
         yield subject + (f" && {subject} ~ {pattern(header['regex'])}" if header.get("regex") else "")
-    if query := match.get("query"):
+    for query in queries(match):
         yield _query_test(query, is_exception)
+    if kind := match.get("crawler"):
+        yield f'var.get("shellac.crawler.{kind}") == "true"'
     if ranges := match.get("clientAddresses"):
         yield comes_from(ranges)
 
@@ -145,10 +167,11 @@ def _query_test(query: Mapping[str, str], is_exception: bool) -> str:
     name = PARAMETER_NAME.join(spelt_any_way(unquote_to_bytes(piece)) for piece in query["name"].split("*"))
     # Of a parameter that is repeated, origins take the first value or the last.
     first, last = (pattern(rf"^[^?]*\?(?:[^&]*&)*{lazy}{name}(?:=|(?=&|$))([^&]*).*$") for lazy in ("?", ""))
-    if not query.get("regex"):
+    regex = _WHOLE.format(_literal(query["value"].encode())) if "value" in query else query.get("regex")
+    if not regex:
         return f"req.url ~ {first}"
     values = (decoded(rf'regsuball(regsub(req.url, {each}, "\1"), "\+", " ")') for each in (first, last))
-    tests = (" && " if is_exception else " || ").join(f"{value} ~ {pattern(query['regex'])}" for value in values)
+    tests = (" && " if is_exception else " || ").join(f"{value} ~ {pattern(regex)}" for value in values)
     return f"req.url ~ {first} && ({tests})"
 
 

@@ -54,6 +54,12 @@ def has_ring(spec: Mapping[str, Any]) -> bool:
     return bool(spec["cluster"]["enabled"]) or has_rate_limits(spec)
 
 
+def with_weight(spec: Mapping[str, Any]) -> list[str]:
+    """The backends that share the requests that nothing routes."""
+    backends = spec["backends"]
+    return [each["name"] for each in [each for each in backends if each.get("weight")] or backends[:1]]
+
+
 def build_pools(spec: Mapping[str, Any], topology: Topology) -> list[Pool]:
     pools = [_backend_pool(spec, backend, topology) for backend in spec["backends"]]
     if has_ring(spec):

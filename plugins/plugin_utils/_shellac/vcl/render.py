@@ -21,7 +21,7 @@ from ..contracts.config import digest
 from ..contracts.topology import Topology, sample_topology
 from ..invalidation import keys
 from ..invalidation.profiles import tag_headers
-from . import forwarding, identity, matching, quoting
+from . import crawlers, forwarding, identity, matching, quoting, targets
 from .context import effective_spec, generated_context, snippet_code
 from .errors import GENERATED, RenderedVCL, VCLError, masked, scalars
 from .limits import Limits
@@ -45,7 +45,7 @@ _HAS_DOTS = r"^[^?]*/\.\.?(?:[/?]|$)"
 _OF_GENERATED_VCL = """
 generated ring has_peers pools compresses rules presets snippets rate_limits client_acls host_headers
 has_variants keyed_cookies esi assembles rule_answers rules_on_hits restores_requests shapes_responses
-changes_responses
+changes_responses logins rewrites timeouts backend_key crawler_patterns
 """
 
 Line = tuple[str, str, int]  # text, field, line number in the field
@@ -121,7 +121,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         rendered,
         text="\n".join(text for text, _, _ in lines).removesuffix("\n") + "\n",
         lookups=context["lookups"],
-        secrets=lambda: (*hop_keys, *rendered.secrets()),
+        secrets=lambda: (*hop_keys, *topology.logins.values(), *rendered.secrets()),
         origins=tuple((field, number) for _, field, number in lines),
         stores=tuple({*rendered.stores, TAGGED, *(store["name"] for store in spec["storage"])}),
     )
@@ -266,7 +266,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for module in (control, forwarding, identity, keys, layout, matching, outcomes, tls, tracing):
+    for module in (control, crawlers, forwarding, identity, keys, layout, matching, outcomes, targets, tls, tracing):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["section"] = _section
     for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):

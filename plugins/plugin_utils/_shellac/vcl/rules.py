@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes
 
 from ..contracts.config import digest
 from . import matching
@@ -15,6 +14,7 @@ from .guards import Clue, Group, grouped
 from .matching import COOKIE_NAME, PARAMETER_NAME
 from .quoting import names, pattern, words
 from .sessions import looks_like_a_session
+from .targets import Target
 
 DEFAULT_TTL = 120  # varnishd's, in seconds
 GIVEN_A_TTL = (200, 203, 204, 300, 301, 308, 404, 410)
@@ -24,7 +24,6 @@ STATIC_TYPES = (
     r"(?i)^(?:(?:image|font|audio|video)/|text/css|(?:text|application)/(?:x-)?(?:java|ecma)script"
     r"|application/(?:(?:x-)?font-|vnd\.ms-fontobject|wasm))"
 )
-_IN_URLS = "/%?#[]@!$&'()*+,;=:"
 _MARKS = 'var.get("shellac.rules")'
 
 
@@ -90,8 +89,8 @@ class Rule:
 
     def other_paths(self, has_plone_site: bool) -> Sequence[str]:
         """A user's rule that protects a path also holds for the other paths that Zope has for it."""
-        has_path = any(map(self.given["match"].get, ("pathPrefix", "pathRegex")))
-        protects = any(map(self.get, ("deny", "pass", "rateLimit"))) and not self.field.endswith("preset")
+        has_path = any(map(self.given["match"].get, matching.PATH_FIELDS))
+        protects = any(map(self.get, ("deny", "pass", "rateLimit", "basicAuth"))) and not self.field.endswith("preset")
         return matching.SITE_PATHS if has_plone_site and has_path and protects else ()
 
     def on_response(self, message: str) -> str:
@@ -111,7 +110,7 @@ class Rule:
     @property
     def makes_variant(self) -> bool:
         """Whether it changes a fetch for some requests only, so that theirs has to be a page apart."""
-        changes = self.get("backend") or any((self.get("requestHeaders") or {}).values())
+        changes = self.get("backend") or self.get("rewrite") or any((self.get("requestHeaders") or {}).values())
         return bool(changes) and matching.goes_beyond_the_key(self.given)
 
     @property
@@ -132,7 +131,8 @@ class Rule:
     @property
     def deciding_headers(self) -> list[str]:
         headers = [each["name"] for each in matching.conditions_of([self.given], "header")]
-        return headers + (["Cookie"] if matching.conditions_of([self.given], "cookie") else [])
+        implied = {"cookie": "Cookie", "crawler": "User-Agent"}
+        return headers + [name for field, name in implied.items() if matching.conditions_of([self.given], field)]
 
     @property
     def has_own_variant(self) -> str:
@@ -176,26 +176,30 @@ class Rule:
         return math.ceil(float(self.given["rateLimit"]["per"]) / int(self.given["rateLimit"]["requests"]))
 
     @property
+    def shares_budget(self) -> bool:
+        return bool(self.given["rateLimit"].get("by") == "rule")
+
+    @property
     def answers(self) -> bool:
         return bool(self.get("deny") or self.get("redirect"))
 
-    def reply(self, mark: str) -> str:
-        """An expression for shellac.reply, which rules.vcl.j2 describes."""
+    def target(self, action: str) -> Target:
+        return Target.of(self.given["match"], self.given[action])
+
+    def reply(self, mark: str, path: str = "") -> str:
+        """An expression for shellac.reply, which rules.vcl.j2 describes. `path` is one for the new path."""
         if not (redirect := self.get("redirect")):
             return f'"{mark} {self.get("deny")}"'
         start = f"{mark} {redirect['status']} "
         if "host" in redirect or "scheme" in redirect:
             own_host = '" + regsub(req.http.Host, ":[0-9]*$", "") + "'
             start += f"{redirect.get('scheme', '')}://{redirect.get('host', own_host)}"
+        target = self.target("redirect")
+        end = (" " if redirect.get("keepQuery", not target.has_query) else "") + target.fragment
+        if target.is_fixed:
+            return f'"{start}/{target.template.lstrip("/")}{end}"'
         # A browser would take a second slash for the start of a host.
-        if path := redirect.get("path"):
-            before, hash_sign, fragment = quote(path, _IN_URLS).lstrip("/").partition("#")
-            return f'"{start}/{before}{"" if "?" in before else " "}{hash_sign}{fragment}"'
-        target = "req.url"
-        if prefix := redirect.get("pathPrefix"):
-            old = matching.spelt_any_way(unquote_to_bytes(self.given["match"]["pathPrefix"]))
-            target = f'"{quote(prefix, _IN_URLS)}" + regsub(req.url, {pattern(f"^(?:/*{old}|[^?]*)")}, "")'
-        return rf'"{start}" + regsub({target}, "^[/\\]+", "/")'
+        return rf'"{start}" + regsub({path}, "^[/\\]+", "/") + "{end}"'
 
 
 def by_request(rules: Sequence[Rule], has_plone_site: bool = False) -> Sequence[Group]:

@@ -15,8 +15,9 @@ from .running import Outcome, RunningCache
 
 # What an agent takes in one request, with room for long entries. Bans go first: Varnish may refuse one, and then
 # nothing else has been done.
-_BATCH_SIZES = {"bans": 100, "prefixes": 50, "keys": 400, "urls": 400, "paths": 400}
+_BATCH_SIZES = {"bans": 100, "backends": 200, "prefixes": 50, "keys": 400, "urls": 400, "paths": 400}
 _BATCH_BYTES = 2 << 20
+_AFTER_A_SOFT_PURGE = "Within its grace, visitors get each old page until the new one has been fetched."
 
 
 def invalidate(
@@ -26,20 +27,25 @@ def invalidate(
     prefixes: Sequence[str] = (),
     tags: Sequence[str] = (),
     bans: Sequence[str] = (),
+    backends: Sequence[str] = (),
     all_queries: bool = False,
     everything: bool = False,
     soft: bool = False,
     check_mode: bool = False,
 ) -> Outcome:
     given = {"paths" if all_queries else "urls": urls, "prefixes": prefixes, "keys": tags, "bans": bans}
+    given["backends"] = backends
     if not (everything or any(given.values())):
-        raise refusal("nothing to invalidate: give URLs, prefixes, tags or bans, or ask for all")
+        raise refusal("nothing to invalidate: give URLs, prefixes, tags, backends or bans, or ask for all")
     if soft and (bans or prefixes):
         raise refusal("only URLs and tags can be purged softly, or everything; a prefix is a ban", "soft")
-    what = "everything" if everything else _listed(urls, prefixes, tags, bans)
+    what = "everything" if everything else _listed(urls, prefixes, tags, bans, backends)
     if check_mode:
         _check_without_varnish(prefixes, bans)
-    send, persistence = _sender(cache), "Each page is fetched anew at its next request."
+    send, persistence = (
+        _sender(cache),
+        _AFTER_A_SOFT_PURGE if soft else "Each page is fetched anew at its next request.",
+    )
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
@@ -62,7 +68,7 @@ def invalidate(
 
 
 def _listed(*given: Sequence[str]) -> str:
-    nouns = (("URL", "URLs"), ("prefix", "prefixes"), ("tag", "tags"), ("ban", "bans"))
+    nouns = (("URL", "URLs"), ("prefix", "prefixes"), ("tag", "tags"), ("ban", "bans"), ("backend", "backends"))
     counted = zip(map(len, given), nouns, strict=True)
     return ", ".join(f"{count} {one if count == 1 else several}" for count, (one, several) in counted if count)
 

@@ -32,7 +32,7 @@ def restart(
     if cache.stateful_set["spec"]["replicas"] == 1 and any(pod.ready for pod in chosen) and not force:
         raise refusal(f"{cache} has one pod, so requests would fail meanwhile; add a replica first, or force it")
     done: list[str] = []
-    outcome = Outcome("", facts={"restarted": done}, persistence=cache.unaffected_by_git("no object was changed"))
+    outcome = Outcome("", facts={"restarted": done}, persistence="Nothing is left to undo: the spec is as it was.")
     for number, pod in enumerate(chosen, 1):
         if not check_mode:
             progress(f"{cache}: restarting {pod.name} ({number} of {len(chosen)})")

@@ -1,21 +1,24 @@
 """Why each fetch happened. A fetch can have several causes, and then all of them have to go for it to be a hit."""
 
+import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ...vcl import crawlers
 from ...vcl.presets.application import TRACKING_PARAMETERS
 from ...vcl.rules import GIVEN_A_TTL, named_for
-from ...vcl.sessions import is_set_by_scripts, looks_like_a_session
+from ...vcl.sessions import is_set_by_scripts, looks_like_a_language, looks_like_a_session
 from ..reading import is_any
 from .fetches import HIDDEN, Fetch
 
 _SELECTS_CONTENT = re.compile(
     r"(?i)(?:.*[-_])?(?:id|p|q|s|v|ver|version|page|paged|query|search|term|sort|order|filter|offset|start|limit|cat|"
-    r"category|tag|lang|slug|name|sku|size|sig|signature|code|state|nonce|b_start.*|searchabletext)"
+    r"category|tag|lang|slug|name|sku|size|sig|signature|code|state|nonce|b_start.*|searchabletext|hl|l|u|title|oldid|diff|action|_rsc)"
 )
+_ROBOT = re.compile(r"(?i)\b(?!cubot)[a-z][-a-z0-9]{0,40}(?:bot|crawler|spider)\b")  # Cubot makes phones.
 _FEWEST_VALUES = 5
 _SAME_LENGTH = 100  # bytes; a page may repeat its own URL
 _FEWEST_OF_ONE_CLIENT = 100
@@ -70,7 +73,7 @@ def explain_all(fetches: Sequence[Fetch], circumstances: Circumstances) -> list[
             if is_stored:
                 stored[fetch.key][fetch.pod] = fetch.time + fetch.ttl
         explained.append(Explained(fetch, tuple(dict.fromkeys(causes)), is_repeat))
-    return _with_heavy_client(explained)
+    return _with_crawlers(explained)
 
 
 def _may_be_shared(fetch: Fetch) -> bool:
@@ -161,18 +164,32 @@ def _needless_parameters(fetches: Sequence[Fetch]) -> set[str]:
             changes_pages.add(name)
     suspects = {name for name, count in extra.items() if count >= _FEWEST_VALUES} - changes_pages - {HIDDEN}
     harmless = {name for name in suspects if not _SELECTS_CONTENT.fullmatch(name) and not looks_like_a_session(name)}
+    harmless -= set(filter(looks_like_a_language, harmless))
     return harmless | set(filter(is_for_tracking, extra))
 
 
-def _with_heavy_client(explained: list[Explained]) -> list[Explained]:
+def _with_crawlers(explained: list[Explained]) -> list[Explained]:
     """A crawler's fetches have no other cause: it asks for what nobody else does."""
-    unexplained = Counter(each.fetch.client for each in explained if not each.causes and not each.is_repeat)
-    for client, count in unexplained.most_common(1):
-        if count >= _FEWEST_OF_ONE_CLIENT and count > unexplained.total() / 2:
-            return [
-                Explained(each.fetch, (Cause("client", client),), is_repeat=False)
-                if each.fetch.client == client and not each.causes and not each.is_repeat
-                else each
-                for each in explained
-            ]
-    return explained
+    kind_of = functools.cache(crawlers.kind_of)
+
+    def known(fetch: Fetch) -> Cause | None:
+        return Cause("crawler", kind) if (kind := kind_of(fetch.user_agent)) else None
+
+    def unknown(fetch: Fetch) -> Cause | None:
+        return Cause("robot", name[0]) if (name := _ROBOT.search(fetch.user_agent)) else None
+
+    explained = _blaming(_blaming(explained, known, 0), unknown, 0)
+    return _blaming(explained, lambda fetch: Cause("client", fetch.client), 0.5)
+
+
+def _blaming(explained: list[Explained], suspect: Callable[[Fetch], Cause | None], share: float) -> list[Explained]:
+    """Gives the first fetches of pages a cause, where one suspect has made many, and more than this share of them."""
+    suspects = {
+        index: suspect(each.fetch) for index, each in enumerate(explained) if not (each.causes or each.is_repeat)
+    }
+    least = max(_FEWEST_OF_ONE_CLIENT, len(suspects) * share + 0.5)
+    guilty = {cause for cause, count in Counter(suspects.values()).items() if count >= least}
+    return [
+        Explained(each.fetch, (cause,), is_repeat=False) if (cause := suspects.get(index)) and cause in guilty else each
+        for index, each in enumerate(explained)
+    ]

@@ -33,6 +33,7 @@ class Fetch:
     set_cookie: str  # the name of the first
     content_type: str
     length: int  # -1 if unknown
+    user_agent: str = ""
 
     @property
     def path(self) -> str:
@@ -57,6 +58,14 @@ class Fetch:
         query = "&".join(name if name == HIDDEN else f"{name}={HIDDEN}" for name, _ in self.parameters)
         return self.host + self.shown_path + (f"?{query}" if query else "")
 
+    @property
+    def kind_of_url(self) -> str:
+        """The first segment of its path, up to a colon or a digit, and the names of its parameters."""
+        start = re.match(r"/[^/:0-9]*[/:]?", self.shown_path)
+        path = start[0] + "*" * (start[0] != self.shown_path) if start else "*"
+        query = "&".join(sorted({name for name, _ in self.parameters}))
+        return self.host + path + (f"?{query}" if query else "")
+
 
 def _ttl_had_it_been_stored(directives: str, status: int, content_type: str) -> float:
     """Varnish works out no lifetime for a pass."""
@@ -73,7 +82,7 @@ def read_fetch(pod: str, record: str) -> Fetch | None:
         _, client, forward, cookies, rules, identity, time, seconds, status, ttl, refused, lifetime, *rest = (
             record.split("|")
         )
-        key, method, host, url, directives, vary, set_cookie, content_type, length = rest
+        key, method, host, url, user_agent, directives, vary, set_cookie, content_type, length = rest
         return Fetch(
             pod=pod,
             client=client,
@@ -98,6 +107,7 @@ def read_fetch(pod: str, record: str) -> Fetch | None:
             set_cookie=set_cookie.strip(),
             content_type=content_type.partition(";")[0].strip(),
             length=int(length),
+            user_agent=user_agent,
         )
     except ValueError:
         return None

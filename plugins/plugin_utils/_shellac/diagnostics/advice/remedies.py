@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...invalidation.model import bare_host
+from ...spec.schema.rules import HOST
 from ...spec.schema.units import mebibytes, size
-from ...vcl.sessions import is_set_by_scripts, looks_like_a_session
+from ...vcl.sessions import is_set_by_scripts, looks_like_a_language, looks_like_a_session
 from ..explanation import duration
 from .causes import Cause, is_for_tracking
 from .fetches import HIDDEN, Fetch
@@ -16,9 +18,12 @@ from .fetches import HIDDEN, Fetch
 Data = dict[str, Any]
 
 _PLAIN_NAME = re.compile(r"[!-~]{1,100}")
+_PLAIN_TEXT = re.compile("[ -~]")
+_CRAWLERS = {"ai": "AI crawlers", "search": "Search engines", "any": "Other crawlers"}
 _CACHEABLE = {"headers": {"Cache-Control": "max-age=600"}}
 _TTL = "10m"
 _BURST = 20
+_MOST_HOSTS = 10
 _PASSES = {
     "method": "Requests that are neither GET nor HEAD",
     "authorization": "Requests with an Authorization header",
@@ -34,12 +39,36 @@ class Remedy:
     caution: str = ""  # what the advice cannot know, or why there is none
     change: Data = field(default_factory=dict)  # to merge into the spec
     steps: list[Data] = field(default_factory=list)  # of a CacheTest
+    is_safe: bool = False  # whether it is sure that the change leaves every page as it is
 
 
 def remedy_for(cause: Cause, fetches: Sequence[Fetch], spec: Mapping[str, Any]) -> Remedy:
     """`spec` is the running one, with the varnish container's `resources`."""
-    remedy: Remedy = _REMEDIES[cause.kind](cause.subject, fetches, spec)
+    hosts = _hosts(fetches)
+    on_hosts = [fetch for fetch in fetches if _host(fetch) in hosts]
+    remedy: Remedy = _REMEDIES[cause.kind](cause.subject, on_hosts or fetches, spec)
+    if "rules" in remedy.change:
+        if not hosts:
+            return Remedy(remedy.title, "No one host has enough of these requests for a rule.")
+        rules = [(rule, rule.pop("match", {})) for rule in remedy.change["rules"]]
+        remedy.change = {
+            "rules": [{"match": {"host": host, **match}, **rule} for rule, match in rules for host in hosts]
+        }
     return remedy
+
+
+def _host(fetch: Fetch) -> str:
+    return bare_host(fetch.host).removesuffix(".")
+
+
+def _hosts(fetches: Sequence[Fetch]) -> list[str]:
+    """Those where a cause was seen. Clients can make up any number of them."""
+    counts = Counter(map(_host, fetches)).most_common(_MOST_HOSTS)
+    return [host for host, count in counts if count >= max(2, len(fetches) / 50) and re.fullmatch(HOST, host)]
+
+
+def _tells_visitors_apart(name: str) -> bool:
+    return looks_like_a_session(name) or looks_like_a_language(name)
 
 
 def _is_plain(name: str) -> bool:
@@ -61,7 +90,10 @@ def _miss_then_hit(first: Data, second: Data, origin: Data = _CACHEABLE) -> list
 
 
 def _cookie(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Remedy:
-    counts = Counter(each for fetch in fetches for each in fetch.cookies)
+    if looks_like_a_language(name):
+        caution = "It seems to choose a language or the like, so no rule is suggested. varyByCookies would store each."
+        return Remedy(f"The cookie {name}", caution)
+    counts = Counter(each for fetch in fetches for each in fetch.cookies if not _tells_visitors_apart(each))
     names = [each for each, count in counts.most_common(30) if count >= len(fetches) / 20 and _is_plain(each)]
     title = f"The cookie {name}" if len(names) < 2 else f"The cookies {', '.join(names)}"
     caution = "Scripts in the browser set and read these, so an origin has no use for them."
@@ -73,7 +105,9 @@ def _cookie(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Remedy
     first, second = (
         {"url": _url(fetches), "headers": {"Cookie": "; ".join(f"{each}={value}" for each in names)}} for value in "12"
     )
-    return Remedy(title, caution, _rule(ignoreCookies=names), _miss_then_hit(first, second)) if names else Remedy(title)
+    if not names:
+        return Remedy(title)
+    return Remedy(title, caution, _rule(ignoreCookies=names), _miss_then_hit(first, second), is_safe=not unknown)
 
 
 def _session(name: str, *_: Any) -> Remedy:
@@ -101,15 +135,16 @@ def _parameter(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Rem
     if not _is_plain(name):
         return Remedy(title, caution)
     first, second = ({"url": f"{_url(fetches)}?{name}={value}"} for value in "12")
-    return Remedy(title, caution, _rule(ignoreQueryParameters=[name]), _miss_then_hit(first, second))
+    return Remedy(
+        title, caution, _rule(ignoreQueryParameters=[name]), _miss_then_hit(first, second), is_for_tracking(name)
+    )
 
 
 def _set_cookie(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Remedy:
     title = f"Set-Cookie: {name}"
-    if looks_like_a_session(name) or not _is_plain(name):
-        return Remedy(
-            title, "It looks like a session's, so no rule is suggested. Have the origin set it only where needed."
-        )
+    if _tells_visitors_apart(name) or not _is_plain(name):
+        caution = "It seems to tell visitors apart, so no rule is suggested. Have the origin set it only where needed."
+        return Remedy(title, caution)
     caution = (
         "Visitors would no longer get this cookie with pages that can be stored. Shellac cannot know what needs it, "
         "and sees only the first cookie of a response."
@@ -122,10 +157,11 @@ def _set_cookie(name: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Re
 
 def _vary(headers: str, fetches: Sequence[Fetch], _: Mapping[str, Any]) -> Remedy:
     names, title = headers.split(", "), f"Vary: {headers}"
-    if any(
-        name == "Cookie" or looks_like_a_session(name) or not re.fullmatch(r"[A-Za-z][\w-]*", name) for name in names
-    ):
-        return Remedy(title, "The pages may differ by user, so no rule is suggested.")
+    if "Accept-Language" in names:
+        caution = "Browsers spell it in many ways. A rule with the site's own, as in `languages: [en, de]`, ends that."
+        return Remedy(title, caution)
+    if names != ["User-Agent"]:
+        return Remedy(title, "The pages may differ by user or by language, so no rule is suggested.")
     caution = (
         f"The origin would no longer see {' and '.join(names)}, and everyone would get the same page. It says that its "
         "pages differ by that, and Shellac cannot know whether they do. If not, it is better to drop the Vary there."
@@ -186,6 +222,16 @@ def _client(address: str, fetches: Sequence[Fetch], spec: Mapping[str, Any]) -> 
     return Remedy(title, caution, _rule(match={"clientAddresses": [address]}, rateLimit=limit), steps)
 
 
+def _crawlers(title: str, match: Data, fetches: Sequence[Fetch]) -> Remedy:
+    title += f" from {len({each.client for each in fetches})} addresses, asking for pages that nobody else does"
+    caution = "They would share one budget for misses, and get 429 past it. That slows the indexing of the site."
+    agent = {"headers": {"User-Agent": "".join(filter(_PLAIN_TEXT.fullmatch, fetches[0].user_agent))}}
+    url = _url(fetches).rstrip("/")
+    steps = [{"url": f"{url}/{number}", "clientAddress": f"192.0.2.{number}", **agent} for number in range(_BURST + 1)]
+    steps[-2]["expect"], steps[-1]["expect"] = {"status": 200}, {"status": 429}
+    return Remedy(title, caution, _rule(match=match, rateLimit={"requests": _BURST, "per": "1m", "by": "rule"}), steps)
+
+
 _REMEDIES: dict[str, Any] = {
     "cookie": _cookie,
     "session": _session,
@@ -198,7 +244,11 @@ _REMEDIES: dict[str, Any] = {
     "eviction": _eviction,
     "purges": _purges,
     "client": _client,
-    "unsharded": lambda *_: Remedy("Each pod fetches its own copy", change={"cluster": {"enabled": True}}),
+    "crawler": lambda kind, fetches, _: _crawlers(_CRAWLERS[kind], {"crawler": kind}, fetches),
+    "robot": lambda name, fetches, _: _crawlers(name, {"header": {"name": "User-Agent", "regex": name}}, fetches),
+    "unsharded": lambda *_: Remedy(
+        "Each pod fetches its own copy", change={"cluster": {"enabled": True}}, is_safe=True
+    ),
     "private": lambda word, *_: Remedy(f"Responses marked {word}", "Only the origin can say that they may be shared."),
     "status": lambda status, *_: Remedy(f"Responses with the status {status}", "They are not stored."),
     "rule": lambda name, *_: Remedy(f"Requests passed by the rule {name}".strip()),

@@ -1,11 +1,14 @@
 """Ranks the causes by the origin's time that went to them."""
 
+import re
+import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...contracts import outcomes
+from ...spec.documents import dump_yaml
 from ...vcl.context import effective_spec
 from ...vcl.pools import is_generated
 from .. import cache_tests
@@ -54,7 +57,7 @@ def advise(cache: str, spec: Mapping[str, Any], watch: Watch) -> Data:
 
     def gain(affected: Iterable[Explained]) -> float:
         saved = (each for each in affected if each.causes and curable.issuperset(each.causes) and each.fetch.forward)
-        count = sum(each.is_repeat or each.causes[0].kind == "client" for each in saved)
+        count = sum(each.is_repeat or each.causes[0].kind in ("client", "crawler", "robot") for each in saved)
         return round(min(count * scale / requests, 1 - (ratio or 0)), 4)
 
     findings = [
@@ -68,6 +71,7 @@ def advise(cache: str, spec: Mapping[str, Any], watch: Watch) -> Data:
             "likely_gain": gain(by_cause[cause]),
             "also_needs": [remedies[other].title for other in _companions(cause, by_cause[cause]) if other in curable],
             "caution": remedy.caution,
+            "safe": remedy.is_safe,
             "spec": remedy.change or None,
             "cache_test": _cache_test(cache, [remedy]),
         }
@@ -85,8 +89,10 @@ def advise(cache: str, spec: Mapping[str, Any], watch: Watch) -> Data:
         "first_fetches_share": round(_time_of(each for each in explained if not each.causes) / total, 4),
         "likely_hit_ratio": None if ratio is None else round(ratio + gain(explained), 4),
         "costliest_urls": _costliest(explained, total, scale),
-        "spec": _merged(remedy.change for remedy in remedies.values()) or None,
-        "cache_test": _cache_test(cache, remedies.values()),
+        "costliest_kinds": _costliest(explained, total, scale, lambda fetch: fetch.kind_of_url),
+        "spec": _merged(remedy.change for remedy in remedies.values() if remedy.is_safe) or None,
+        "block": _block([remedy for remedy in remedies.values() if remedy.change]),
+        "cache_test": _cache_test(cache, (remedy for remedy in remedies.values() if remedy.is_safe)),
     }
 
 
@@ -108,10 +114,15 @@ def _companions(cause: Cause, affected: Sequence[Explained]) -> list[Cause]:
     return [other for other, count in counts.most_common() if count > len(affected) / 2]
 
 
-def _costliest(explained: Iterable[Explained], total: float, scale: float) -> list[Data]:
+def _costliest(
+    explained: Iterable[Explained],
+    total: float,
+    scale: float,
+    url: Callable[[Fetch], str] = lambda each: each.shown_url,
+) -> list[Data]:
     by_url: dict[str, list[Explained]] = defaultdict(list)
     for each in explained:
-        by_url[each.fetch.shown_url].append(each)
+        by_url[url(each.fetch)].append(each)
     return [
         {"url": url, "share": round(_time_of(of_url) / total, 4), "fetches": round(len(of_url) * scale)}
         | {"mean_seconds": round(_time_of(of_url) / len(of_url), 3)}
@@ -125,6 +136,20 @@ def _merged(changes: Iterable[Data]) -> Data:
         for field, value in change.items():
             merged[field] = [*merged.get(field, []), *value] if field == "rules" else value
     return merged
+
+
+def _block(remedies: Sequence[Remedy]) -> str:
+    """YAML that is safe to paste unread. What is not stands in comments, behind its caution."""
+    rules, others = list[str](), list[str]()
+    for remedy in sorted(remedies, key=lambda each: not each.is_safe):
+        is_rule = "rules" in remedy.change
+        lines = dump_yaml([remedy.change["rules"] if is_rule else remedy.change]).splitlines()
+        if not remedy.is_safe:
+            caution = re.sub("[^ -~]", "?", f"{remedy.title}. {remedy.caution}")
+            lines = [*(f"## {line}" for line in textwrap.wrap(caution, 110)), *(f"# {line}" for line in lines)]
+        (rules if is_rule else others).extend(lines)
+    lines = [*others, *(["rules:"] if rules else []), *(f"  {line}" for line in rules)]
+    return "".join(["spec:\n", *(f"  {line}\n" for line in lines)]) if lines else ""
 
 
 def _cache_test(cache: str, remedies: Iterable[Remedy]) -> Data | None:

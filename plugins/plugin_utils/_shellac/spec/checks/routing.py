@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ...contracts.names import backend_service, config_map_fields
+from ...contracts.names import backend_service, config_map_fields, login_secrets
 from ...contracts.tls import is_tls_backend
 from ...vcl import NO_GUARANTEE, supports_invalidation
 from ...vcl.pools import is_generated
+from ...vcl.quoting import words
 from ..schema.types import Findings
 from .pod import covering_mount
 from .rules import check_rules
@@ -87,11 +88,19 @@ def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:
     if len(sources) > 1:
         findings.refuse(f"spec.vcl.{sources[1]}", f"cannot be combined with vcl.{sources[0]}")
     elif sources:
+        for field in login_secrets(spec).values():
+            findings.refuse(
+                field.removesuffix(".secretRef"), f"would guard nothing: vcl.{sources[0]} replaces the rules"
+            )
         unused = {"vcl.snippets": vcl["snippets"], "rules": spec["rules"], "preset": spec.get("preset")}
         unused["cluster.enabled"] = spec["cluster"]["enabled"]
         unused |= {f"backends[{index}].retry": each.get("retry") for index, each in enumerate(spec["backends"])}
         for field in (field for field, value in unused.items() if value):
             findings.warn(f"spec.{field}", f"has no effect on the VCL: vcl.{sources[0]} replaces it")
+    for hook, code in vcl["snippets"].items() if spec["cluster"]["enabled"] and not sources else ():
+        if "obj.hits" in words(code):
+            cause = "reads obj.hits, which is 0 for a hit that came from another pod; the header Cache-Status is right"
+            findings.warn(f"spec.vcl.snippets.{hook}", cause)
     if not supports_invalidation(spec):
         findings.warn("spec.vcl.fullOverride", NO_GUARANTEE)
         if spec["tracing"]["enabled"]:

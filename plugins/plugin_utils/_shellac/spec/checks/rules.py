@@ -4,8 +4,11 @@ import re
 from typing import Any
 
 from ...vcl.sessions import looks_like_a_session
+from ...vcl.targets import CAPTURE, CLIMBS
 from ..schema.rules import REDIRECT_STATUSES, REQUEST_ACTIONS, RESPONSE_ACTIONS, RESPONSE_CONDITIONS
 from ..schema.types import Findings, suggestion
+from .conditions import count_groups, impossible_conditions
+from .redirects import check_redirects, implies
 
 _NOT_FOR_RULES = re.compile(
     "shellac-.*|x-hashtwo|connection|content-(?:length|encoding|range)|transfer-encoding|upgrade", re.IGNORECASE
@@ -18,12 +21,17 @@ _OTHER_FIELDS = {
 
 def check_rules(spec: dict[str, Any], findings: Findings) -> None:
     backends = [backend["name"] for backend in spec["backends"]]
+    earlier_problems = len(findings.problems)
     for index, rule in enumerate(spec["rules"]):
         path = f"spec.rules[{index}]"
+        _check_conditions(rule, path, findings)
         _check_actions(rule, path, backends, findings)
         _check_headers(rule, path, findings)
         _check_redirect(rule, path, findings)
+        _check_rewrite(rule, path, findings)
         _check_plone(rule, [rule.get("preset")], path, backends, findings)
+    if len(findings.problems) == earlier_problems:
+        check_redirects(spec, findings)
     _check_plone(spec, [each.get("preset") for each in (spec, *spec["rules"])], "spec", backends, findings)
     if spec["ingress"]["enabled"] or spec["httpRoute"]["enabled"]:
         _check_addresses_behind_proxy(spec, findings)
@@ -31,6 +39,16 @@ def check_rules(spec: dict[str, Any], findings: Findings) -> None:
 
 def _is_given(rule: dict[str, Any], field: str) -> bool:
     return rule.get(field, []) != []
+
+
+def _check_conditions(rule: dict[str, Any], path: str, findings: Findings) -> None:
+    for part in ("match", "unless"):
+        for field, cause in impossible_conditions(rule.get(part, {})):
+            findings.refuse(f"{path}.{part}.{field}", cause)
+    if "unless" in rule and not any(rule["unless"].values()):
+        findings.refuse(f"{path}.unless", "needs a condition, or the rule would never apply")
+    elif "unless" in rule and implies(rule["match"], rule["unless"]):
+        findings.refuse(f"{path}.unless", "holds whenever match does, so the rule would never apply")
 
 
 def _check_actions(rule: dict[str, Any], path: str, backends: list[str], findings: Findings) -> None:
@@ -43,13 +61,11 @@ def _check_actions(rule: dict[str, Any], path: str, backends: list[str], finding
             findings.refuse(f"{path}.{action}", f"acts on the request, before match.{condition} can be known")
     if not on_request and not any(_is_given(rule, action) for action in RESPONSE_ACTIONS):
         findings.warn(path, "has no effect: it gives nothing to do")
-    if "unless" in rule and not any(rule["unless"].values()):
-        findings.refuse(f"{path}.unless", "needs a condition, or the rule would never apply")
     if sessions := [name for name in rule["varyByCookies"] if looks_like_a_session(name)]:
         findings.warn(
             f"{path}.varyByCookies", f"{sessions[0]} looks like a session's cookie, so personal pages would be stored"
         )
-    for one, other in (("deny", "redirect"), ("ttl", "defaultTtl")):
+    for one, other in (("deny", "redirect"), ("deny", "rewrite"), ("redirect", "rewrite"), ("ttl", "defaultTtl")):
         if one in rule and other in rule:
             findings.refuse(f"{path}.{other}", f"cannot be combined with {one}")
 
@@ -70,14 +86,40 @@ def _check_redirect(rule: dict[str, Any], path: str, findings: Findings) -> None
         return
     if redirect["status"] not in REDIRECT_STATUSES:
         findings.refuse(f"{path}.redirect.status", f"must be one of {', '.join(map(str, REDIRECT_STATUSES))}")
-    if redirect.keys() == {"status"}:
+    if redirect.keys() == {"status"} or redirect == {"status": redirect["status"], "keepQuery": True}:
         findings.refuse(f"{path}.redirect", "needs a scheme, a host, a path or a pathPrefix")
-    elif "pathPrefix" in redirect and "path" in redirect:
-        findings.refuse(f"{path}.redirect.pathPrefix", "cannot be combined with path")
     elif "pathPrefix" in redirect and "pathPrefix" not in rule["match"]:
         findings.refuse(f"{path}.redirect.pathPrefix", "needs match.pathPrefix, which is the part that it replaces")
-    elif not any(rule["match"].values()) and "unless" not in rule and "host" not in redirect:
-        findings.refuse(f"{path}.redirect", "would redirect its own target again; give the rule a match")
+    else:
+        _check_new_path(redirect, rule["match"], f"{path}.redirect", findings)
+
+
+def _check_rewrite(rule: dict[str, Any], path: str, findings: Findings) -> None:
+    if (rewrite := rule.get("rewrite")) is None:
+        return
+    if not rewrite:
+        findings.refuse(f"{path}.rewrite", "needs a path or a pathPrefix")
+    for field, new in rewrite.items():
+        if "#" in new or re.search(CLIMBS, new):
+            findings.refuse(f"{path}.rewrite.{field}", "must have no # and no ..")
+    old, new = rule["match"].get("pathPrefix", "/"), rewrite.get("pathPrefix")
+    if new and old.endswith("/") != new.endswith("/"):
+        findings.refuse(f"{path}.rewrite.pathPrefix", f"must end with / just if what it replaces does, which is {old}")
+    _check_new_path(rewrite, rule["match"], f"{path}.rewrite", findings)
+
+
+def _check_new_path(action: dict[str, Any], match: dict[str, Any], path: str, findings: Findings) -> None:
+    if "pathPrefix" in action and "path" in action:
+        findings.refuse(f"{path}.pathPrefix", "cannot be combined with path")
+    elif "pathPrefix" in action and re.search(r"[?#]|\$[1-9]", action["pathPrefix"] + match.get("pathPrefix", "")):
+        findings.refuse(f"{path}.pathPrefix", "is for prefixes with no ?, # or $1; use path with match.pathRegex")
+    new, _, fragment = action.get("path", "").partition("#")
+    highest = max(map(int, CAPTURE.findall(new)), default=0)
+    if highest > count_groups(match.get("pathRegex", "")):
+        cause = f"has ${highest}, but match.pathRegex has no such group in brackets; write a dollar sign as %24"
+        findings.refuse(f"{path}.path", cause)
+    elif re.search(r"\\[1-9]|\$\{[1-9]", new) or CAPTURE.search(fragment):
+        findings.refuse(f"{path}.path", "takes groups as $1 to $9, and not after #")
 
 
 def _check_plone(
@@ -94,6 +136,8 @@ def _check_plone(
 
 def _check_addresses_behind_proxy(spec: dict[str, Any], findings: Findings) -> None:
     for index, rule in enumerate([] if spec["trustedProxies"] else spec["rules"]):
-        if "rateLimit" in rule or any(rule.get(part, {}).get("clientAddresses") for part in ("match", "unless")):
+        if rule.get("rateLimit", {"by": "rule"}).get("by") != "rule" or any(
+            rule.get(part, {}).get("clientAddresses") for part in ("match", "unless")
+        ):
             cause = "goes by the client's address, which is the ingress's for everyone until you set trustedProxies"
             findings.warn(f"spec.rules[{index}]", cause)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .types import Boolean, Cidr, Duration, Field, Findings, Integer, List, Map, Object, Scalar, Text
+from .types import Boolean, Cidr, Duration, Field, Findings, Integer, List, Map, Object, OneOrSeveral, Scalar, Text
 
 PRESETS = ("plone", "magento", "drupal", "wordpress", "api")
 HOST = r"[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
@@ -11,6 +11,7 @@ REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _ZOPE_ID = r"[A-Za-z0-9][-A-Za-z0-9_.~]*"
 _SCHEMES = ("http", "https")
 _NAME = r"[^\s;=&]+"
+_VALUE_REGEX = Text("A regular expression (PCRE) for its value. Without it, any value matches.")
 _NAMES = Text(pattern=_NAME, hint="a name with no space, ;, = or &")
 
 
@@ -21,6 +22,11 @@ class _Period(Duration):
         if (seconds := super().convert(value, path, findings) or 0) < 1:
             raise ValueError(f"must be between 1s and {self.maximum:.0f}s")
         return seconds
+
+
+def object_name(doc: str = "", **options: Any) -> Text:
+    hint = "a name of lower-case letters, digits, - and ."
+    return Text(doc, pattern=r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?", hint=hint, max_length=253, **options)
 
 
 def header_name(doc: str = "", **options: Any) -> Text:
@@ -43,13 +49,8 @@ def plone_site(doc: str) -> Object:
     )
 
 
-def _path(doc: str) -> Text:
-    return Text(doc, pattern="/.*", hint="a path that starts with /")
-
-
-def _named_value(doc: str, name: Text) -> Object:
-    regex = Text("A regular expression (PCRE) for its value. Without it, any value matches.")
-    return Object(doc, optional=True, since=2).of(name=name, regex=regex)
+def _path(doc: str, **options: Any) -> Text:
+    return Text(doc, pattern="/.*", hint="a path that starts with /", **options)
 
 
 def _header_changes(doc: str) -> Object:
@@ -61,15 +62,21 @@ def _header_changes(doc: str) -> Object:
 
 REQUEST_CONDITIONS: dict[str, Field] = {
     "host": Text("A host, or `*.suffix`.", pattern=rf"(\*\.)?{HOST}", hint="a host or *.suffix"),
+    "path": _path("The whole path.", since=3),
     "pathPrefix": _path("The start of the path."),
     "pathRegex": Text("A regular expression (PCRE) for the path."),
     "cookie": Text("A cookie that the request has. `*` is a wildcard.", pattern=_NAME),
     "scheme": Text("How the client connected, by `X-Forwarded-Proto`.", choices=_SCHEMES, since=2),
     "methods": List("Any of these methods.", Text(pattern="[A-Z][-A-Z_]*", hint="in upper case"), since=2),
-    "header": _named_value("A header that the request has.", header_name("Its name.", required=True, max_length=100)),
-    "query": _named_value(
-        "A query parameter that the request has.", Text("Its name. `*` is a wildcard.", pattern=_NAME, required=True)
+    "header": Object("A header that the request has.", optional=True, since=2).of(
+        name=header_name("Its name.", required=True, max_length=100), regex=_VALUE_REGEX
     ),
+    "query": OneOrSeveral("Query parameters that the request has.", optional=True, since=2).of(
+        name=Text("Its name. `*` is a wildcard.", pattern=_NAME, required=True),
+        regex=_VALUE_REGEX,
+        value=Scalar("Its whole value, decoded.", since=3),
+    ),
+    "crawler": Text("Its `User-Agent` is that of a known crawler.", choices=("ai", "search", "any"), since=3),
     "clientAddresses": List("Any of these ranges has the client's address. See `trustedProxies`.", Cidr(), since=2),
 }
 RESPONSE_CONDITIONS: dict[str, Field] = {
@@ -84,17 +91,29 @@ REQUEST_ACTIONS: dict[str, Field] = {
     ).of(
         scheme=Text("The new scheme.", choices=_SCHEMES),
         host=host_and_port("The new host."),
-        path=_path("The new path. If it has a query, that replaces the request's."),
+        path=_path("The new path, where `$1` to `$9` are the groups of `match.pathRegex`."),
         pathPrefix=_path("Replaces the start of the path that `match.pathPrefix` matched."),
+        keepQuery=Boolean("Keep the request's query. By default it is kept unless `path` has one.", since=3),
         status=Integer("301, 302, 303, 307 or 308.", default=301, minimum=301, maximum=308),
     ),
+    "basicAuth": Object("Ask for a password. The pages are still cached.", optional=True, since=3).of(
+        secretRef=Object("The pods follow its changes.", required=True).of(
+            name=object_name("A Secret with `username` and `password`.", required=True)
+        )
+    ),
+    "rewrite": Object("The path that the origin gets. Purges name the public one.", optional=True, since=3).of(
+        path=_path("The new path, where `$1` to `$9` are the groups of `match.pathRegex`."),
+        pathPrefix=_path("Replaces `match.pathPrefix`, or else the first `/`."),
+    ),
+    "timeout": _Period("How long the origin may take for the first byte, and may pause.", maximum=3600, since=3),
     "rateLimit": Object(
-        "Limit the requests of each client address that reach an origin, over all pods. The rest get 429.",
+        "Limit the requests that reach an origin, over all pods. The rest get 429.",
         optional=True,
         since=2,
     ).of(
         requests=Integer("This many, which may come in one burst.", required=True, minimum=1),
         per=_Period("In this time.", required=True, maximum=86400),
+        by=Text("A budget for each client address, by default, or one for all.", choices=("address", "rule"), since=3),
         dryRun=Boolean("Only count the requests that are over the limit.", default=False),
     ),
     "backend": Text("The name of the backend that serves these."),
@@ -105,6 +124,12 @@ REQUEST_ACTIONS: dict[str, Field] = {
     "ignoreQueryParameters": List("Query parameters to remove. `*` is a wildcard.", _NAMES),
     "keepQueryParameters": List("Remove every query parameter but these. `*` is a wildcard.", _NAMES, since=2),
     "sortQuery": Boolean("Sort the query's parameters, so that their order makes no other page.", since=2),
+    "languages": List(
+        "Reduce `Accept-Language` to the best of these. The first is for those who accept none.",
+        Text(pattern="[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*", hint="a language such as de or pt-BR"),
+        max_items=100,
+        since=3,
+    ),
     "varyByCookies": List("Store a page for each value of these cookies. `*` is a wildcard.", _NAMES, since=2),
     "varyByHeaders": List("Store a page for each value of these headers.", header_name(max_length=100), since=2),
     "ignoreIdentityHeaders": List(

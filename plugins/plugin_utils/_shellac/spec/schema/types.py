@@ -344,7 +344,7 @@ class Object(Field):
     open: bool = False  # other fields pass through to Kubernetes
 
     label = "object"
-    json_types = ("object",)
+    json_types: ClassVar[tuple[str, ...]] = ("object",)
 
     def of(self, **fields: Field) -> Self:
         return replace(self, fields=fields)
@@ -374,6 +374,23 @@ class Object(Field):
         if required := [key for key, kind in self.fields.items() if kind.required]:
             result["required"] = required
         return result
+
+
+class OneOrSeveral(Object):
+    """An object, or a list of them. It keeps the form that it was given in."""
+
+    label = "object, or a list of them"
+    json_types = ("object", "array")
+
+    def convert(self, value: Any, path: str, findings: Findings) -> Any:
+        one = Object(fields=self.fields)
+        if isinstance(value, list):
+            findings.format = max(findings.format, 3)
+        return (List(item=one, max_items=20) if isinstance(value, list) else one).convert(value, path, findings)
+
+    def schema(self, crd: bool) -> dict[str, Any]:
+        one = Object(fields=self.fields).schema(crd)
+        return super().schema(crd) | {"properties": one["properties"]} | ({} if crd else {"items": one})
 
 
 @dataclass(frozen=True, kw_only=True)

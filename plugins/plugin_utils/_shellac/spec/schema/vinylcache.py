@@ -5,7 +5,7 @@ from typing import Any
 
 from ...contracts.tls import DEFAULT_IMAGE
 from ..varnish_versions import FLAVORS
-from .rules import HOST, PRESETS, RULE, header_name, host_and_port, plone_site
+from .rules import HOST, PRESETS, RULE, header_name, host_and_port, object_name, plone_site
 from .types import (
     Boolean,
     Cidr,
@@ -37,11 +37,6 @@ _HOOKS = "init recv hash hit miss pass purge pipe backend_fetch backend_response
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _LABEL_TEXT = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = Text(pattern=rf"([a-z0-9][-a-z0-9.]*/)?{_LABEL_TEXT}", hint="a key such as example.com/team")
-
-
-def object_name(doc: str = "", **options: Any) -> Text:
-    hint = "a name of lower-case letters, digits, - and ."
-    return Text(doc, pattern=r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?", hint=hint, max_length=253, **options)
 
 
 def short_name(doc: str = "", **options: Any) -> Text:
@@ -482,7 +477,7 @@ SPEC = Object("A Varnish cache.", required=True).of(
     varnishArgs=List("varnishd's arguments as they are: `-p`, `-s`, `-t`, `-l`, `-h` and `-r`.", Scalar()),
     preset=Text("Cookie and query handling, and invalidation, for one application.", choices=PRESETS),
     plone=plone_site("With `preset: plone`: serves one site at `/`, through Zope's VirtualHostMonster."),
-    rules=List("What to do with which requests. Every rule that matches applies, in order.", RULE),
+    rules=List("What to do with which requests. Every rule that matches applies, in order.", RULE, max_items=1500),
     trustedProxies=List(
         "The proxies in front of the cache, whose `X-Forwarded-For` gives the client's address. Without them, "
         "that is the address of the connection.",
@@ -595,7 +590,9 @@ SPEC = Object("A Varnish cache.", required=True).of(
         format=Text("The agent's format.", choices=("json", "text"), default="json"),
         accessLog=Object("A container `access-log` that runs varnishncsa.").of(
             enabled=_switch("Add it."),
-            format=Text("As for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds."),
+            format=Text(
+                "`json`, or as for `varnishncsa -F`. By default its own, followed by the outcome and the microseconds."
+            ),
             resources=resources("Its requests and limits."),
         ),
     ),

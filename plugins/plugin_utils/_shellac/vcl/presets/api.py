@@ -5,6 +5,7 @@ from .application import Application
 _CREDENTIALS = r"""# The built-in VCL knows only Authorization and Cookie.
 if (req.http.X-API-Key || req.http.API-Key || req.http.ApiKey || req.http.X-Auth-Token ||
     req.http.X-Access-Token || req.http.Private-Token || req.url ~ "(?i)[?&](?:(?:access_)?token|api_?key)=") {
+    var.set("shellac.bypass", "identity");
     return (pass);
 }
 """
