@@ -49,7 +49,7 @@ test-agent: setup
 test-varnish7: setup ## tests/vcl and a few agent tests on Varnish 7.7. SHELLAC_TEST_VARNISH chooses for any test
 	SHELLAC_TEST_VARNISH=7.7 pytest $(WITH_PODS) $(BY_VERSION) tests/vcl --deselect tests/vcl/test_many_rules.py
 
-test-applications: setup ## Real Plone and real WordPress behind three pods, by their guides
+test-applications: setup ## Real Plone, WordPress, Next.js, Django and MediaWiki behind three pods, by their guides
 	pytest $(SIDE_BY_SIDE) tests/applications
 
 test-cluster: setup up ## The molecule scenarios, which run tests/cluster

@@ -1,12 +1,9 @@
 """The public suite for RFC 9111, from npm."""
 
 import json
-import os
 import subprocess
 
-from providers import programs
-
-from .installed import built, run
+from .installed import built, run, with_node
 
 VERSION = "0.4.5"
 _LIST_TESTS = """
@@ -17,9 +14,7 @@ console.log(JSON.stringify([...suites, surrogates]))
 
 
 def environment(**settings):
-    programs.install("node")
-    path = os.pathsep.join([str(programs.GROUPS["node"].prefix / "bin"), os.environ["PATH"]])
-    return os.environ | {"PATH": path} | {f"npm_package_config_{name}": str(value) for name, value in settings.items()}
+    return with_node() | {f"npm_package_config_{name}": str(value) for name, value in settings.items()}
 
 
 def suite_folder():

@@ -1,4 +1,4 @@
-"""Real Plone and real WordPress behind three sharded pods that are processes, set up by their guides."""
+"""Real applications behind three sharded pods that are processes, set up by their guides."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Plone and WordPress from their registries, each with an empty site, kept in the cache. Tests run copies."""
+"""Applications from their registries, each with a small site, kept in the cache. Tests run copies."""
 
 import contextlib
 import functools
@@ -11,9 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from providers import programs
 from providers.host import CACHE, CHECKOUT, locked
 
 from tests.support.environments import environment
+from tests.support.guides import Guide
 from tests.support.waiting import wait_until
 
 HERE = Path(__file__).parent
@@ -72,12 +74,12 @@ def zope_conf(instance, templates):
 
 def plone_site():
     def build(folder):
-        instance, programs = folder / "instance", plone_programs()
+        instance, scripts = folder / "instance", plone_programs()
         (folder / "templates").mkdir()
-        run(programs / "mkwsgiinstance", "-d", instance, "-u", f"admin:{PASSWORD}")
+        run(scripts / "mkwsgiinstance", "-d", instance, "-u", f"admin:{PASSWORD}")
         configuration = zope_conf(instance, folder / "templates")
         script = HERE / "add_plone_site.py"
-        run(programs / "zconsole", "run", configuration, script, env=os.environ | {"PASSWORD": PASSWORD})
+        run(scripts / "zconsole", "run", configuration, script, env=os.environ | {"PASSWORD": PASSWORD})
 
     return built("plone-site", [_PLONE_VERSIONS, HERE / "add_plone_site.py"], build)
 
@@ -100,15 +102,20 @@ def database(folder):
             server.wait()
 
 
+def unpack(packages, folder):
+    """Their /usr/share, with no installation."""
+    with tempfile.TemporaryDirectory() as work:
+        # The lists may be missing or old. Without root this fails, and the download says if that matters.
+        subprocess.run(["apt-get", "update", "-qq"], capture_output=True, check=False)
+        run("apt-get", "download", "-qq", *packages, cwd=work)
+        for package in Path(work).glob("*.deb"):
+            run("dpkg", "-x", package, work)
+        run("cp", "-a", f"{work}/usr/share", folder)
+
+
 def wordpress_site():
     def build(folder):
-        with tempfile.TemporaryDirectory() as work:
-            # The lists may be missing or old. Without root this fails, and the download says if that matters.
-            subprocess.run(["apt-get", "update", "-qq"], capture_output=True, check=False)
-            run("apt-get", "download", "-qq", *_WORDPRESS_PACKAGES, cwd=work)
-            for package in Path(work).glob("*.deb"):
-                run("dpkg", "-x", package, work)
-            run("cp", "-a", f"{work}/usr/share", folder)
+        unpack(_WORDPRESS_PACKAGES, folder)
         root = folder / "share/wordpress"
         (root / "wp-config.php").unlink(missing_ok=True)
         shutil.copy(HERE / "wp-config.php", root)
@@ -119,6 +126,42 @@ def wordpress_site():
     return built("wordpress-site", [HERE / "wp-config.php", HERE / "install-wordpress.php"], build)
 
 
+def mediawiki_site():
+    def build(folder):
+        unpack(("mediawiki", "mediawiki-classes"), folder)
+        root = folder / "share/mediawiki"
+        for link in [each for each in root.iterdir() if each.is_symlink()]:  # They lead to /etc and /var.
+            link.unlink()
+        (root / "includes/PlatformSettings.php").unlink(missing_ok=True)
+        options = ["--dbtype=sqlite", f"--dbpath={folder}/data", "--scriptpath=", "--server=https://wiki.example.com"]
+        run("php", "maintenance/install.php", *options, f"--pass={PASSWORD}", "Wiki", "The-editor", cwd=root)
+
+    return built("mediawiki-site", [], build)
+
+
+def with_node():
+    programs.install("node")
+    path = os.pathsep.join([str(programs.GROUPS["node"].prefix / "bin"), os.environ["PATH"]])
+    return os.environ | {"PATH": path, "NEXT_TELEMETRY_DISABLED": "1"}
+
+
+def nextjs_site():
+    """It has two releases, which `RELEASE` chooses between."""
+    handler, site = CHECKOUT / "examples/nextjs/shellac-cache-handler.js", HERE / "nextjs"
+
+    def build(folder):
+        shutil.copytree(site, folder, dirs_exist_ok=True)
+        shutil.copy(handler, folder)
+        (folder / "guide.config.js").write_text(Guide("docs/how-to/nextjs.md").block("js", "cacheHandler"))
+        run("npm", "install", "--ignore-scripts", "--no-audit", cwd=folder, env=with_node())
+        for release in ("one", "two"):
+            run("node_modules/.bin/next", "build", cwd=folder, env=with_node() | {"RELEASE": release})
+
+    return built("nextjs-site", [handler, *sorted(each for each in site.rglob("*") if each.is_file())], build)
+
+
 if __name__ == "__main__":
+    nextjs_site()
+    mediawiki_site()
     wordpress_site()
     plone_site()

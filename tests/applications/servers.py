@@ -1,14 +1,28 @@
-"""Copies of the two applications' sites, each serving at an address of the lab."""
+"""Copies of the applications' sites, each serving at an address of the lab."""
 
 import contextlib
+import os
 import shutil
 import subprocess
+
+from providers.host import CHECKOUT
 
 from tests.support.sites import PORT
 from tests.support.waiting import wait_until
 from tests.support.wire import send
 
-from .installed import HERE, database, plone_programs, plone_site, running, wordpress_site, zope_conf
+from .installed import (
+    HERE,
+    database,
+    mediawiki_site,
+    nextjs_site,
+    plone_programs,
+    plone_site,
+    running,
+    with_node,
+    wordpress_site,
+    zope_conf,
+)
 
 _SERVE_ZOPE = """
 import sys, waitress
@@ -38,3 +52,32 @@ def wordpress(folder, address):
     with database(folder) as env, running(command, folder / "php.log", env=env):
         wait_until(lambda: send(address, PORT, "GET", "/wp-login.php"), "WordPress", ignore=(OSError,))
         yield
+
+
+@contextlib.contextmanager
+def serving(command, address, log, **options):
+    with running(command, log, **options):
+        wait_until(lambda: send(address, PORT, "GET", "/robots.txt"), log.stem, 120, ignore=(OSError,))
+        yield
+
+
+def nextjs(folder, address, release, settings):
+    command = ["node_modules/.bin/next", "start", "--hostname", address, "--port", str(PORT)]
+    env = with_node() | settings | {"RELEASE": release, "CONTENT": str(folder / "content")}
+    return serving(command, address, folder / f"{address}.log", cwd=nextjs_site(), env=env)
+
+
+def django(folder, address, settings):
+    command = ["gunicorn", "--bind", f"{address}:{PORT}", "--threads", "2", "django_site:application"]
+    env = os.environ | settings | {"PYTHONPATH": f"{HERE}:{folder}:{CHECKOUT}/examples/django"}
+    return serving(command, address, folder / "django.log", cwd=folder, env=env)
+
+
+def mediawiki(folder, address, settings):
+    """Its files are shared, and its settings and database are copies."""
+    root = mediawiki_site() / "share/mediawiki"
+    shutil.copytree(mediawiki_site() / "data", folder / "data")
+    own = (root / "LocalSettings.php").read_text().replace(str(mediawiki_site() / "data"), str(folder / "data"))
+    (folder / "LocalSettings.php").write_text(own + settings)
+    env = os.environ | {"MW_CONFIG_FILE": str(folder / "LocalSettings.php")}
+    return serving(["php", "-S", f"{address}:{PORT}", "-t", root], address, folder / "php.log", env=env)

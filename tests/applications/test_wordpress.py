@@ -1,6 +1,9 @@
+import shutil
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from providers.host import CHECKOUT
 
 from tests.support.guides import Guide
 from tests.support.lab import new_address
@@ -19,8 +22,7 @@ def guide(tmp_path_factory):
 
 def add_plugin(guide, name):
     (folder := guide.folder / "share/wordpress/wp-content/mu-plugins").mkdir(exist_ok=True)
-    (folder / f"shellac-{name.lower()}.php").write_text(guide.block("php", f"Plugin Name: Purge {name}"))
-    return folder / f"shellac-{name.lower()}.php"
+    return Path(shutil.copy(CHECKOUT / f"examples/wordpress/shellac-{name.lower()}.php", folder))
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,8 @@ def visit(cache, target, headers=None):
 
 
 def assert_shown(cache, target, text, headers=None):
-    assert [(each.status, text in each.text) for each in visit(cache, target, headers)] == [(200, True)] * 3, target
+    responses = visit(cache, target, headers)
+    assert [(each.status, text in each.text) for each in responses] == [(200, True)] * 3, f"{target} {responses[0].headers}"
 
 
 def assert_hidden(cache, target, text, headers=None):
@@ -64,12 +65,13 @@ def assert_stored(cache, target, text, headers=None):
 class Editor:
     """A browser with cookies. Each request goes to the next pod."""
 
-    def __init__(self, cache):
+    def __init__(self, cache, headers=None):
+        self._headers = BROWSER | (headers or {})
         self._pods, self.cookies, self.api_headers = itertools.cycle(cache.pods), {}, {}
 
     def send(self, target, method="GET", headers=None, body=None):
         cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
-        response = next(self._pods).get(target, BROWSER | {"Cookie": cookie} | (headers or {}), method, body=body)
+        response = next(self._pods).get(target, self._headers | {"Cookie": cookie} | (headers or {}), method, body=body)
         for header in response.headers.get_all("Set-Cookie", ()):
             self.cookies |= {name: morsel.coded_value for name, morsel in SimpleCookie(header.split(";")[0]).items()}
         return response

@@ -70,8 +70,9 @@ class Workload:
 class Origin(Workload):
     """A Deployment of origin_server.py behind a Service on port 8080. Pages and counts live in each pod's memory."""
 
-    def __init__(self, kube, namespace, name="origin", replicas=1, shutdown_delay=3):
+    def __init__(self, kube, namespace, name="origin", replicas=1, shutdown_delay=3, kind="Deployment"):
         super().__init__(kube, namespace, name, f"app={name}")
+        self.kind = kind
         metadata, labels = {"name": name, "labels": {"app": name}}, {"app": name}
         source = Path(__file__).with_name("origin_server.py").read_text()
         container = {
@@ -93,7 +94,7 @@ class Origin(Workload):
         for document in (
             {"apiVersion": "v1", "kind": "ConfigMap", "data": {"server.py": source}},
             {"apiVersion": "v1", "kind": "Service", "spec": service},
-            {"apiVersion": "apps/v1", "kind": "Deployment", "spec": deployment},
+            {"apiVersion": "apps/v1", "kind": kind, "spec": deployment},
         ):
             kube.apply({**document, "metadata": metadata}, namespace)
         self.wait_for_pods(replicas)
@@ -117,7 +118,7 @@ class Origin(Workload):
 
     def roll_out(self):
         old = set(self.addresses())
-        self.kube.kubectl("rollout", "restart", f"deployment/{self.name}", "-n", self.namespace)
+        self.kube.kubectl("rollout", "restart", f"{self.kind}/{self.name}", "-n", self.namespace)
 
         def replaced():
             pods = self.kube.list("Pod", self.namespace, self.selector)
@@ -126,7 +127,7 @@ class Origin(Workload):
         wait_until(replaced, "the origin's rollout", interval=0.3)
 
     def scale(self, replicas):
-        self.kube.patch("Deployment", self.name, self.namespace, {"spec": {"replicas": replicas}})
+        self.kube.patch(self.kind, self.name, self.namespace, {"spec": {"replicas": replicas}})
         self.wait_for_pods(replicas)
 
 

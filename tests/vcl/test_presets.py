@@ -16,6 +16,10 @@ LOGINS = {
         {"Cookie": f"{name}_{HASH}=alice"}
         for name in ("wordpress_logged_in", "wp-postpass", "comment_author_email", "wp_woocommerce_session")
     ],
+    "nextjs": [{"Cookie": "any=alice"}, {"Cookie": "__prerender_bypass=alice"}],
+    "django": [{"Cookie": "sessionid=alice"}, {"Cookie": "messages=alice"}],
+    "mediawiki": [{"Cookie": "my_wiki_session=alice"}, {"Cookie": "my_wikiToken=alice"}],
+    "shopware": [{"Cookie": "session-=alice; sw-cache-hash=9bf9a599"}, {"Cookie": "sw-states=alice"}],
     "api": [{"Cookie": "any=alice"}, {"X-API-Key": "alice"}, {"X-Auth-Token": "alice"}],
 }
 PRIVATE_PATHS = {
@@ -23,9 +27,11 @@ PRIVATE_PATHS = {
     "magento": ["/checkout/cart/", "/de/customer/section/load/?sections=cart", "/rest/V1/carts/mine"],
     "drupal": ["/user/login", "/pt-br/admin/content", "/system/files/a.pdf", "/update.php"],
     "wordpress": ["/wp-login.php?x=1", "/blog/wp-admin/", "/cart/", "/?add-to-cart=7", "/?p=1&preview=true"],
+    "django": ["/admin/", "/de/accounts/login/"],
+    "shopware": ["/checkout/cart", "/de/account", "/widgets/checkout/info", "/store-api/context"],
     "api": ["/items?access_token=abc"],
 }
-SITES = [name for name in LOGINS if name != "api"]
+SITES = [name for name in LOGINS if name not in ("api", "nextjs")]
 
 
 def careless(seen):
@@ -78,7 +84,7 @@ def test_anonymous_pages_are_fetched_once(preset, pods, site):
 def test_private_paths_and_responses_are_never_stored(preset, pods, site):
     marked = {fresh(): headers for headers in ({"Set-Cookie": "session=new"}, {"Cache-Control": "private, max-age=60"})}
     site.pages |= {path: Page("", headers) for path, headers in marked.items()}
-    for path in [*PRIVATE_PATHS[preset], *marked]:
+    for path in [*PRIVATE_PATHS.get(preset, ()), *marked]:
         before = len(site.fetches(path))
         pods.get(path)
         pods.get(path)
@@ -133,6 +139,33 @@ def check_wordpress(pods, site):
     path = fresh()
     site.pages[path] = lambda seen: Page(seen.headers["X-Forwarded-Proto"])
     assert [pods.bodies(path, {"X-Forwarded-Proto": scheme}) for scheme in ("http", "https")] == [{"http"}, {"https"}]
+
+
+def check_nextjs(pods, site):
+    path = fresh()
+    forms = (path, f"{path}?_rsc=abc", f"/_next/data/build{path}.json?id=1")
+    for body in ("old", "new"):
+        site.pages |= {form: Page(body) for form in forms}
+        pods.purge(path)
+        assert [pods.bodies(form, {"Cookie": "_ga=1"}) for form in forms] == [{body}] * 3
+    assert len(site.fetches(forms[1])) == 2
+
+
+def check_django(pods, site):
+    site.pages[path := fresh()] = Page("", {"Vary": "Cookie"})
+    for cookie in ("csrftoken=1; a=1", "csrftoken=2", "a=1"):
+        pods.bodies(path, {"Cookie": cookie})
+    assert [seen.headers["Cookie"] for seen in site.fetches(path)] == ["csrftoken=1"]
+
+
+def check_mediawiki(pods, site):
+    login = {"Cookie": "my_wiki_session=alice"}
+    assert [pods.bodies(path, login) for path in ("/wiki/File:A.png", "/w/images/a/A.png")] == [{"alice"}, {"nobody"}]
+
+
+def check_shopware(pods, site):
+    site.pages[path := fresh()] = Page("", {"sw-dynamic-cache-bypass": "1"})
+    assert [pods.get(path).hit for _ in range(2)] == [False, False]
 
 
 def check_api(pods, site):

@@ -232,6 +232,10 @@ spec:
                           type: integer
                           minimum: 0
                           maximum: 3
+                    purgeOnRelease:
+                      description: When a rollout of its pods ends, purge its pages, but for `immutable` ones. True by default
+                        with `nextjs`.
+                      type: boolean
                     hostHeader:
                       description: The `Host` that this origin gets, in place of the client's.
                       type: string
@@ -433,6 +437,10 @@ spec:
                 - magento
                 - drupal
                 - wordpress
+                - nextjs
+                - django
+                - mediawiki
+                - shopware
                 - api
               plone:
                 description: 'With `preset: plone`: serves one site at `/`, through Zope''s VirtualHostMonster.'
@@ -707,6 +715,10 @@ spec:
                       - magento
                       - drupal
                       - wordpress
+                      - nextjs
+                      - django
+                      - mediawiki
+                      - shopware
                       - api
                     plone:
                       description: 'With `preset: plone`: replaces `spec.plone`.'
@@ -761,6 +773,28 @@ spec:
                       type: array
                       items:
                         type: string
+                    varyByContext:
+                      description: Share pages within a context, such as a customer group, that the origin names in each response.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        cookie:
+                          description: The cookie that has the context. Give this or `header`.
+                          type: string
+                        header:
+                          description: The header that has it, in requests and in responses.
+                          type: string
+                        regex:
+                          description: What a whole context looks like, if nobody can guess it. Others are passed.
+                          type: string
+                        sessionCookies:
+                          description: Cookies that a fetch carries, though they are not in the key. `*` is a wildcard.
+                          type: array
+                          items:
+                            type: string
+                        authorization:
+                          description: Likewise `Authorization`, if the request has a context.
+                          type: boolean
                     ignoreIdentityHeaders:
                       description: These headers do not say who the visitor is, so a request with them may fill the cache.
                         The origin gets them.
@@ -2325,6 +2359,10 @@ spec:
                           type: integer
                           minimum: 0
                           maximum: 3
+                    purgeOnRelease:
+                      description: When a rollout of its pods ends, purge its pages, but for `immutable` ones. True by default
+                        with `nextjs`.
+                      type: boolean
                     hostHeader:
                       description: The `Host` that this origin gets, in place of the client's.
                       type: string
@@ -2526,6 +2564,10 @@ spec:
                 - magento
                 - drupal
                 - wordpress
+                - nextjs
+                - django
+                - mediawiki
+                - shopware
                 - api
               plone:
                 description: 'With `preset: plone`: serves one site at `/`, through Zope''s VirtualHostMonster.'
@@ -2800,6 +2842,10 @@ spec:
                       - magento
                       - drupal
                       - wordpress
+                      - nextjs
+                      - django
+                      - mediawiki
+                      - shopware
                       - api
                     plone:
                       description: 'With `preset: plone`: replaces `spec.plone`.'
@@ -2854,6 +2900,28 @@ spec:
                       type: array
                       items:
                         type: string
+                    varyByContext:
+                      description: Share pages within a context, such as a customer group, that the origin names in each response.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        cookie:
+                          description: The cookie that has the context. Give this or `header`.
+                          type: string
+                        header:
+                          description: The header that has it, in requests and in responses.
+                          type: string
+                        regex:
+                          description: What a whole context looks like, if nobody can guess it. Others are passed.
+                          type: string
+                        sessionCookies:
+                          description: Cookies that a fetch carries, though they are not in the key. `*` is a wildcard.
+                          type: array
+                          items:
+                            type: string
+                        authorization:
+                          description: Likewise `Authorization`, if the request has a context.
+                          type: boolean
                     ignoreIdentityHeaders:
                       description: These headers do not say who the visitor is, so a request with them may fill the cache.
                         The origin gets them.

@@ -32,6 +32,7 @@ from .invalidation.intake import Intake
 from .invalidation.invalidator import Invalidator
 from .invalidation.kept_history import KeptHistory
 from .invalidation.proxy import Proxy
+from .invalidation.releases import Releases
 from .invalidation.retirements import Retirements
 from .kube.discovery import Discovery
 from .kube.sources import Sources
@@ -134,6 +135,7 @@ class Agent:
         self.dispatcher = Dispatcher(settings, self.delivery, self.invalidator, Control(), admin, self.metrics)
         self.intake = Intake(settings, access, self.dispatcher, self.invalidator, self.metrics)
         self.proxy = Proxy(self.intake)
+        self._releases = Releases(self.client, settings, self.view, self.switchboard, self.dispatcher)
         self.warming = Warming(settings, self.members, self.mesh, self.tools, self.switchboard, self.invalidator)
 
     @property
@@ -149,6 +151,7 @@ class Agent:
         (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
         keep_running(follow_log, self._tally.add, self.sampling.add)
         keep_running(self.health.run)
+        keep_running(self._releases.run)
         self.sources.watch("services")
         self._cluster_changed()
         await self._inherit_vcl()

@@ -45,6 +45,7 @@ def listed(slices: Iterable[Body], port_of: Callable[[Body], int | None], resolv
                     zone=entry.get("zone", ""),
                     node=entry.get("nodeName", ""),
                     for_zones=tuple(zone["name"] for zone in (entry.get("hints") or {}).get("forZones") or []),
+                    uid=target.get("uid", ""),
                 )
                 yield Listed(
                     endpoint, conditions.get("serving", ready), conditions.get("terminating", False), namespace

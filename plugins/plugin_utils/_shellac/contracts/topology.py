@@ -17,6 +17,7 @@ class Endpoint:
     node: str = ""
     for_zones: tuple[str, ...] = ()
     leaving: bool = False  # terminating, but still able to serve
+    uid: str = ""  # the pod's
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from math import inf
 from typing import Any
 
 from ..invalidation.bans import EVERYTHING
-from ..invalidation.keys import BACKEND, EVERY_OBJECT, OWN_PREFIXES
+from ..invalidation.keys import BACKEND, EVERY_OBJECT, OWN_PREFIXES, RELEASE
 from ..vcl.context import effective_spec
 from ..vcl.pools import is_generated
 from ..vcl.quoting import without_comments
@@ -344,7 +344,7 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
     reasons = []
     if purge := latest("lastInvalidation"):
         what = "this URL" if purge["key"].startswith(OWN_PREFIXES) else f"the tag {purge['key']}"
-        what = "this page's backend" if purge["key"].startswith(BACKEND) else what
+        what = "this page's backend" if purge["key"].startswith((BACKEND, RELEASE)) else what
         what = "everything" if purge["key"] == EVERY_OBJECT else what
         reasons.append(f"The last {'soft ' if purge['soft'] else ''}purge of {what} {when(purge)}.")
     elif held:

@@ -13,7 +13,8 @@ from .words import one_word
 EVERY_OBJECT = "shellac:all"
 URL, QUERIES, HASH = "u:", "q:", "h:"
 BACKEND = "shellac:by:"  # and the name of the backend that made the object
-OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT, BACKEND)
+RELEASE = "shellac:release:"  # likewise, on what a release of that backend makes obsolete
+OWN_PREFIXES = (URL, QUERIES, HASH, EVERY_OBJECT, BACKEND, RELEASE)
 URL_BYTES = 2000  # longer URLs that start alike share a key
 KEY_BYTES = 8192  # a longer key may not fit into a header of the agent's instruction
 _BANNED_BYTES = 500

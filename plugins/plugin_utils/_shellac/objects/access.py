@@ -16,6 +16,7 @@ from ..contracts.names import (
     login_secrets,
 )
 from ..spec.resource import Checked
+from ..vcl.pools import purged_on_release
 from .common import Body, new, present
 from .network import service_port
 
@@ -50,6 +51,8 @@ def agent_permissions(cache: Checked, configs: Sequence[Config]) -> list[Body]:
         _rule(["secrets"], sorted(secrets)),
         _rule(["configmaps"], [f"{cache.name}-fence"], ["get", "patch"]),
     ]
+    if any(purged_on_release(config["spec"]) for config in configs):
+        rules.append(_rule(["pods"], verbs=["get"]))  # Only a pod's labels say which release it is of.
     return [new(cache, "ServiceAccount", automountServiceAccountToken=False), *_grant(cache, rules)]
 
 

@@ -10,13 +10,14 @@ from ..contracts.control import QUEUE_SECONDS
 from ..contracts.names import login_secrets
 from ..contracts.ports import LOOPBACK
 from ..contracts.topology import Topology
-from ..invalidation.keys import BACKEND
+from ..invalidation.keys import BACKEND, RELEASE
 from . import crawlers, identity, matching, quoting
+from .contexts import Context
 from .forwarding import removed_headers, unshared_pattern
 from .languages import Languages
 from .limits import Limits
 from .lookups import Lookups
-from .pools import RING, Pool, build_pools, switched_off, with_weight
+from .pools import RING, Pool, build_pools, purged_on_release, switched_off, with_weight
 from .presets import for_sites, presets_of
 from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, rules_context
 
@@ -27,6 +28,7 @@ _RING_POINTS = 256  # for each pod; with the director's 67, shares differ by a q
 _CONNECT_TIMEOUT = 3.5
 _FIRST_BYTE_TIMEOUT = 60.0
 
+_MOST_SERVERS_TRIED = 7  # varnishd allows 9 retries
 _NO_LOGIN = "\t"  # for a preview; no header's value is that
 _EARLY = ("header", "vclRecvRouting", "vclRecv")  # the snippets that can return from vcl_recv, or set req.grace
 _OWN_BACKEND = re.compile(r"\bbackend\s+([\w-]+)\s*\{")
@@ -52,6 +54,7 @@ def effective_spec(spec: Mapping[str, Any]) -> dict[str, Any]:
         if code.strip():
             snippets.setdefault(hook, []).append((f"spec.vcl.snippets.{hook}", code))
     profiles = dict.fromkeys([*spec["invalidation"]["profiles"], *(each.application.profile for each in presets)])
+    profiles.pop("", None)
     return {
         **spec,
         "rules": rules,
@@ -84,7 +87,10 @@ def generated_context(spec: Mapping[str, Any], topology: Topology, threads: int)
         "generated": True,
         **_rule_context(spec, code),
         "logins": {name: topology.logins.get(name, _NO_LOGIN) for name in login_secrets(spec)},
-        "backend_key": _backend_key(origins, words),
+        "backend_key": _backend_key(BACKEND, origins, words),
+        "release_key": _backend_key(RELEASE, origins, words) if purged_on_release(spec) else "",
+        "hashed_assets": [preset for preset in spec["presets"] if preset.application.hashed_assets],
+        "most_servers": min(max(len(pool.servers) for pool in origins), _MOST_SERVERS_TRIED),
         "pools": pools,
         "pool_named": {pool.name: pool for pool in origins},
         "limits": Limits.of(threads, origins),
@@ -122,17 +128,19 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
     keyed = keyed_cookies(rules, sites)
     changes_queries = any(rule.dropped_parameters or rule.get("sortQuery") for rule in rules)
     choosers = [(each, Rule(0, each.chosen_by | {"field": each.field})) for each in presets if each.chosen_by]
-    varies = any(rule.makes_variant or rule.get("varyByHeaders") for rule in rules)
+    varies = any(rule.makes_variant or rule.get("varyByHeaders") or rule.get("varyByContext") for rule in rules)
     read_headers = [each["name"] for each in matching.conditions_of(given, "header")]
     read_headers += [name for rule in rules for name in rule.get("varyByHeaders") or ()]
     read_headers += ["Accept-Language" for rule in rules if rule.get("languages")]
+    contexts = [Context(rule) for rule in rules if rule.get("varyByContext")]
+    read_headers += [context.header for context in contexts if context.header]
     loses_cookies = bool(sites) or any(rule.dropped_cookies for rule in rules)
     removed = removed_headers(rules, code)
     has_own_recv = any(field.startswith("spec.vcl") for hook in _EARLY for field, _ in spec["snippets"].get(hook, ()))
     return {
         "returns_early": has_own_recv,
         "rules_on_hits": any(rule.passes and rule.goes_by_response for rule in rules) or (has_own_recv and bool(rules)),
-        "restores_requests": bool(loses_cookies or keyed or changes_queries),
+        "restores_requests": bool(loses_cookies or keyed or changes_queries or contexts),
         "has_lost_cookies": 'var.get("shellac.cookies") && var.get("shellac.cookies") != "" + req.http.Cookie',
         "shapes_responses": any(rule.shapes_response for rule in rules),
         "changes_responses": any(rule.get("responseHeaders") for rule in rules),
@@ -150,6 +158,9 @@ def _rule_context(spec: Mapping[str, Any], code: str) -> dict[str, Any]:
         "rule_answers": any(rule.answers or rule.get("basicAuth") for rule in rules),
         # A request that is over its address's limit must not spend from a budget that others share.
         "rate_limits": sorted((rule for rule in rules if rule.get("rateLimit")), key=lambda rule: rule.shares_budget),
+        "contexts": contexts,
+        "context_of": Context,
+        "carries": any(rule.carried_cookies for rule in rules) or bool(contexts),
         "rewrites": any(rule.get("rewrite") for rule in rules),
         "timeouts": [rule for rule in rules if rule.get("timeout")],
         "crawler_patterns": {kind: crawlers.regex(kind) for kind in matching.conditions_of(given, "crawler")},
@@ -176,12 +187,12 @@ def backends_in_use(spec: Mapping[str, Any]) -> set[str]:
     return {*with_weight(spec), *(each["name"] for each in spec["backends"] if each["name"] in named)}
 
 
-def _backend_key(origins: list[Pool], words: set[str]) -> str:
+def _backend_key(prefix: str, origins: list[Pool], words: set[str]) -> str:
     """An expression. Some directors hand out one of their servers, which is named after them."""
     if len(origins) == 1 and words.isdisjoint(("req.backend_hint", "bereq.backend")):
-        return f'" {BACKEND}{origins[0].name}"'
+        return f'" {prefix}{origins[0].name}"'
     names = "|".join(sorted((pool.name for pool in origins), key=len, reverse=True))
-    return rf'" {BACKEND}" + regsub("" + bereq.backend, "^({names})_[0-9a-f_]+_[0-9]+$", "\1")'
+    return rf'" {prefix}" + regsub("" + bereq.backend, "^({names})_[0-9a-f_]+_[0-9]+$", "\1")'
 
 
 def _retries(fields: Mapping[str, Any]) -> int | None:

@@ -25,6 +25,7 @@ def removed_headers(rules: Sequence[Rule], snippets: str) -> list[tuple[str, str
     pairs = set(itertools.pairwise(word.lower() for word in words(snippets)))
     # Servers that hand headers on as variables read "_" as "-".
     keyed = ("X-Forwarded-Proto", *KEYED, *(name for rule in rules for name in rule.get("varyByHeaders") or ()))
+    keyed += tuple(name for rule in rules if (name := (rule.get("varyByContext") or {}).get("header")))
     lookalikes = dict.fromkeys(name.replace("-", "_") for name in keyed if "-" in name)
     return [
         (name, " || ".join(rule.matched for rule in rules if name.lower() in map(str.lower, rule.shared_headers)))

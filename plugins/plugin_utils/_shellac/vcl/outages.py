@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .pools import is_generated
-from .presets import for_sites
+from .presets import any_of
 
 _DAY = 86400
 _LARGEST_BUFFERED = 1 << 20
@@ -38,7 +38,8 @@ class Stale:
         if not wanted and spec["invalidation"]["whenCutOff"] != "staleIfError":
             return None
         given = spec.get("stale", {})
-        overrides = (for_sites(spec["presets"]) if is_generated(spec) else "") or "false"
+        presets = spec["presets"] if is_generated(spec) else ()
+        overrides = any_of(preset for preset in presets if preset.application.has_pages) or "false"
         if "overrideOrigin" in given or given.get("ifError"):
             overrides = "true" if given.get("overrideOrigin", True) else "false"
         return cls(given.get("ifError", _DAY if wanted else 0), given.get("timeout", 5), overrides)

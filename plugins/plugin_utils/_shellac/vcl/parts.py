@@ -18,6 +18,8 @@ def with_parts(context: Mapping[str, Any]) -> dict[str, Any]:
         "optional/access_log": context["logs_outcomes"],
         "optional/passwords": context["logins"],
         "optional/rewrites": context["rewrites"],
+        "optional/contexts": context["carries"],
+        "optional/releases": context["hashed_assets"],
         "optional/crawlers": context["crawler_patterns"],
         "optional/rules": context["rules"] or context["presets"],
         "core/sharing": generated,

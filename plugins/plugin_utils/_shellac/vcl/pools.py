@@ -60,6 +60,14 @@ def with_weight(spec: Mapping[str, Any]) -> list[str]:
     return [each["name"] for each in [each for each in backends if each.get("weight")] or backends[:1]]
 
 
+def purged_on_release(spec: Mapping[str, Any]) -> list[str]:
+    by_default = {each["name"] for each in spec["backends"]} if spec.get("preset") == "nextjs" else set()
+    for rule in (rule for rule in spec["rules"] if rule.get("preset") == "nextjs"):
+        by_default.update([rule["backend"]] if "backend" in rule else with_weight(spec))
+    backends = spec["backends"] if is_generated(spec) else ()
+    return [each["name"] for each in backends if each.get("purgeOnRelease", each["name"] in by_default)]
+
+
 def build_pools(spec: Mapping[str, Any], topology: Topology) -> list[Pool]:
     pools = [_backend_pool(spec, backend, topology) for backend in spec["backends"]]
     if has_ring(spec):

@@ -46,6 +46,7 @@ _OF_GENERATED_VCL = """
 generated ring has_peers pools compresses rules presets snippets rate_limits client_acls host_headers
 has_variants keyed_cookies esi assembles rule_answers rules_on_hits restores_requests shapes_responses
 changes_responses logins rewrites timeouts backend_key crawler_patterns
+contexts carries release_key hashed_assets
 """
 
 Line = tuple[str, str, int]  # text, field, line number in the field

@@ -58,6 +58,10 @@ class Cookies:
         return matching.has_cookie(self.wildcards)
 
     @property
+    def set_cookie(self) -> str:
+        return pattern(rf"^\s*{names(self.wildcards, COOKIE_NAME)}\s*=")
+
+    @property
     def these(self) -> str:
         return _removal(rf"{names(self.wildcards, COOKIE_NAME)}\s*(?:=[^;]*)?(?=;|$)")
 
@@ -147,12 +151,25 @@ class Rule:
             self.get("varyByHeaders"),
             (self.get("requestHeaders") or {}).get("set"),
             self.get("ignoreIdentityHeaders"),
+            [header] if (header := (self.get("varyByContext") or {}).get("header")) else [],
         )
         return [name for each in given for name in each or ()]
 
     @property
+    def carried_cookies(self) -> list[str]:
+        """Those that a shared fetch carries, though they are not in the key. A preset can name some with no context."""
+        context = self.get("varyByContext") or {}
+        return [*filter(None, [context.get("cookie")]), *context.get("sessionCookies", ()), *(self.get("carry") or ())]
+
+    @property
+    def carried(self) -> Cookies:
+        return Cookies(self.carried_cookies)
+
+    @property
     def dropped_cookies(self) -> list[str]:
         ignored, kept = self.get("ignoreCookies"), self.get("keepCookies")
+        if not self.field.endswith("preset"):  # A site's preset removes them after the snippets.
+            ignored = [*(ignored or ()), *self.carried_cookies]
         return ([Cookies(ignored).these] if ignored else []) + ([Cookies(kept).others] if kept else [])
 
     @property
@@ -169,7 +186,7 @@ class Rule:
 
     @property
     def dropped_set_cookies(self) -> str:
-        return pattern(rf"^\s*{names(self.given['ignoreSetCookies'], COOKIE_NAME)}\s*=")
+        return Cookies(self.given["ignoreSetCookies"]).set_cookie
 
     @property
     def retry_after(self) -> int:
@@ -230,6 +247,7 @@ def rules_context(rules: Sequence[Rule], spec: Mapping[str, Any], snippets: str)
     for_pages = [
         rule for rule in rules if rule.field == "spec.preset" and rule.get("unless") and not rule.get("within")
     ]
+    for_pages = [rule for rule in for_pages if rule.get("varyByCookies") or "cookies" in rule.given["match"]]
     changes_cookies = any(rule.dropped_cookies or rule.get("requestHeaders") for rule in rules)
     for_pages = [rule for rule in for_pages if rule.passes or not changes_cookies]
     return {

@@ -164,7 +164,7 @@ def _needless_parameters(fetches: Sequence[Fetch]) -> set[str]:
             changes_pages.add(name)
     suspects = {name for name, count in extra.items() if count >= _FEWEST_VALUES} - changes_pages - {HIDDEN}
     harmless = {name for name in suspects if not _SELECTS_CONTENT.fullmatch(name) and not looks_like_a_session(name)}
-    harmless -= set(filter(looks_like_a_language, harmless))
+    harmless = {name for name in harmless if not looks_like_a_language(name)}
     return harmless | set(filter(is_for_tracking, extra))
 
 

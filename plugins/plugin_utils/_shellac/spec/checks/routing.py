@@ -5,7 +5,7 @@ from typing import Any
 from ...contracts.names import backend_service, config_map_fields, login_secrets
 from ...contracts.tls import is_tls_backend
 from ...vcl import NO_GUARANTEE, supports_invalidation
-from ...vcl.pools import is_generated
+from ...vcl.pools import is_generated, purged_on_release
 from ...vcl.quoting import words
 from ..schema.types import Findings
 from .pod import covering_mount
@@ -78,6 +78,16 @@ def _check_backend(
         cause = "is a port for HTTPS, but Varnish would speak plain HTTP to it; set tls.enabled to true or false"
         findings.warn(f"{path}.port", cause)
     given = {"tls": is_tls_backend(backend), "hostHeader": backend.get("hostHeader")}
+    given["purgeOnRelease"] = backend.get("purgeOnRelease")
+    if (
+        backend["name"] in purged_on_release(spec)
+        and backend.get("serviceRef", {}).get("namespace", namespace) != namespace
+    ):
+        report = findings.refuse if given["purgeOnRelease"] else findings.warn
+        report(
+            f"{path}.purgeOnRelease",
+            "cannot see another namespace's pods; after a release, use `shellac purge --backend`",
+        )
     for field in (field for field, value in given.items() if value and not is_generated(spec)):
         findings.refuse(f"{path}.{field}", "needs generated VCL, since your own VCL declares its backends itself")
 

@@ -65,6 +65,8 @@ def _check_actions(rule: dict[str, Any], path: str, backends: list[str], finding
         findings.warn(
             f"{path}.varyByCookies", f"{sessions[0]} looks like a session's cookie, so personal pages would be stored"
         )
+    if "varyByContext" in rule and len(rule["varyByContext"].keys() & {"cookie", "header"}) != 1:
+        findings.refuse(f"{path}.varyByContext", "needs a cookie or a header, and not both")
     for one, other in (("deny", "redirect"), ("deny", "rewrite"), ("redirect", "rewrite"), ("ttl", "defaultTtl")):
         if one in rule and other in rule:
             findings.refuse(f"{path}.{other}", f"cannot be combined with {one}")
@@ -72,6 +74,7 @@ def _check_actions(rule: dict[str, Any], path: str, backends: list[str], finding
 
 def _check_headers(rule: dict[str, Any], path: str, findings: Findings) -> None:
     named = [("varyByHeaders", name) for name in rule["varyByHeaders"]]
+    named += [("varyByContext", name)] if (name := rule.get("varyByContext", {}).get("header")) else []
     for field in ("requestHeaders", "responseHeaders"):
         named += [(field, name) for names in rule.get(field, {}).values() for name in names]
     for field, name in named:

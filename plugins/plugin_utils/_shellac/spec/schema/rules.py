@@ -4,7 +4,7 @@ from typing import Any
 
 from .types import Boolean, Cidr, Duration, Field, Findings, Integer, List, Map, Object, OneOrSeveral, Scalar, Text
 
-PRESETS = ("plone", "magento", "drupal", "wordpress", "api")
+PRESETS = ("plone", "magento", "drupal", "wordpress", "nextjs", "django", "mediawiki", "shopware", "api")
 HOST = r"[A-Za-z0-9_]([-A-Za-z0-9_.]*[A-Za-z0-9])?"
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 
@@ -132,6 +132,21 @@ REQUEST_ACTIONS: dict[str, Field] = {
     ),
     "varyByCookies": List("Store a page for each value of these cookies. `*` is a wildcard.", _NAMES, since=2),
     "varyByHeaders": List("Store a page for each value of these headers.", header_name(max_length=100), since=2),
+    "varyByContext": Object(
+        "Share pages within a context, such as a customer group, that the origin names in each response.",
+        optional=True,
+        since=3,
+    ).of(
+        cookie=Text(
+            "The cookie that has the context. Give this or `header`.", pattern=r"[-\w.]+", hint="a cookie's name"
+        ),
+        header=header_name("The header that has it, in requests and in responses.", max_length=100),
+        regex=Text(
+            "What a whole context looks like, if nobody can guess it. Others are passed.", default="[0-9a-f]{64}"
+        ),
+        sessionCookies=List("Cookies that a fetch carries, though they are not in the key. `*` is a wildcard.", _NAMES),
+        authorization=Boolean("Likewise `Authorization`, if the request has a context.", default=False),
+    ),
     "ignoreIdentityHeaders": List(
         "These headers do not say who the visitor is, so a request with them may fill the cache. The origin gets them.",
         header_name(max_length=100),

@@ -155,6 +155,10 @@ _BACKEND = Object().of(
         ),
     ),
     retry=_fetch_retry("How many, each on another endpoint if there is one: 2 by default. Writes get none."),
+    purgeOnRelease=Boolean(
+        "When a rollout of its pods ends, purge its pages, but for `immutable` ones. True by default with `nextjs`.",
+        since=3,
+    ),
     hostHeader=host_and_port("The `Host` that this origin gets, in place of the client's.", since=2),
     tls=Object("HTTPS to this origin.", optional=True, since=2).of(
         enabled=_switch("Use it, and verify the origin's certificate.", True),

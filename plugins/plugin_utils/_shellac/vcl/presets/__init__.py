@@ -4,6 +4,7 @@ A site's preset is safe twice over. Its rules pass every request that has one of
 Every other request loses its cookies before the lookup, but for those that choose a language, which go into the key.
 So a stored page was always fetched as nobody, even when a plugin logs users in with a cookie that the preset has never
 heard of. The cookies go at the very end of `vcl_recv`, so that the user's own rules and snippets still see them.
+A shop's session is the exception: it goes with the fetch, and the response says whether it may be shared.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..rules import DEFAULT_TTL, marked
-from . import api, drupal, magento, plone, wordpress
+from . import api, django, drupal, magento, mediawiki, nextjs, plone, shopware, wordpress
 from .application import Application
 
 _APPLICATIONS: dict[str, Application] = {
@@ -19,6 +20,10 @@ _APPLICATIONS: dict[str, Application] = {
     "magento": magento.APPLICATION,
     "drupal": drupal.APPLICATION,
     "wordpress": wordpress.APPLICATION,
+    "nextjs": nextjs.APPLICATION,
+    "django": django.APPLICATION,
+    "mediawiki": mediawiki.APPLICATION,
+    "shopware": shopware.APPLICATION,
     "api": api.APPLICATION,
 }
 
@@ -60,5 +65,9 @@ def presets_of(spec: Mapping[str, Any]) -> list[Preset]:
 
 def for_sites(presets: Iterable[Preset]) -> str:
     """The condition that a request has a site's preset; empty if none can."""
-    conditions = [preset.condition for preset in presets if preset.application.is_site]
+    return any_of(preset for preset in presets if preset.application.is_site)
+
+
+def any_of(presets: Iterable[Preset]) -> str:
+    conditions = [preset.condition for preset in presets]
     return f"({' || '.join(conditions)})" if conditions[1:] else "".join(conditions)

@@ -19,6 +19,7 @@ if (var.get("shellac.lifetime") == "default") {
 APPLICATION = Application(
     profile="api-platform",
     is_site=False,
+    has_pages=False,
     ignored_parameters=(),
     snippets={"vclReqCookie": _CREDENTIALS, "lifetime": _LIFETIME},
 )

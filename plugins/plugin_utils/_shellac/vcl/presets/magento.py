@@ -1,63 +1,62 @@
 """Magento 2.
 
-Magento gives guests a session too, and shows them the same catalogue as everybody. So a guest gets stored pages. A
-page that is not stored may be one of the guest's own, under a path that an extension added: it is passed, with the
-cookies. `X-Magento-Vary` marks a customer, or another currency or store, and those are never cached.
+Magento makes a page for the session's context: the customer's group, the store and the currency. It names that in the
+cookie `X-Magento-Vary`, and for GraphQL in the header `X-Magento-Cache-Id`. Guests of the default store have none.
 """
 
+from . import shops
 from .application import Application
 
-_REMEMBER_SESSION = r"""if (req.http.Cookie ~ "(?:^|;)\s*PHPSESSID=" && req.url !~ "^/(?:pub/)?(?:media|static)/") {
-    var.set("preset.session", "true");
-}
-"""
-
-_MISS = """\
-# A guest's request that finds no stored page goes to Magento as it came.
-if (var.get("preset.session")) {
-    return (pass);
-}
-"""
+_STATIC = r"^/(?:pub/)?(?:media|static)/"
+_GRAPHQL = {"pathRegex": "/graphql"}
+_SESSION = ("PHPSESSID", "form_key")
 
 _RESPONSE = """\
 # Magento does not announce its ESI tags.
 if (beresp.http.Content-Type ~ "^text/html") {
     set beresp.do_esi = true;
 }
-# It offers a new session with every page, also with those that it marks for the cache.
-if (!bereq.uncacheable && beresp.http.X-Magento-Tags && beresp.http.Cache-Control ~ "public") {
-    std.collect(beresp.http.Set-Cookie);
-    if (beresp.http.Set-Cookie ~ "X-Magento-Vary=") {
-        set beresp.uncacheable = true;
-    }
-    unset beresp.http.Set-Cookie;
-}
 """
 
-_DELIVER = """\
+_DELIVER = f"""\
 # A page's day of max-age is meant for this cache, which can be purged. A browser's cannot.
-if ((resp.http.Cache-Control ~ "public" || var.get("shellac.private") && !obj.uncacheable) &&
-    req.url !~ "^/(?:pub/)?(?:media|static)/") {
-    set resp.http.Cache-Control = "no-cache, must-revalidate, max-age=0";
+if ((resp.http.Cache-Control ~ "public" || var.get("shellac.private") && resp.http.Cache-Control !~ "no-store") &&
+    req.url !~ "{_STATIC}") {{
+    set resp.http.Cache-Control = regsub(resp.http.Cache-Control, "^(?|(private,)|()).*$", "\\1") +
+        "no-cache, must-revalidate, max-age=0";
     unset resp.http.Expires;
-}
+}}
 """
 
 APPLICATION = Application(
     profile="magento",
-    session_cookies=("X-Magento-Vary", "admin", "persistent_shopping_cart", "store"),
+    session_cookies=("admin", "persistent_shopping_cart"),
+    language_cookies=("store",),
     private_paths=(
         r"^(?:/index\.php)?(?:/\w+)?"  # a store's code
         r"/(?:admin|customer|checkout|multishipping|wishlist|sales|paypal|newsletter|rest|soap"
         r"|catalog/product_compare|health_check\.php)(?:/|$)"
     ),
-    static_paths=r"^/(?:pub/)?(?:media|static)/",
+    static_paths=_STATIC,
     snippets={
-        "vclReqCookie": _REMEMBER_SESSION,
-        "vclMiss": _MISS,
-        "vclBackendResponse": _RESPONSE,
+        "vclBackendResponse": _RESPONSE + shops.DROP_OFFERS.format(tags="X-Magento-Tags"),
         "vclDeliver": _DELIVER,
     },
     esi=True,
-    varied_headers={"/graphql": ("Store", "Content-Currency")},
+    varied_headers={_GRAPHQL["pathRegex"]: ("Store", "Content-Currency")},
+    more_rules={
+        "a page's context": {
+            "unless": {"pathRegex": f"{_STATIC}|{_GRAPHQL['pathRegex']}"},
+            "varyByContext": shops.context(*_SESSION, cookie="X-Magento-Vary"),
+        },
+        "a query's context": {
+            "match": _GRAPHQL,
+            "varyByContext": shops.context(*_SESSION, header="X-Magento-Cache-Id", authorization=True),
+        },
+        "a customer's query with no context": {
+            "match": _GRAPHQL | {"cookie": "X-Magento-Vary"},
+            "unless": {"header": {"name": "X-Magento-Cache-Id", "regex": "."}},
+            "pass": True,
+        },
+    },
 )
