@@ -15,6 +15,8 @@
         bans: "{{ shellac_bans | default(omit) }}"
         all: "{{ shellac_all | default(omit) }}"
         soft: "{{ shellac_soft | default(omit) }}"
+        wait: "{{ shellac_wait | default(omit) }}"
+        wait_timeout: "{{ shellac_wait_timeout | default(omit) }}"
         name: "{{ shellac_name | default(omit) }}"
         namespace: "{{ shellac_namespace | default(omit) }}"
         context: "{{ shellac_context | default(omit) }}"

@@ -34,5 +34,6 @@ class ActionModule(OperationAction):
             backends=backends,
             everything=arguments["all"],
             soft=arguments["soft"],
+            wait=arguments["wait_timeout"] if arguments["wait"] else 0,
             check_mode=check_mode,
         )

@@ -56,6 +56,14 @@ options:
     description: Let URLs, tags or everything expire, so that they are served in grace while they are fetched again.
     type: bool
     default: false
+  wait:
+    description: Wait until each target of C(invalidation.forward) has it too, and fail if one does not.
+    type: bool
+    default: true
+  wait_timeout:
+    description: How many seconds to wait for that. The pods go on trying afterwards.
+    type: int
+    default: 300
 """
 
 EXAMPLES = r"""
@@ -89,6 +97,11 @@ pods:
     note:
       description: Why not; or that the pod did not answer, and passes to the origin until it has caught up.
       type: str
+targets:
+  description: Like RV(pods), for each target of C(invalidation.forward).
+  returned: if there are any, with O(wait)
+  type: list
+  elements: dict
 removed:
   description: How many objects were removed or expired, over all pods, copies included.
   returned: where Varnish can tell, which it cannot for a ban, a prefix, or O(all) without O(soft)

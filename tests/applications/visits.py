@@ -45,7 +45,9 @@ def visit(cache, target, headers=None):
 
 def assert_shown(cache, target, text, headers=None):
     responses = visit(cache, target, headers)
-    assert [(each.status, text in each.text) for each in responses] == [(200, True)] * 3, f"{target} {responses[0].headers}"
+    assert [(each.status, text in each.text) for each in responses] == [(200, True)] * 3, (
+        f"{target} {responses[0].headers}"
+    )
 
 
 def assert_hidden(cache, target, text, headers=None):

@@ -16,6 +16,7 @@ HEALTHY = {
     "vinyl_vcl_error": "0x60",
     'vinyl_backend_health backend="app"': "1x60",
     "vinyl_caching": "1x60",
+    'vinyl_forward_lag_seconds target="cdn"': "0x45 60 120 0x13",
     "vinyl_certificate_expiry_timestamp_seconds": f"{8 * 86400}x60",
     "vinyl_varnish_crashes_total": "1x60",
     "vinyl_agent_restarts_total": "0x44 1x16",
@@ -47,6 +48,7 @@ TROUBLES = [
     ({'vinyl_fetch_failures_total cause="no_response"': "0+10x60"}, ["FetchesFailing"]),
     ({'vinyl_fetch_failures_total cause="broken_off"': "0+1x60"}, ["ResponsesCutShort"]),
     ({"vinyl_certificate_expiry_timestamp_seconds": f"{6 * 86400}x60"}, ["CertificateExpiring"]),
+    ({'vinyl_forward_lag_seconds target="cdn"': "0+60x60"}, ["ForwardingBehind"]),
     ({"vinyl_caching": "0x60"}, ["NotCaching"]),
     ({'vinyl_invalidation_total result="error"': "0+1x60"}, ["InvalidationsFailing"]),
     ({'vinyl_invalidation_refused_total code="400"': "0x44 1x16"}, ["InvalidationsRefused"]),
@@ -60,6 +62,7 @@ TROUBLES = [
 
 def rule_groups(**spec):
     spec |= {"backends": [{"name": "app", "serviceRef": {"name": "app"}}]}
+    spec |= {"tls": {"secretName": "a"}, "invalidation": {"forward": [{"name": "cdn", "webhook": {"url": "http://a"}}]}}
     spec |= {"monitoring": {"prometheusRules": {"enabled": True}}}
     document = {"apiVersion": "vinyl.bluedynamics.eu/v1", "kind": "VinylCache", "metadata": {"name": "web"}}
     (rule,) = monitoring_objects("web", "shop", check({**document, "spec": spec}).spec, {}, {})

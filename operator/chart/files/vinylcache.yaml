@@ -1222,6 +1222,81 @@ spec:
                         type: string
                     required:
                     - name
+                  forward:
+                    description: The caches that get every invalidation too. Each gives one of `shellac`, `webhook`, `cloudflare`
+                      and `fastly`.
+                    type: array
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        name:
+                          description: For the status and the metrics.
+                          type: string
+                        shellac:
+                          description: Another Shellac.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            url:
+                              description: That of its `NAME-invalidation`.
+                              type: string
+                          required:
+                          - url
+                        webhook:
+                          description: A program of your own.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            url:
+                              description: Where the JSON is posted.
+                              type: string
+                            tagHeader:
+                              description: The header in which its cache reads a page's tags.
+                              type: string
+                          required:
+                          - url
+                        cloudflare:
+                          description: A zone.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            zoneId:
+                              description: Its id.
+                              type: string
+                            purgeEverything:
+                              description: Empty all of it, for other sites too, where all of this cache's pages have to go.
+                              type: boolean
+                          required:
+                          - zoneId
+                        fastly:
+                          description: A service.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            serviceId:
+                              description: Its id.
+                              type: string
+                            purgeEverything:
+                              description: Empty all of it, for other sites too, where all of this cache's pages have to go.
+                              type: boolean
+                          required:
+                          - serviceId
+                        tokenSecretRef:
+                          description: The token that the target demands.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: The Secret.
+                              type: string
+                            key:
+                              description: Its key.
+                              type: string
+                          required:
+                          - name
+                      required:
+                      - name
                   viaTraffic:
                     description: Accept invalidations on `NAME-traffic` too.
                     type: object
@@ -3349,6 +3424,81 @@ spec:
                         type: string
                     required:
                     - name
+                  forward:
+                    description: The caches that get every invalidation too. Each gives one of `shellac`, `webhook`, `cloudflare`
+                      and `fastly`.
+                    type: array
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        name:
+                          description: For the status and the metrics.
+                          type: string
+                        shellac:
+                          description: Another Shellac.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            url:
+                              description: That of its `NAME-invalidation`.
+                              type: string
+                          required:
+                          - url
+                        webhook:
+                          description: A program of your own.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            url:
+                              description: Where the JSON is posted.
+                              type: string
+                            tagHeader:
+                              description: The header in which its cache reads a page's tags.
+                              type: string
+                          required:
+                          - url
+                        cloudflare:
+                          description: A zone.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            zoneId:
+                              description: Its id.
+                              type: string
+                            purgeEverything:
+                              description: Empty all of it, for other sites too, where all of this cache's pages have to go.
+                              type: boolean
+                          required:
+                          - zoneId
+                        fastly:
+                          description: A service.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            serviceId:
+                              description: Its id.
+                              type: string
+                            purgeEverything:
+                              description: Empty all of it, for other sites too, where all of this cache's pages have to go.
+                              type: boolean
+                          required:
+                          - serviceId
+                        tokenSecretRef:
+                          description: The token that the target demands.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          properties:
+                            name:
+                              description: The Secret.
+                              type: string
+                            key:
+                              description: Its key.
+                              type: string
+                          required:
+                          - name
+                      required:
+                      - name
                   viaTraffic:
                     description: Accept invalidations on `NAME-traffic` too.
                     type: object

@@ -11,6 +11,7 @@ owns:
     plural: configmaps
     ignore:
       - {nameSuffix: -fence, field: data}
+      - {nameSuffix: -owed, field: data}
   - {apiVersion: v1, kind: Secret, plural: secrets}
   - {apiVersion: v1, kind: ServiceAccount, plural: serviceaccounts}
   - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, plural: roles}

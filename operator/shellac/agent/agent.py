@@ -11,6 +11,7 @@ import time
 from _shellac.contracts import layout, tls
 from _shellac.contracts.capacity import Capacity
 from _shellac.contracts.frames import encode
+from _shellac.contracts.names import token_secrets
 from _shellac.invalidation.profiles import tag_headers
 from _shellac.vcl import PodState, supports_invalidation
 from _shellac.vcl.context import effective_spec
@@ -28,6 +29,8 @@ from .draining import wait_until_quiet
 from .invalidation.access import Gatekeeper
 from .invalidation.checker import Checker
 from .invalidation.dispatcher import Dispatcher
+from .invalidation.forwarding.forwarder import Forwarder
+from .invalidation.forwarding.marks import Marks
 from .invalidation.intake import Intake
 from .invalidation.invalidator import Invalidator
 from .invalidation.kept_history import KeptHistory
@@ -36,7 +39,7 @@ from .invalidation.releases import Releases
 from .invalidation.retirements import Retirements
 from .kube.discovery import Discovery
 from .kube.sources import Sources
-from .kube.tokens import Tokens, invalidation_token
+from .kube.tokens import Tokens, invalidation_token, token_in
 from .kube.watch import connect
 from .mesh import timing
 from .mesh.delivery import Delivery
@@ -113,10 +116,10 @@ class Agent:
         invalidations = LineLog(AGENT_DIR / "invalidations")
         self.invalidator = Invalidator(control, Control(), admin, KeptHistory(invalidations), self.metrics)
         self.checker = Checker(self.invalidator, Control())
-        self.journal = Journal(self.invalidator, invalidations)
-        self._read_token = functools.partial(invalidation_token, self.sources)
-        self.retirements = Retirements(self.journal)
-        access = Gatekeeper(self._read_token, lambda: self.view.pod_networks(self.loader.last_good))
+        self.journal = Journal(self.invalidator, invalidations, lambda batch: self.forwarder.take_batch(batch))
+        access = Gatekeeper(
+            functools.partial(invalidation_token, self.sources), lambda: self.view.pod_networks(self.loader.last_good)
+        )
         self.mesh = Mesh(
             origin,
             settings.namespace,
@@ -128,10 +131,18 @@ class Agent:
             on_batch=lambda batch: access.spend(*batch["requests"]),
             on_warming=lambda member, frame, reply: spawn(self.warming.answer(member, frame, reply)),
             is_stalled=lambda: self.is_stalled,
+            on_forwarding=lambda frame: self.forwarder.take_frame(frame),
         )
         fence = Fence(self.client, settings, origin)
         self.lease = Lease(self.members, self.mesh, self.journal, self.invalidator, fence)
-        self.delivery = Delivery(origin, self.members, self.mesh, self.journal, fence, self.metrics)
+        self.delivery = Delivery(
+            origin, self.members, self.mesh, self.journal, fence, self.metrics, lambda: self.forwarder.wake()
+        )
+        marks, read_token = Marks(self.client, settings), functools.partial(token_in, self.sources)
+        self.forwarder: Forwarder = Forwarder(
+            origin, settings, self.mesh, self.delivery, self.journal, marks, read_token
+        )
+        self.retirements = Retirements(self.journal, self.delivery)
         self.dispatcher = Dispatcher(settings, self.delivery, self.invalidator, Control(), admin, self.metrics)
         self.intake = Intake(settings, access, self.dispatcher, self.invalidator, self.metrics)
         self.proxy = Proxy(self.intake)
@@ -151,7 +162,8 @@ class Agent:
         (AGENT_DIR / layout.DRAINED_FILE).unlink(missing_ok=True)
         keep_running(follow_log, self._tally.add, self.sampling.add)
         keep_running(self.health.run)
-        keep_running(self._releases.run)
+        for work in (self._releases.run, self.forwarder.run, self.forwarder.keep_marks):
+            keep_running(work)
         self.sources.watch("services")
         self._cluster_changed()
         await self._inherit_vcl()
@@ -208,6 +220,7 @@ class Agent:
         if tls.serves_tls(spec):
             await self.haproxy.close_connections()
         await until(lambda: not any(connection.busy for connection in self.proxy.connections), 6)
+        await self.forwarder.drain()
         with contextlib.suppress(VarnishUnreachable):
             await self.lease.give_up()
         self.mesh.broadcast(encode({"type": "bye"}))
@@ -220,9 +233,8 @@ class Agent:
     def _cluster_changed(self) -> None:
         self.tokens.refresh()
         self.configs.follow_maintenance()
-        for config in self.configs.wanted():  # This keeps the watch going between invalidations.
-            if reference := config["spec"]["invalidation"].get("tokenSecretRef"):
-                self._read_token(reference)
+        for name in {name for config in self.configs.wanted() for name in token_secrets(config["spec"])}:
+            self.sources.watch("secrets", name)  # This keeps it going between invalidations.
         slices = self.sources.watch("endpointslices")
         if slices.listed or slices.items:
             self.members.set_listed(self.discovery.pods())
@@ -255,6 +267,8 @@ class Agent:
         self.delivery.leases_bind = spec["invalidation"]["whenCutOff"] == "pass"
         self.dispatcher.configure(active)
         self.intake.configure(active)
+        service = self.sources.watch("services").items.get(self.settings.cache)
+        self.forwarder.configure(active, service["metadata"]["uid"] if service else self.settings.address)
         self.retirements.configure(spec)
         self.lease.renew_soon()
 

@@ -23,7 +23,7 @@ from .config.switchboard import Loaded
 from .explain import explain
 from .invalidation.http import MAX_TARGET_BYTES
 from .status import counters, describe, describe_backends
-from .tasks import spawn
+from .tasks import spawn, until
 from .telemetry.metrics import CONTENT_TYPE
 from .varnish.admin import CommandFailed, VarnishUnreachable
 from .warming.visits import scheme_headers, visit_all
@@ -33,7 +33,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 _LARGEST_BODY = 4 << 20
 _MOST_URLS = 1000
 _MOST_BANS = 100
-_LONGEST_WATCH = 10  # seconds
+_LONGEST_WATCH, _LONGEST_POLL = 10, 1  # seconds
 _HEADER = re.compile(r"((?!shellac-|content-length|transfer-encoding|connection)[\w-]+):([^\x00-\x1f\x7f]*)", re.I)
 
 
@@ -55,6 +55,7 @@ class Api:
                 web.put("/v1/config", self._push),
                 web.delete("/v1/config", self._withdraw),
                 web.post("/v1/invalidate", self._invalidate),
+                web.post("/v1/forwarded", self._forwarded),
                 web.get("/v1/explain", self._explain),
                 web.get("/v1/fetches", self._fetches),
                 web.post("/v1/warm", self._warm),
@@ -64,7 +65,9 @@ class Api:
 
     def pipeline_application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard_pipeline, _refusals], client_max_size=_LARGEST_BODY)
-        application.add_routes([web.post("/v1/invalidate", self._invalidate)])
+        application.add_routes(
+            [web.post("/v1/invalidate", self._invalidate), web.post("/v1/forwarded", self._forwarded)]
+        )
         return application
 
     def metrics_application(self) -> web.Application:
@@ -139,10 +142,26 @@ class Api:
         body, dialects = await _body(request), self._agent.intake.dialects
         if not dialects:
             raise Refusal(503, "this pod has no VCL yet")
-        outcome = await self._agent.dispatcher.outcome_of(_invalidation(body, dialects.sites, self._backend_keys(body)))
-        if isinstance(outcome, Refusal):
+        agent, invalidation = self._agent, _invalidation(body, dialects.sites, self._backend_keys(body))
+        invalidation.notes += agent.forwarder.widenings(invalidation)
+        if isinstance(outcome := await agent.dispatcher.outcome_of(invalidation), Refusal):
             raise outcome
-        return web.json_response(outcome.reply, status=outcome.status)
+        position = {"position": [agent.mesh.origin, agent.delivery.last]} if agent.forwarder.couriers else {}
+        return web.json_response(outcome.reply | position, status=outcome.status)
+
+    async def _forwarded(self, request: web.Request) -> web.Response:
+        """Waits a little for an invalidation to reach each target. Any pod can tell."""
+        forwarder = self._agent.forwarder
+        match (await _body(request)).get("position"):
+            case [str(origin), int(seq)]:
+                await until(lambda: all(forwarder.has_reached(origin, seq).values()), _LONGEST_POLL)
+                reached = forwarder.has_reached(origin, seq)
+                targets = [
+                    {"name": each["name"], "ok": reached[each["name"]], "note": each["lastError"]}
+                    for each in forwarder.statuses()
+                ]
+                return web.json_response({"targets": targets})
+        raise Refusal(400, "give the position that /v1/invalidate has answered with")
 
     def _backend_keys(self, body: dict[str, Any]) -> list[str]:
         if not (names := _texts(body, "backends", _MOST_URLS)):
@@ -165,6 +184,8 @@ class Api:
         headers |= _headers(request.query.getall("header", []))
         sample = _flag(request, "origin")
         report = await explain(active, agent.journal, path, headers, sample=sample)
+        for event in filter(None, (report["lastInvalidation"], report["lastBan"])):
+            event["targets"] = agent.forwarder.has_reached(*event.pop("position"))
         backends, _ = describe_backends(agent)
         empty = {each["name"]: each["problem"] for each in backends if not each["ready"]}
         return web.json_response({"pod": agent.settings.pod, "caching": agent.lease.held, "empty": empty, **report})
@@ -219,6 +240,10 @@ def _invalidation(body: dict[str, Any], sites: Sites, backend_keys: list[str]) -
     if not (urls or paths or keys or bans or everything):
         raise Refusal(400, "give urls, paths, prefixes, keys, backends, bans or all")
     invalidation = by_bans("purge" if urls or paths else "xkey" if keys else "ban", bans)
+    if not body.get("bans"):
+        invalidation.prefixes = [
+            site + prefix.removesuffix("*") for host, prefix in prefixes for site in sites.named(host)
+        ]
     return replace(invalidation, soft=soft, urls=urls, paths=paths, keys=keys, everything=everything)
 
 

@@ -100,6 +100,7 @@ def _last_invalidations(journal: Journal, keys: set[str]) -> dict[str, Any]:
         facts = {
             "time": batch["time"],
             "ago": time.time() - batch["time"],
+            "position": (batch["origin"], batch["seq"]),
             "receivedBy": batch["origin"].rpartition(".")[0],
         }
         if batch.get("bans") and not found["lastBan"]:

@@ -73,6 +73,8 @@ def describe(agent: Agent) -> AgentStatus:
         "failedTasks": recent_failures(),
         "invalidations": {"pending": agent.delivery.pending, "applied": agent.journal.applied},
     }
+    if targets := agent.forwarder.statuses():
+        status["forwarding"] = targets
     # A pod is listed a moment after it starts, and may leave the list before it ends.
     if agent.warmed and not agent.view.draining and (doubt := agent.members.doubt):
         status["membersInDoubt"] = doubt

@@ -31,6 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ban", action="append", default=[], metavar="EXPRESSION", help="as Varnish writes it")
     parser.add_argument("--all", action="store_true", help="empty the cache, or with --soft let all of it expire")
     parser.add_argument("--soft", action="store_true", help="let the pages expire, and serve them in grace")
+    parser.add_argument("--wait", action="store_true", help="until each target of invalidation.forward has it too")
+    parser.add_argument("--timeout", type=online.duration, default="5m", help="for that (default: 5m)")
     online.add_cache_arguments(parser, changes=True)
 
 
@@ -47,7 +49,9 @@ def run(args: argparse.Namespace) -> int:
             backends=args.backend,
             everything=args.all,
             soft=args.soft,
+            wait=args.timeout if args.wait else 0,
             check_mode=args.check,
         )
-    rows = [(pod["name"], "ok" if pod["ok"] else "failed", pod["note"]) for pod in outcome.facts.get("pods", [])]
+    results = [*outcome.facts.get("pods", []), *outcome.facts.get("targets", [])]
+    rows = [(each["name"], "ok" if each["ok"] else "failed", each["note"]) for each in results]
     return online.report(args, outcome, online.table(rows))

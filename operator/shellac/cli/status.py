@@ -49,6 +49,7 @@ def _described(cache: dict[str, Any]) -> str:
     ]
     if cache["pods"]:
         lines.append(online.table([_HEADINGS, *map(_row, cache["pods"])]))
+    lines += map(_target, cache["forwarding"])
     if cache["pending_change"]:
         lines.append(f"Pending: {cache['pending_change']}")
     if cache["taken_out"]:
@@ -65,6 +66,13 @@ def _described(cache: dict[str, Any]) -> str:
         if pod.get("refused_invalidations")
     ]
     return "\n".join([*lines, *(f"Problem: {problem}" for problem in cache["problems"])])
+
+
+def _target(target: dict[str, Any]) -> str:
+    parts = [f"{target['backlog']} waiting, for {target['lag']:.0f} s" if target["backlog"] else "up to date"]
+    parts += [f"the last error: {target['last_error']}"] if target["last_error"] else []
+    parts += [f"widened {target['widened']} times, last since {target['last_widened']}"] if target["widened"] else []
+    return f"Forwarding to {target['name']}: {'; '.join(parts)}"
 
 
 def _row(pod: dict[str, Any]) -> list[object]:

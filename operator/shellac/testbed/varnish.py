@@ -107,7 +107,7 @@ class LocalCache(contextlib.ExitStack):
             except Refusal as refusal:
                 raise TestbedError(refusal.reason) from None
             for keys, by_default in ((urls, given["purge"]["soft"]), (tags, given["xkey"]["softPurge"])):
-                self._purge(keys, purge.get("soft", by_default))
+                self._purge(keys, purge.get("soft", by_default) and not given["forward"])
         time.sleep(step.get("wait", 0))
 
     def _url_keys(self, url: str, default_host: str) -> list[str]:

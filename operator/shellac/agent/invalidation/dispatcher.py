@@ -46,15 +46,19 @@ class Dispatcher:
         self._admin = admin
         self._metrics = metrics
         self._resolver = Resolver(lookups, settings.cache)
-        self._has_purge_hook = False
+        self._has_purge_hook = self._forwards = False
         self._preparing = 0
 
     def configure(self, active: Loaded) -> None:
         spec = effective_spec(active.choice.spec)
         self._has_purge_hook = is_generated(spec) and "vclPurge" in spec["snippets"]
+        self._forwards = bool(spec["invalidation"]["forward"])
         self._resolver.lookups = active.rendered.lookups
 
     def carry_out(self, invalidation: Invalidation, reply: Reply) -> None:
+        if invalidation.soft and self._forwards:
+            invalidation.soft = False
+            invalidation.notes.append("the purge is hard, since a cache in front would store the old page again")
         if invalidation.everything and not invalidation.soft:
             invalidation.bans.append(EVERYTHING)
         if self._delivery.full or self._preparing >= MOST_PENDING:
@@ -115,6 +119,10 @@ class Dispatcher:
         lookalikes = _as_text([invalidation.lookalikes], bans) if invalidation.lookalikes else []
         if bans:
             extras["bans"] = list(dict.fromkeys(bans))
+        if invalidation.via:
+            extras["via"] = invalidation.via
+        if invalidation.prefixes and bans == invalidation.bans and not invalidation.everything:
+            extras["prefixes"] = invalidation.prefixes
         if invalidation.relayed:
             extras["relayed"] = invalidation.relayed
         if self._has_purge_hook and not invalidation.soft and (urls := stored.urls if stored else invalidation.urls):

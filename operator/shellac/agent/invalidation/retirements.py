@@ -11,6 +11,7 @@ from _shellac.invalidation.keys import BACKEND
 from _shellac.vcl.context import backends_in_use
 from _shellac.vcl.pools import is_generated
 
+from ..mesh.delivery import Delivery
 from ..mesh.journal import Journal
 from ..settings import AGENT_DIR, replace_file
 from ..tasks import spawn
@@ -21,8 +22,8 @@ _PAUSES = (1, 3, 12, 48, 64)
 
 
 class Retirements:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, delivery: Delivery) -> None:
+        self._journal, self._delivery = journal, delivery
         self._in_use = set(_IN_USE_FILE.read_text().split()) if _IN_USE_FILE.exists() else set()
 
     def configure(self, spec: Mapping[str, Any]) -> None:
@@ -32,6 +33,9 @@ class Retirements:
             if retired := before - self._in_use:
                 self._purge(retired)
                 spawn(self._repeat(retired))
+                if spec["invalidation"]["forward"]:
+                    keys = " ".join(BACKEND + name for name in retired)
+                    self._delivery.submit([], False, {"inFront": keys}, False, lambda _: None)
             replace_file(_IN_USE_FILE, " ".join(self._in_use))
 
     async def _repeat(self, retired: set[str]) -> None:

@@ -23,8 +23,7 @@ class Token:
         self._current = b""
 
     def refresh(self) -> None:
-        secret = self._sources.named("secrets", self._secret) or {}
-        token = base64.b64decode((secret.get("data") or {}).get("token", "")).strip()
+        token = token_in(self._sources, {"name": self._secret, "key": "token"})
         if token and token != self._current:
             self._replaced = {old: until for old, until in self._replaced.items() if until > time.monotonic()}
             self._replaced[self._current] = time.monotonic() + _OVERLAP_SECONDS
@@ -56,10 +55,16 @@ class Tokens(Token):
         return tuple(hmac.new(token, purpose.encode(), hashlib.sha256).hexdigest()[:32] for token in self._valid())
 
 
+def token_in(sources: Sources, reference: Mapping[str, str]) -> bytes:
+    """Empty if the Secret lacks it."""
+    secret = sources.named("secrets", reference["name"]) or {}
+    return base64.b64decode((secret.get("data") or {}).get(reference["key"], "")).strip()
+
+
 def invalidation_token(sources: Sources, reference: Mapping[str, str]) -> bytes:
     """The mounted copy serves while the API server does not answer. It can be a minute behind."""
-    if secret := sources.named("secrets", reference["name"]):
-        return base64.b64decode((secret.get("data") or {}).get(reference["key"], "")).strip()
+    if sources.named("secrets", reference["name"]):
+        return token_in(sources, reference)
     try:
         return INVALIDATION_TOKEN_FILE.read_bytes().strip()
     except OSError:

@@ -83,8 +83,17 @@ class _Sending:
 
 class Delivery:
     def __init__(
-        self, origin: str, members: Members, mesh: Mesh, journal: Journal, fence: Fence, metrics: Metrics
+        self,
+        origin: str,
+        members: Members,
+        mesh: Mesh,
+        journal: Journal,
+        fence: Fence,
+        metrics: Metrics,
+        on_answer: Callable[[], None] = lambda: None,
     ) -> None:
+        self._on_answer = on_answer
+        self._answered = self._guaranteed = 0
         self.pending = 0
         self.leases_bind = True  # whether a pod stops serving from its cache when its lease runs out
         self._origin = origin
@@ -106,8 +115,20 @@ class Delivery:
     def full(self) -> bool:
         return self.pending >= MOST_PENDING or self._bytes > _MOST_PENDING_BYTES
 
+    @property
+    def last(self) -> int:
+        """The number of the latest batch that was answered."""
+        return self._answered
+
+    @property
+    def settled(self) -> int:
+        """Up to this batch no pod serves what they invalidated: each got a 200, or has reached all since."""
+        if self._members.doubt:
+            return self._guaranteed
+        return max(self._guaranteed, int(min([self._answered, *(each.acked for each in self._members.required)])))
+
     def submit(self, groups: list[str], soft: bool, extras: Extras, is_ban: bool, reply: Reply) -> None:
-        """`groups` of keys are ways to name the same objects. `extras` are a batch's bans, relayed or purged."""
+        """`groups` of keys are ways to name the same objects. `extras` are a batch's other parts."""
         if extras:
             self._send_open()  # on its own, since the user's VCL may refuse it
         if not (sending := self._open):
@@ -231,6 +252,10 @@ class Delivery:
         if safe:  # Otherwise a pod that gets it later would trust a copy from one that still lacks it.
             self._committed = sending.seq
             self._journal.commit(self._origin, sending.seq)
+        self._answered = sending.seq
+        if safe and self.leases_bind and not outcome.caveat:
+            self._guaranteed = sending.seq
+        self._on_answer()
         if not self._commit_due:  # the next batch carries it, if one comes soon
             self._commit_due = True
             self._loop.call_later(0.005, self._announce_commit)

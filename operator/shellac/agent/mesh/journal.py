@@ -6,7 +6,7 @@ batch's time, and the last number known to be on every pod. What cannot be repla
 
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, cast
 
 from _shellac.contracts.frames import COMMITTED, SEQ, TIME, Batch, Vector, encode, read_frame
@@ -36,7 +36,8 @@ class _Uncommitted(NamedTuple):
 
 
 class Journal:
-    def __init__(self, cache: LocalCache, log: LineLog) -> None:
+    def __init__(self, cache: LocalCache, log: LineLog, on_new: Callable[[Batch], None] = lambda _: None) -> None:
+        self._on_new = on_new
         self.vector: Vector = {}
         self.applied = 0
         self._cache = cache
@@ -57,12 +58,15 @@ class Journal:
         for origin, position in vector.items():
             if position[COMMITTED] < position[SEQ]:  # It is not known which stamps those had.
                 self._uncommitted.appendleft(self._pending(origin, position[SEQ])._replace(stamps_before=0))
-        for batch in self._log.read():  # The other lines are stamps, and what was for this pod alone.
-            if "time" in batch and batch["time"] > since - _CLOCK_SLACK_SECONDS:
-                if batch["seq"] > self.seq(batch["origin"]):
-                    self.accept(batch, encode(batch), lambda *_: None)
-                else:
-                    self._keep(Entry(batch["origin"], batch["seq"], encode(batch)))
+        for batch in self.logged_since(since - _CLOCK_SLACK_SECONDS):
+            if batch["seq"] > self.seq(batch["origin"]):
+                self.accept(batch, encode(batch), lambda *_: None)
+            else:
+                self._keep(Entry(batch["origin"], batch["seq"], encode(batch)))
+
+    def logged_since(self, moment: float) -> Iterator[Batch]:
+        """The log's other lines are stamps, and what was for this pod alone."""
+        return (line for line in self._log.read() if "time" in line and line["time"] > moment)
 
     def accept(self, batch: Batch, frame: bytes, done: Done) -> None:
         origin, seq = batch["origin"], batch["seq"]
@@ -76,6 +80,7 @@ class Journal:
             self._uncommitted.append(self._pending(origin, seq))
             self._keep(Entry(origin, seq, frame))
             self._log.append(frame)
+            self._on_new(batch)
             self._cache.apply(batch, done)
         self.commit(origin, batch["committed"])
 

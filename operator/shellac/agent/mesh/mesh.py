@@ -3,7 +3,7 @@
 hello (namespace, key from the token)   ->  welcome (the position, or none before a first lease)
 batch                                   ->  ack, once it is applied
 ping (the position)                     ->  the batches that the asker missed, then pong (the position)
-commit, leaving, bye, handoff
+commit, leaving, bye, handoff, forwarding
                                         <-  vouch (the pods that have asked for a lease lately)
 """
 
@@ -22,6 +22,7 @@ from _shellac.contracts.frames import (
     Ack,
     Batch,
     CallAnswer,
+    Forwarding,
     Frame,
     Hello,
     Ping,
@@ -56,10 +57,12 @@ class Mesh:
         on_batch: Callable[[Batch], None],
         on_warming: Callable[[Member, WarmingCall, Callable[[Result], None]], object],
         is_stalled: Callable[[], bool],  # whether this pod's varnishd hangs
+        on_forwarding: Callable[[Forwarding], None] = lambda _: None,
     ) -> None:
         self.resumed = False  # whether it is known what the agent before this one had applied
         self.joined = False  # whether this pod's position means anything yet
         self._on_ack, self._on_batch, self._on_warming, self._is_stalled = on_ack, on_batch, on_warming, is_stalled
+        self._on_forwarding = on_forwarding
         self.origin = origin
         self._namespace = namespace
         self._members = members
@@ -180,6 +183,8 @@ class Mesh:
             self._on_batch(frame)
         elif frame["type"] == "commit":
             self._journal.commit(frame["origin"], frame["seq"])
+        elif frame["type"] == "forwarding":
+            self._on_forwarding(frame)
         elif frame["type"] == "ping":
             self._answer_ping(channel, frame)
         elif frame["type"] == "leaving" or frame["type"] == "bye":

@@ -19,6 +19,11 @@ from .varnishstat import VarnishMetrics
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 RESULTS = {True: "success", False: "error"}
+_FORWARDING = (
+    ("forward_backlog", "backlog", "Batches of invalidations that a target is still owed"),
+    ("forward_lag_seconds", "lag", "The age of the oldest of those"),
+    ("forward_widened_total", "widened", "Times that a target lost all of this cache's pages unasked"),
+)
 
 
 class Metrics:
@@ -152,6 +157,15 @@ class Metrics:
         yield self._family("vcl_error", "Whether the wanted VCL failed to load", int(bool(status["vcl"]["error"])))
         yield self._family("peers_unreachable", "Ready pods that this pod has no connection to", unreachable)
         yield self._family("invalidations_pending", "Invalidations still owed", status["invalidations"]["pending"])
+        if targets := status.get("forwarding"):
+            for name, field, meaning in _FORWARDING:
+                yield self._family(name, meaning, [({"target": each["name"]}, each[field]) for each in targets])
+            failures: list[Sample] = [
+                ({"target": each["name"], "code": code}, count)
+                for each in targets
+                for code, count in each["failures"].items()
+            ]
+            yield self._family("forward_failures_total", "Requests to a target that failed", failures)
 
 
 def _is_healthy(backend: Mapping[str, Any], probes: Mapping[str, int]) -> bool:

@@ -50,6 +50,18 @@ class InvalidationStatus(TypedDict):
     applied: int
 
 
+class TargetStatus(TypedDict):
+    """One of `invalidation.forward`. Every pod holds the whole backlog, and counts what it has sent itself."""
+
+    name: str
+    backlog: int  # batches
+    lag: float  # the age of the oldest, in seconds
+    lastError: str
+    failures: dict[str, int]  # by status; 0 is no answer
+    widened: int
+    lastWidened: str  # why
+
+
 class RefusalStatus(TypedDict):
     """The invalidations that were answered with a 4xx status. No cause quotes a credential."""
 
@@ -102,6 +114,7 @@ class AgentStatus(TypedDict):
     peers: list[PeerStatus]
     invalidations: InvalidationStatus
     refusals: RefusalStatus
+    forwarding: NotRequired[list[TargetStatus]]
     apiError: ApiFailure | None
     failedTasks: list[str]
     maintenance: bool

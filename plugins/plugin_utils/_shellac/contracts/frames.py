@@ -5,7 +5,7 @@ fields and the types of frame that it does not know.
 """
 
 import json
-from typing import Literal, NotRequired, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypedDict, cast
 
 # A pod's position. For each agent that sends batches: the last number applied, that batch's time, and the last number
 # that is known to be on every pod.
@@ -16,11 +16,15 @@ GROUP_SEPARATOR = "  "
 
 
 class Extras(TypedDict, total=False):
-    """The parts of a batch that Varnish or the user's VCL may refuse."""
+    """The parts that give an invalidation a batch of its own."""
 
     bans: list[str]
     relayed: str  # a whole request, for the user's VCL
     purged: list[tuple[str, str]]  # hosts and URLs for the user's vcl_purge
+    # These are for forwarding.
+    via: list[str]  # the caches that it has come through
+    prefixes: list[str]  # with their hosts, if the bans stand for them
+    inFront: str  # keys that each pod has purged by itself
 
 
 class Batch(Extras):
@@ -93,7 +97,19 @@ class CallAnswer(Result):
     call: int
 
 
-Frame = Batch | Ack | Commit | Hello | Vouch | Welcome | Farewell | Ping | WarmingCall | CallAnswer
+class TargetState(TypedDict):
+    done: dict[str, int]  # for each agent, the batch up to which the target has them all
+    notBefore: float  # from its Retry-After
+    entries: list[Any]  # what it is still owed, if the receiver may not know
+
+
+class Forwarding(TypedDict):
+    type: Literal["forwarding"]
+    origin: str
+    targets: dict[str, TargetState]
+
+
+Frame = Batch | Forwarding | Ack | Commit | Hello | Vouch | Welcome | Farewell | Ping | WarmingCall | CallAnswer
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode

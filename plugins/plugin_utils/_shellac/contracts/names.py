@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 CACHE_LABEL = "shellac.varnish/cache"
+OWED_MAP = "-owed"  # ends the name of the ConfigMap that says which agents have something to forward
 KIND_LABEL = "shellac.varnish/kind"
 HOME_LABEL = "shellac.varnish/cache-namespace"  # on an object in another namespace than its cache
 SERVICE_LABEL = "shellac.varnish/service"
@@ -24,7 +25,7 @@ SUFFIXES = {
     **dict.fromkeys(("StatefulSet", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Ingress", "HTTPRoute"), ("",)),
     "Service": ("", "-traffic", "-invalidation"),
     "NetworkPolicy": ("-traffic", "-invalidation", "-agent"),
-    "ConfigMap": ("-state", "-vcl", "-fence", "-dashboard"),
+    "ConfigMap": ("-state", "-vcl", "-fence", OWED_MAP, "-dashboard"),
     "Secret": ("-token", PIPELINE_SECRET),
     **dict.fromkeys(("ServiceMonitor", "PrometheusRule", "RoleBinding", "Role", "ServiceAccount"), ("",)),
 }
@@ -60,3 +61,9 @@ def login_secrets(spec: Mapping[str, Any]) -> dict[str, str]:
     """Each Secret that a rule's basicAuth names, with a field that does."""
     rules = ((index, rule["basicAuth"]) for index, rule in enumerate(spec["rules"]) if "basicAuth" in rule)
     return {given["secretRef"]["name"]: f"spec.rules[{index}].basicAuth.secretRef" for index, given in rules}
+
+
+def token_secrets(spec: Mapping[str, Any]) -> set[str]:
+    """The Secrets with the tokens that this cache demands, and that it shows its targets."""
+    holders = (spec["invalidation"], *spec["invalidation"]["forward"])
+    return {each["tokenSecretRef"]["name"] for each in holders if "tokenSecretRef" in each}

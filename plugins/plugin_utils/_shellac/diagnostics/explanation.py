@@ -341,12 +341,18 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
         order = ", before this copy was fetched" if held and ago > held["age"] else ""
         return f"reached {event['receivedBy']} {duration(ago)} ago{order}"
 
+    def onwards(event: Answer) -> list[str]:
+        return [
+            f"It has {'' if done else 'not yet '}reached {name}." for name, done in event.get("targets", {}).items()
+        ]
+
     reasons = []
     if purge := latest("lastInvalidation"):
         what = "this URL" if purge["key"].startswith(OWN_PREFIXES) else f"the tag {purge['key']}"
         what = "this page's backend" if purge["key"].startswith((BACKEND, RELEASE)) else what
         what = "everything" if purge["key"] == EVERY_OBJECT else what
         reasons.append(f"The last {'soft ' if purge['soft'] else ''}purge of {what} {when(purge)}.")
+        reasons += onwards(purge)
     elif held:
         reasons.append("No pod remembers a purge of this URL or its tags, so a change at the origin has not arrived.")
     if ban := latest("lastBan"):
@@ -355,4 +361,5 @@ def _invalidations(answers: Sequence[Answer], held: Answer | None, now: float) -
             reasons.append(f"The last purge of everything {when(ban)}.")
         else:
             reasons.append(f"The last ban ({ban['expression']}) {when(ban)}{effect}.")
+        reasons += onwards(ban)
     return reasons

@@ -39,6 +39,8 @@ class Invalidation:
     lookalikes: list[str] = field(default_factory=list)
     refresh: bool = False  # fetch the URLs again afterwards
     relayed: str = ""  # a whole request, to be repeated to every pod's VCL
+    prefixes: list[str] = field(default_factory=list)  # with their hosts, if the bans stand for them
+    via: list[str] = field(default_factory=list)  # the caches that have forwarded it
 
 
 def wire_text(text: str) -> str:

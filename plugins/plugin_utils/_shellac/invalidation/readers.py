@@ -2,16 +2,19 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from .bans import by_bans, matching
+from .front import FORWARDED_PATH
 from .model import Invalidation, Refusal, bare_host, tag_keys, wire_text
 from .profiles import TAG_HEADERS, TYPO3_PAGE
 from .request import Request, Sites
 from .tags import listed_tags
 from .url_patterns import in_any_spelling, literally, on_hosts, start_of, url_bans
 
+_LONGEST_WAY = 2000  # characters, for 50 caches
 PURGE_BY_ID = re.compile(r"/@@purgebyid/([^/?]*)")
 # cloud-vinyl reads the first on its invalidation port, and the second on its traffic port.
 BAN_HEADERS = ("x-ban-expression", "x-vinyl-ban")
@@ -114,12 +117,28 @@ def json_body(context: Context, request: Request) -> Invalidation:
         if not isinstance(expression := _json_field(request.body, "expression"), str):
             raise Refusal(400, "expression must be text")
         return by_bans("ban", [wire_text(expression)])
+    if request.target == FORWARDED_PATH:
+        return _forwarded(request.body)
     if request.target != "/purge/xkey":
         raise Refusal(400, "POST is for /ban and /purge/xkey alone")
     keys = _json_field(request.body, "keys")
     if not isinstance(keys, list) or not all(isinstance(key, str) for key in keys):
         raise Refusal(400, "keys must be a list of text")
     return Invalidation("xkey", context.soft_keys, keys=_keys([wire_text(key) for key in keys]))
+
+
+def _forwarded(body: bytes) -> Invalidation:
+    """Another Shellac sends its keys and bans as it has them, with a character for each byte."""
+    via, document = _json_field(body, "via"), json.loads(body)
+    keys, bans = document.get("keys", []), document.get("bans", [])
+    for items in (via, keys, bans):
+        if not isinstance(items, list) or not all(
+            isinstance(each, str) and max(each, default="") <= "\xff" for each in items
+        ):
+            raise Refusal(400, "via, keys and bans must be lists of text")
+    if len("".join(via)) > _LONGEST_WAY or bool(keys) == bool(bans):
+        raise Refusal(400, "give either keys or bans, and a short via")
+    return replace(by_bans("ban", bans) if bans else Invalidation("xkey", keys=_keys(keys)), via=via)
 
 
 def plone_id(context: Context, request: Request) -> Invalidation:

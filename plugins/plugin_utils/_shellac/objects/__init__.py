@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..contracts.config import Config
-from ..contracts.names import PIPELINE_SECRET, SERVICE_LABEL
+from ..contracts.names import OWED_MAP, PIPELINE_SECRET, SERVICE_LABEL
 from ..spec.config import build_config
 from ..spec.resource import Checked
 from . import access, network, workload
@@ -36,6 +36,7 @@ def fixed_objects(cache: Checked, settings: PodSettings) -> list[Body]:
         new(cache, "Secret", "-token", revision, type="Opaque"),
         new(cache, "Secret", PIPELINE_SECRET, revision, type="Opaque"),
         new(cache, "ConfigMap", "-fence"),
+        *([new(cache, "ConfigMap", OWED_MAP)] if cache.spec["invalidation"]["forward"] else []),
         *network.services(cache),
         *network.network_policies(cache),
         *workload.disruption_budgets(cache),

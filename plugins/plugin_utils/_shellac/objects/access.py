@@ -9,11 +9,13 @@ from ..contracts import tls
 from ..contracts.config import Config
 from ..contracts.names import (
     HOME_LABEL,
+    OWED_MAP,
     PIPELINE_SECRET,
     SERVICE_LABEL,
     backend_service,
     config_map_fields,
     login_secrets,
+    token_secrets,
 )
 from ..spec.resource import Checked
 from ..vcl.pools import purged_on_release
@@ -42,14 +44,14 @@ def agent_permissions(cache: Checked, configs: Sequence[Config]) -> list[Body]:
     secrets = {f"{cache.name}-token", cache.name + PIPELINE_SECRET}
     secrets |= {entry["secret"] for entry in values if "secret" in entry}
     for spec in (config["spec"] for config in configs):
-        secrets |= {*tls.secret_names(spec), *login_secrets(spec)}
-        secrets |= {token["name"]} if (token := spec["invalidation"].get("tokenSecretRef")) else set()
+        secrets |= {*tls.secret_names(spec), *login_secrets(spec), *token_secrets(spec)}
+    written = ["-fence", *([OWED_MAP] if any(each["spec"]["invalidation"]["forward"] for each in configs) else [])]
     rules = [
         _rule(["endpointslices"], group="discovery.k8s.io"),
         _rule(["services"]),
         _rule(["configmaps"], sorted(config_maps)),
         _rule(["secrets"], sorted(secrets)),
-        _rule(["configmaps"], [f"{cache.name}-fence"], ["get", "patch"]),
+        _rule(["configmaps"], [cache.name + suffix for suffix in written], ["get", "patch"]),
     ]
     if any(purged_on_release(config["spec"]) for config in configs):
         rules.append(_rule(["pods"], verbs=["get"]))  # Only a pod's labels say which release it is of.

@@ -36,6 +36,7 @@ def with_parts(context: Mapping[str, Any]) -> dict[str, Any]:
         "optional/rate_limits": context["rate_limits"],
         "optional/maintenance": True,
         "optional/on_write": context["on_write"],
+        "optional/front": context["front_headers"],
         "core/delivery": True,
         "core/outcomes": True,
         "core/sampling": True,

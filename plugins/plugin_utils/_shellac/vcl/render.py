@@ -19,7 +19,7 @@ from ..contracts import control, layout, outcomes, ports, tls, tracing
 from ..contracts.capacity import Capacity
 from ..contracts.config import digest
 from ..contracts.topology import Topology, sample_topology
-from ..invalidation import keys
+from ..invalidation import front, keys
 from ..invalidation.profiles import tag_headers
 from . import crawlers, forwarding, identity, matching, quoting, targets
 from .context import effective_spec, generated_context, snippet_code
@@ -81,6 +81,7 @@ def render_vcl(config: Mapping[str, Any], topology: Topology, state: PodState | 
         "via_traffic": spec["invalidation"]["viaTraffic"]["enabled"],
         "on_write": spec["invalidation"]["onWrite"] and state.has_agent,
         "tag_headers": tag_headers(spec["invalidation"]["profiles"]),
+        "front_headers": front.front_headers(spec),
         **outage_context(spec),
         "limits": Limits.of(state.capacity.threads, ()),
         "storage": Storage.of(spec),
@@ -267,7 +268,20 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for module in (control, crawlers, forwarding, identity, keys, layout, matching, outcomes, targets, tls, tracing):
+    for module in (
+        control,
+        crawlers,
+        forwarding,
+        front,
+        identity,
+        keys,
+        layout,
+        matching,
+        outcomes,
+        targets,
+        tls,
+        tracing,
+    ):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.filters["section"] = _section
     for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -24,6 +24,7 @@ from .running_spec import running_spec
 
 _STORE_SIZE = re.compile(r"SM\w\.\w+\.g_bytes")
 _FEW_FAILURES = 10
+_LATE = 120  # seconds, as for the alert
 _SILENT = "the agent does not answer"
 _LOCKED_OUT = (
     "the agent does not know the cache's token, so new pods cannot reach it and it may have no lease; "
@@ -57,6 +58,10 @@ def inspect_cache(cache: RunningCache) -> Body:
     passes = [answer["traffic"].get("identityHeaders", {}) for answer in answers.values() if "traffic" in answer]
     failed = sum((Counter(each.get("traffic", {}).get("failedFetches")) for each in answers.values()), Counter[str]())
     problems += _failing_bodies(failed, requests)
+    targets = _targets(answers)
+    problems += [
+        f"{each['name']} serves old pages, since it lacks invalidations" for each in targets if each["lag"] > _LATE
+    ]
     return {
         "name": cache.name,
         "namespace": cache.namespace,
@@ -70,6 +75,7 @@ def inspect_cache(cache: RunningCache) -> Body:
         "identity_headers": outcomes.costly_identity_headers(requests, passes),
         "failed_fetches": {cause: failed[cause] for cause in outcomes.FETCH_FAILURES if failed[cause]},
         "recent_refusals": recent_refusals(answers.values()),
+        "forwarding": targets,
         "spec": _spec(cache),
         "replicas": replicas,
         "vcl_hash": published.wanted_hash,
@@ -80,6 +86,23 @@ def inspect_cache(cache: RunningCache) -> Body:
         "edits_not_deployed": _edits_not_deployed(cache, published.configs[-1] if published.configs else None),
         "pods": described,
     }
+
+
+def _targets(answers: Mapping[str, AgentStatus]) -> list[Body]:
+    by_name = defaultdict(list)
+    for each in (each for answer in answers.values() for each in answer.get("forwarding", ())):
+        by_name[each["name"]].append(each)
+    return [
+        {
+            "name": name,
+            "backlog": max(each["backlog"] for each in seen),
+            "lag": max(each["lag"] for each in seen),
+            "last_error": max(each["lastError"] for each in seen),
+            "widened": sum(each["widened"] for each in seen),
+            "last_widened": max(each["lastWidened"] for each in seen),
+        }
+        for name, seen in by_name.items()
+    ]
 
 
 def _recent_requests(answer: AgentStatus) -> Counter[str]:

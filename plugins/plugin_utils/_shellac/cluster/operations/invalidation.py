@@ -2,6 +2,7 @@
 
 import functools
 import json
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ...contracts.errors import refusal
@@ -17,6 +18,7 @@ from .running import Outcome, RunningCache
 # nothing else has been done.
 _BATCH_SIZES = {"bans": 100, "backends": 200, "prefixes": 50, "keys": 400, "urls": 400, "paths": 400}
 _BATCH_BYTES = 2 << 20
+_AFTER_A_PURGE = "Each page is fetched anew at its next request."
 _AFTER_A_SOFT_PURGE = "Within its grace, visitors get each old page until the new one has been fetched."
 
 
@@ -31,8 +33,10 @@ def invalidate(
     all_queries: bool = False,
     everything: bool = False,
     soft: bool = False,
+    wait: float = 0,
     check_mode: bool = False,
 ) -> Outcome:
+    """`wait` is how long the targets of `invalidation.forward` are waited for."""
     given = {"paths" if all_queries else "urls": urls, "prefixes": prefixes, "keys": tags, "bans": bans}
     given["backends"] = backends
     if not (everything or any(given.values())):
@@ -44,12 +48,12 @@ def invalidate(
         _check_without_varnish(prefixes, bans)
     send, persistence = (
         _sender(cache),
-        _AFTER_A_SOFT_PURGE if soft else "Each page is fetched anew at its next request.",
+        _AFTER_A_SOFT_PURGE if soft else _AFTER_A_PURGE,
     )
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
-    replies = [send(batch | {"soft": soft}) for batch in _batches(given, everything)]
+    replies = [send("/v1/invalidate", batch | {"soft": soft}) for batch in _batches(given, everything)]
     pods = _pod_results(replies)
     notes = list(dict.fromkeys(note for reply in replies for note in reply.get("notes", ())))
     if any(url.endswith("*") for url in urls):
@@ -64,6 +68,15 @@ def invalidate(
     sentences += [f"Note: {note}." for note in notes]
     sentences += dict.fromkeys(reply["warning"] for reply in replies if "warning" in reply)
     failed = any(reply["status"] != "ok" for reply in replies)
+    if positions := dict(reply["position"] for reply in replies if "position" in reply):
+        if soft:
+            persistence = _AFTER_A_PURGE
+        if wait:
+            facts["targets"] = targets = _await_targets(send, positions, wait)
+            failed |= not all(target["ok"] for target in targets)
+            sentences += map(_about_target, targets)
+        else:
+            sentences.append("The pods forward it in the background.")
     return Outcome(" ".join(sentences), changed=True, failed=failed, facts=facts, persistence=persistence)
 
 
@@ -73,10 +86,29 @@ def _listed(*given: Sequence[str]) -> str:
     return ", ".join(f"{count} {one if count == 1 else several}" for count, (one, several) in counted if count)
 
 
-def _sender(cache: RunningCache | PipelineAccess) -> Callable[[Body], Body]:
+def _sender(cache: RunningCache | PipelineAccess) -> Callable[[str, Body], Body]:
     if isinstance(cache, PipelineAccess):
-        return cache.invalidate
-    return functools.partial(cache.ask_any, cache.serving(), "POST", "/v1/invalidate")
+        return cache.post
+    return functools.partial(cache.ask_any, cache.serving(), "POST")
+
+
+def _await_targets(send: Callable[[str, Body], Body], positions: Mapping[str, int], seconds: float) -> list[Body]:
+    """`positions` has the last batch of each agent that took one. An agent holds each question for a moment."""
+    deadline = time.monotonic() + seconds
+    while True:
+        answers = [
+            each for position in positions.items() for each in send("/v1/forwarded", {"position": position})["targets"]
+        ]
+        if all(each["ok"] for each in answers) or time.monotonic() > deadline:
+            return list({each["name"]: each for each in sorted(answers, key=lambda each: not each["ok"])}.values())
+
+
+def _about_target(target: Body) -> str:
+    if target["ok"]:
+        return f"It has reached {target['name']}."
+    return (
+        f"It has not reached {target['name']} yet, and the pods go on trying: {target['note'] or 'no answer so far'}."
+    )
 
 
 def _pod_results(replies: list[Body]) -> list[Body]:

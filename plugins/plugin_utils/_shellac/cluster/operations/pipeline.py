@@ -27,13 +27,13 @@ class PipelineAccess:
     def __str__(self) -> str:
         return f"{self._api.namespace}/{self._name}"
 
-    def invalidate(self, batch: Body) -> Body:
-        path = path_of("v1", "Service", self._api.namespace, self._name + _PORT) + "/proxy/v1/invalidate"
+    def post(self, target: str, body: Body) -> Body:
+        path = path_of("v1", "Service", self._api.namespace, self._name + _PORT) + f"/proxy{target}"
         status, text = 0, ""
 
         def obstacle() -> str:
             nonlocal status, text
-            status, text = self._api.send("POST", path, batch, headers={names.PIPELINE_HEADER: self._token})
+            status, text = self._api.send("POST", path, body, headers={names.PIPELINE_HEADER: self._token})
             return text or "no text" if status >= 500 else ""
 
         wait_for(obstacle, _RETRY_SECONDS)

@@ -30,11 +30,13 @@ def monitoring_objects(
         scraping = {"selector": {"matchLabels": dict(selector)}, "endpoints": [_endpoint(name, monitor)]}
         objects.append(new(PROMETHEUS_API, "ServiceMonitor", name, monitor["labels"], spec=scraping))
     if rules["enabled"]:
-        alerts = alert_rules(name, namespace, spec["replicas"] > 0, rules["lowHitRatio"])
+        alerts = alert_rules(name, namespace, spec)
         group = {"name": f"shellac-{name}", "rules": alerts}
         objects.append(new(PROMETHEUS_API, "PrometheusRule", name, rules["labels"], spec={"groups": [group]}))
     if board["enabled"]:
-        model = dashboard(name, namespace, board.get("title"), board.get("datasource"))
+        model = dashboard(
+            name, namespace, board.get("title"), board.get("datasource"), bool(spec["invalidation"]["forward"])
+        )
         # Grafana's sidecar writes the keys of all namespaces into one folder.
         data = {f"{namespace}.{name}.json": json.dumps(model, indent=1)}
         objects.append(new("v1", "ConfigMap", f"{name}-dashboard", GRAFANA_SIDECAR_LABEL | board["labels"], data=data))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ...contracts.tls import serves_tls
 from .queries import DROPPED, FAILED_FETCHES, FETCHES, HIT_RATIO, REQUESTS, for_cache, rate
 
 
@@ -14,9 +15,8 @@ class Alert(NamedTuple):
     summary: str
 
 
-DOWN = Alert("VinylCacheDown", "critical", "2m", "absent(varnish_up{CACHE} == 1)", "No pod runs Varnish.")
+_DOWN = Alert("VinylCacheDown", "critical", "2m", "absent(varnish_up{CACHE} == 1)", "No pod runs Varnish.")
 ALERTS = (
-    DOWN,
     Alert(
         "VinylCachePodDown",
         "warning",
@@ -102,13 +102,20 @@ ALERTS = (
         rate("vinyl_fetches_shed_total") + " > 0",
         "So many requests wait for the origin that further ones are refused.",
     ),
-    Alert(
-        "VinylCacheCertificateExpiring",
-        "warning",
-        "10m",
-        "min(vinyl_certificate_expiry_timestamp_seconds{CACHE}) - time() < 7 * 86400",
-        "The certificate of tls.secretName ends within a week.",
-    ),
+)
+_CERTIFICATE = Alert(
+    "VinylCacheCertificateExpiring",
+    "warning",
+    "10m",
+    "min(vinyl_certificate_expiry_timestamp_seconds{CACHE}) - time() < 7 * 86400",
+    "The certificate of tls.secretName ends within a week.",
+)
+_FORWARDING = Alert(
+    "VinylCacheForwardingBehind",
+    "warning",
+    "2m",
+    "max by (target) (vinyl_forward_lag_seconds{CACHE}) > 120",
+    "{{ $labels.target }} has not taken invalidations, so it serves old pages. `shellac status` has the error.",
 )
 
 
@@ -118,9 +125,9 @@ def _low_hit_ratio(given: Mapping[str, float]) -> Alert:
     return Alert("VinylCacheLowHitRatio", "info", f"{given['for']:.0f}s", query, summary)
 
 
-def alert_rules(
-    name: str, namespace: str, should_run: bool, low_hit_ratio: Mapping[str, float]
-) -> list[dict[str, Any]]:
+def alert_rules(name: str, namespace: str, spec: Mapping[str, Any]) -> list[dict[str, Any]]:
+    wanted = {_DOWN: spec["replicas"], _CERTIFICATE: serves_tls(spec), _FORWARDING: spec["invalidation"]["forward"]}
+    low_hit_ratio = _low_hit_ratio(spec["monitoring"]["prometheusRules"]["lowHitRatio"])
     return [
         {
             "alert": alert.name,
@@ -129,6 +136,5 @@ def alert_rules(
             "labels": {"severity": alert.severity, "namespace": namespace, "cache": name},
             "annotations": {"summary": alert.summary, "runbook": f"docs/how-to/runbook.md#{alert.name.lower()}"},
         }
-        for alert in (*ALERTS, _low_hit_ratio(low_hit_ratio))
-        if should_run or alert is not DOWN
+        for alert in (*filter(wanted.get, wanted), *ALERTS, low_hit_ratio)
     ]

@@ -89,11 +89,16 @@ ROWS = {
         ),
     ),
 }
+_FORWARDING = (
+    Panel("Owed", "short", _by("target", "max by (target) (vinyl_forward_backlog{CACHE})")),
+    Panel("Lag", "s", _by("target", "max by (target) (vinyl_forward_lag_seconds{CACHE})")),
+    Panel("Failures", "ops", {"{{target}} {{code}}": rate("vinyl_forward_failures_total", by="target, code")}),
+)
 
 
-def dashboard(name: str, namespace: str, title: str | None, datasource: str | None) -> dict[str, Any]:
+def dashboard(name: str, namespace: str, title: str | None, datasource: str | None, forwards: bool) -> dict[str, Any]:
     panels: list[dict[str, Any]] = []
-    for number, (heading, row) in enumerate(ROWS.items()):
+    for number, (heading, row) in enumerate((ROWS | ({"Forwarding": _FORWARDING} if forwards else {})).items()):
         top = number * (HEIGHT + 1)
         panels.append({"type": "row", "title": heading, "gridPos": {"x": 0, "y": top, "w": WIDTH * COLUMNS, "h": 1}})
         panels += [

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...contracts.names import backend_service, config_map_fields, login_secrets
 from ...contracts.tls import is_tls_backend
+from ...invalidation.front import KINDS
 from ...vcl import NO_GUARANTEE, supports_invalidation
 from ...vcl.pools import is_generated, purged_on_release
 from ...vcl.quoting import words
@@ -16,7 +17,7 @@ acl backend ban bereq beresp call client default directors else elif elseif elsi
 local new now obj probe purge regsub regsuball remote req req_top resp return server sess set std storage sub synthetic
 true unset var vcl xkey
 """
-_OWN_CONFIG_MAPS = ("vcl", "state", "fence", "dashboard")
+_OWN_CONFIG_MAPS = ("vcl", "state", "fence", "owed", "dashboard")
 _TLS_PORTS = (443, 8443, "https")
 
 
@@ -35,6 +36,7 @@ def check_routing(name: str, namespace: str, spec: dict[str, Any], findings: Fin
                 )
             services.add(service)
     check_rules(spec, findings)
+    _check_forwarding(spec, findings)
     _check_vcl(spec, findings)
     for source, field in config_map_fields(spec["vcl"]).items():
         if source in (f"{name}-{own}" for own in _OWN_CONFIG_MAPS):
@@ -90,6 +92,21 @@ def _check_backend(
         )
     for field in (field for field, value in given.items() if value and not is_generated(spec)):
         findings.refuse(f"{path}.{field}", "needs generated VCL, since your own VCL declares its backends itself")
+
+
+def _check_forwarding(spec: dict[str, Any], findings: Findings) -> None:
+    given = spec["invalidation"]
+    for index, target in enumerate(given["forward"]):
+        path = f"spec.invalidation.forward[{index}]"
+        _one_of(target, KINDS, path, findings)
+        if target.keys() & {"cloudflare", "fastly"} and "tokenSecretRef" not in target:
+            findings.refuse(f"{path}.tokenSecretRef", "is required for a CDN")
+        if "shellac" in target and not (given["hosts"] or given["purge"]["hosts"]):
+            findings.warn(path, "is emptied for an invalidation that it cannot take, unless you set invalidation.hosts")
+    if given["forward"] and not supports_invalidation(spec):
+        findings.refuse("spec.invalidation.forward", 'needs `include "shellac.vcl";` in vcl.fullOverride')
+    if given["forward"] and (given["purge"]["soft"] or given["xkey"]["softPurge"]):
+        findings.warn("spec.invalidation.forward", "makes soft purges hard, or a target would store the old page again")
 
 
 def _check_vcl(spec: dict[str, Any], findings: Findings) -> None:

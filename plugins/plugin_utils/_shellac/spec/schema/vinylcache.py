@@ -230,6 +230,37 @@ _VCL = Object("Your own VCL: one of `snippets`, `fullOverride`, `template` and `
     ),
 )
 
+
+def _token(doc: str) -> Object:
+    return Object(doc, optional=True).of(
+        name=object_name("The Secret.", required=True), key=Text("Its key.", default="token")
+    )
+
+
+def _url(doc: str) -> Text:
+    hint = "an http or https URL in ASCII, with no user or password"
+    return Text(
+        doc, required=True, pattern=r"https?://([-\w.]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?([/?][!-~]*)?", hint=hint
+    )
+
+
+def _cdn(doc: str, identifier: str) -> Object:
+    everything = _switch("Empty all of it, for other sites too, where all of this cache's pages have to go.")
+    given = Text("Its id.", required=True, pattern="[A-Za-z0-9]+", hint="an id of letters and digits", max_length=64)
+    return Object(doc, {identifier: given, "purgeEverything": everything}, optional=True)
+
+
+_TARGET = Object().of(
+    name=short_name("For the status and the metrics.", required=True),
+    shellac=Object("Another Shellac.", optional=True).of(url=_url("That of its `NAME-invalidation`.")),
+    webhook=Object("A program of your own.", optional=True).of(
+        url=_url("Where the JSON is posted."),
+        tagHeader=header_name("The header in which its cache reads a page's tags.", max_length=100),
+    ),
+    cloudflare=_cdn("A zone.", "zoneId"),
+    fastly=_cdn("A service.", "serviceId"),
+    tokenSecretRef=_token("The token that the target demands."),
+)
 _SOURCES = List(
     "Who may send it. Empty means private addresses, and the cluster's pods that the cache can tell.", Cidr()
 )
@@ -273,8 +304,13 @@ _INVALIDATION = Object("What `NAME-invalidation` accepts.").of(
         host_and_port(),
     ),
     rateLimitPerMinute=Integer("Requests of any kind past this get 429. 0 means no limit."),
-    tokenSecretRef=Object("Demand this Bearer token.", optional=True).of(
-        name=object_name("The Secret.", required=True), key=Text("Its key.", default="token")
+    tokenSecretRef=_token("Demand this Bearer token."),
+    forward=List(
+        "The caches that get every invalidation too. Each has `shellac`, `webhook`, `cloudflare` or `fastly`.",
+        _TARGET,
+        unique="name",
+        max_items=10,
+        since=3,
     ),
     viaTraffic=Object("Accept invalidations on `NAME-traffic` too.").of(
         enabled=_switch("Turns it on."),

@@ -1,0 +1,1 @@
+"""Passes invalidations on to caches in front and to other regions."""
