@@ -103,6 +103,10 @@ caches:
       description: The pods whose varnishd crashed or was killed within the last hour, each with the cause.
       type: list
       elements: str
+    forwarding:
+      description: Each target of C(invalidation.forward), with its C(name), C(backlog), C(lag) and C(last_error).
+      type: list
+      elements: dict
     edits_not_deployed:
       description: With C(vcl.canary), the ConfigMaps whose last edit the pods do not run.
       type: list

@@ -7,7 +7,9 @@ import yaml
 
 from tests.support.guides import Guide
 from tests.support.lab import new_address
+from tests.support.pods import partition
 from tests.support.sites import PORT, Site
+from tests.support.tiers import outer_and_region, owed
 from tests.support.waiting import wait_until
 from tests.support.wire import send
 
@@ -214,3 +216,27 @@ def test_only_zope_gets_rewritten_requests_beside_volto(kube, module_namespace, 
         cache.settle()
         wait_until(lambda: cache.bodies("/from-volto") == {"/from-volto"}, "Volto's own path", 20)
         assert_stored(cache, f"/++api++{page}?volto", f'"{ORIGIN}{page}"', JSON)
+
+
+def test_an_edit_shows_in_a_cache_in_front_and_in_a_second_region(cache, editor, guide):
+    """The last of this file, since it takes a pod away."""
+    path = editor.publish("Document", "far", description="version 0")
+    with outer_and_region(cache, yaml.safe_load(guide.yaml_block("kind: VinylCache"))["spec"]) as (outer, region):
+
+        def await_stored(text):
+            def is_stored():
+                return all(each.hit and text in each.text for each in (*visit(outer, path), *visit(region, path)))
+
+            wait_until(is_stored, f"{text} in front and in the region")
+
+        await_stored("version 0")
+        editor.change("PATCH", path, {"description": "version 1"})
+        await_stored("version 1")
+        taker = cache.pods[1]
+        with partition(outer.pods[0].run, [pod.address for pod in cache.pods], [8090]):
+            editor.change("PATCH", path, {"description": "version 2"})
+            cache.remove_pod(taker, drain=False)
+            wait_until(lambda: owed(cache.pods[0], "outer")["lag"] > 60, "a minute's lag", interval=1)
+            assert "version 1" in visit(outer, path)[0].text
+        await_stored("version 2")
+        assert sum(owed(pod, "outer")["widened"] for pod in cache.pods) == 0

@@ -18,7 +18,12 @@ METRICS_PORT = 9187
 @pytest.fixture(scope="module")
 def spec(origin):
     dashboard = {"enabled": True, "title": 'A "shop" {{ 7*7 }}', "datasource": "Metrics", "labels": {"team": "web"}}
-    return {"replicas": 2, "backends": [origin.backend], "monitoring": {"port": METRICS_PORT, "dashboard": dashboard}}
+    return {
+        "replicas": 2,
+        "backends": [origin.backend],
+        "monitoring": {"port": METRICS_PORT, "dashboard": dashboard},
+        "invalidation": {"forward": [{"name": "hook", "webhook": {"url": f"http://{origin.addresses()[0]}:8080/"}}]},
+    }
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from .sites import Page
 from .waiting import wait_until
 from .wire import exchange
 
@@ -27,15 +28,22 @@ class History:
     def __init__(self, cache, origin, pace=1, stay=200):
         """`pace` stretches the pauses between requests. A writer sends `stay` invalidations to each pod in turn."""
         self.pace, self._stay = pace, stay
-        self.cache, self.origin_address = cache, origin.addresses()[0]
+        self.cache, self.origin = cache, origin
         self.acknowledged = collections.defaultdict(int)
         self.replies, self.reads, self.stale = collections.Counter(), collections.Counter(), []
-        self.addresses, self.harm = cache.addresses(), "unharmed"
+        self.addresses, self.harm = self._first_addresses(), "unharmed"
         self._end, self.writing = time.monotonic() + LONGEST, True
         self._threads = [threading.Thread(target=self._write, args=(number,)) for number in range(WRITERS)]
         self._threads += [threading.Thread(target=self._read, args=(number,)) for number in range(READERS)]
-        self._threads += [threading.Thread(target=work) for work in (self._follow_pods, self._crowd)]
+        self._threads += [threading.Thread(target=work) for work in self._other_work()]
         self.crowds = 0
+
+    def _first_addresses(self):
+        self.origin_address = self.origin.addresses()[0]
+        return self.cache.addresses()
+
+    def _other_work(self):
+        return self._follow_pods, self._crowd
 
     def __enter__(self):
         for thread in self._threads:
@@ -128,6 +136,41 @@ class History:
             self.reads["hit" if response.hit else "miss"] += 1
             if int(response.text.removeprefix("<p>")) < floor:
                 self.stale.append(f"{self.harm}: {address} gave {response.text} of {path} after {floor}")
+
+
+class ForwardedHistory(History):
+    """In the lab. The readers ask the pods of `targets`, and an invalidation counts once it has reached them all."""
+
+    def __init__(self, cache, site, *targets):
+        self._targets = targets
+        super().__init__(cache, site, pace=5)
+
+    def _first_addresses(self):
+        return [pod.address for target in self._targets for pod in target.pods]
+
+    def _other_work(self):
+        return ()
+
+    def _write(self, number):
+        draw = random.Random(f"{SEED} {number}")
+        for version in itertools.takewhile(lambda _: self._running(), itertools.count(1)):
+            path = f"/page/{number}/{draw.randrange(3)}"
+            self.origin.pages[path] = Page(f"<p>{version}", {"xkey": f"tag{path}"})
+            body = draw.choice([{"urls": [f"http://www.example.com{path}"]}, {"keys": [f"tag{path}"]}])
+            position = self._ask(draw, "/v1/invalidate", body).get("position")
+            while position and self._running():
+                if (targets := self._ask(draw, "/v1/forwarded", {"position": position}).get("targets")) and all(
+                    each["ok"] for each in targets
+                ):
+                    self.acknowledged[path] = version
+                    self.replies[200] += 1
+                    break
+            time.sleep(0.03 * self.pace)
+
+    def _ask(self, draw, target, body):
+        headers = {"Authorization": f"Bearer {self.cache.token}"}
+        reply = _send({}, draw.choice(self.cache.pods).address, 9090, 9, "POST", target, headers, body)
+        return reply.json() if reply and reply.status < 300 else {}
 
 
 def _send(connections, address, port, timeout, *request):

@@ -138,4 +138,5 @@ def test_the_origins_vary_stays_and_no_name_stands_twice(cache, site):
 
 
 def test_magentos_graphql_names_its_headers(cache):
-    assert cache.get(fresh("/graphql"), {"Host": "magento.test"}).headers["Vary"] == "Store, Content-Currency"
+    response = cache.get(fresh("/graphql"), {"Host": "magento.test"})
+    assert response.headers["Vary"] == "Store, Content-Currency, X-Magento-Cache-Id, Cookie"

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import email.utils
+import functools
 import json
 import logging
+import ssl
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -122,8 +124,9 @@ class Courier:
                     f"the Secret {reference['name']} does not exist, or has no {reference['key']} of one line"
                 )
         headers, url = self.provider.headers(token), URL(call.url, encoded=True)
+        tls = _system_authorities() if url.scheme == "https" else True
         try:
-            async with session.post(url, json=call.body, headers=headers, allow_redirects=False) as reply:
+            async with session.post(url, json=call.body, headers=headers, allow_redirects=False, ssl=tls) as reply:
                 answer = (await reply.content.read(_ANSWER_BYTES)).decode(errors="replace")
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
@@ -140,6 +143,12 @@ class Courier:
         self._error = str(failure)
         self._failures[str(failure.status)] += 1
         self.not_before = max(self.not_before, time.time() + failure.retry_after)
+
+
+@functools.cache
+def _system_authorities() -> ssl.SSLContext:
+    """The agent keeps aiohttp from loading them, to save memory."""
+    return ssl.create_default_context()
 
 
 def _says_failure(answer: str) -> bool:
