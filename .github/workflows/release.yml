@@ -1,5 +1,5 @@
 # A tag vX.Y.Z publishes the image, the chart, the wheel and the collection, all at X.Y.Z.
-# docs/how-to/contributing.md lists the variables and the secrets that it reads.
+# CONTRIBUTING.md lists the variables and the secrets that it reads.
 name: Release
 on:
   push:

@@ -16,7 +16,10 @@ from tests.support.cluster import cache_manifest
 from tests.support.guides import Guide
 from tests.support.operator import chart_objects
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+PAGES = [
+    *(CHECKOUT / f"{name}.md" for name in ("README", "CONTRIBUTING", "SECURITY")),
+    *sorted((CHECKOUT / "docs").rglob("*.md")),
+]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 BACKENDS = {"backends": [{"name": "app", "serviceRef": {"name": "site"}}]}
 

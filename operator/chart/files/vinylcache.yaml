@@ -1223,8 +1223,8 @@ spec:
                     required:
                     - name
                   forward:
-                    description: The caches that get every invalidation too. Each gives one of `shellac`, `webhook`, `cloudflare`
-                      and `fastly`.
+                    description: The caches that get every invalidation too. Each has `shellac`, `webhook`, `cloudflare` or
+                      `fastly`.
                     type: array
                     items:
                       type: object
@@ -3425,8 +3425,8 @@ spec:
                     required:
                     - name
                   forward:
-                    description: The caches that get every invalidation too. Each gives one of `shellac`, `webhook`, `cloudflare`
-                      and `fastly`.
+                    description: The caches that get every invalidation too. Each has `shellac`, `webhook`, `cloudflare` or
+                      `fastly`.
                     type: array
                     items:
                       type: object

@@ -1,7 +1,7 @@
 """Answers the VCL's question whether an object may be served although there were invalidations during its fetch.
 
 Whatever the object missed is done to it now, and only then does the verdict go out. The VCL looks the object up again
-before it serves it. docs/explanation/agent-and-vcl.md says why that is enough.
+before it serves it. _shellac/vcl/README.md says why that is enough.
 
 A question has the URL and headers of a visitor's request. aiohttp refuses some that Varnish takes, such as a URL that
 is not ASCII or a repeated User-Agent, so it is not used here.

@@ -1,4 +1,4 @@
-"""What the agent and the VCL have to agree on. docs/explanation/agent-and-vcl.md has the protocol."""
+"""What the agent and the VCL have to agree on. ../vcl/README.md has the protocol."""
 
 from __future__ import annotations
 

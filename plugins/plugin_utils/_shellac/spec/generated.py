@@ -19,24 +19,31 @@ def _reference(kind: str) -> str:
         f"`apiVersion: {API_VERSIONS[kind]}`. Every field lies under `spec`. A duration looks like `500ms`, `1h30m`",
         f"or `7d`, and a quantity like `512Mi` or `80Gi`. For editors: [JSON Schema]({kind.lower()}.schema.json).",
     ]
-    fields = spec_schema(kind).fields
-    tables = {name: list(_rows(name, field)) for name, field in fields.items()}
-    sections = {"Top level": [rows[0] for rows in tables.values() if len(rows) == 1]}
-    sections |= {f"`{name}`": rows for name, rows in tables.items() if len(rows) > 1}
-    for heading, rows in sections.items():
-        lines += ["", f"## {heading}", "", "| Field | Type | Default | Meaning |", "| --- | --- | --- | --- |", *rows]
+    seen: dict[tuple[str, ...], str] = {}
+    entries = {name: list(_entries(name, name, field, seen)) for name, field in spec_schema(kind).fields.items()}
+    lines += ["", "## Top level", "", *(each[0] for each in entries.values() if len(each) == 1)]
+    for name, (first, *rest) in entries.items():
+        if rest:
+            lines += ["", f"## `{name}`", "", first.removeprefix("- "), "", *(each[2:] for each in rest)]
     return "\n".join(lines) + "\n"
 
 
-def _rows(path: str, field: Field) -> Iterator[str]:
+def _entries(path: str, name: str, field: Field, seen: dict[tuple[str, ...], str]) -> Iterator[str]:
+    """Nested as in YAML. An object whose fields were listed before refers to that place."""
     inner = field.item if isinstance(field, List) else field
     choices = ", ".join(f"`{each}`" for each in inner.choices) if isinstance(inner, Text) else ""
-    kind = ("" if inner is field else "list of ") + (choices or inner.label)
-    default = "" if field.default is None else f"`{json.dumps(field.default).strip(chr(34))}`"
-    yield f"| `{path}` | {kind} | {'required' if field.required else default} | {field.description()} |"
-    if isinstance(inner, Object) and not field.inert:
-        for name, child in inner.fields.items():
-            yield from _rows(f"{path}{'' if inner is field else '[]'}.{name}", child)
+    children = inner.fields if isinstance(inner, Object) and not field.inert else {}
+    nested = [f"  {each}" for key, child in children.items() for each in _entries(f"{path}.{key}", key, child, {})]
+    facts = [] if nested and inner is field else [("" if inner is field else "list of ") + (choices or inner.label)]
+    if field.required or field.default is not None:
+        facts.append("required" if field.required else f"default `{json.dumps(field.default).strip(chr(34))}`")
+    entry = f"- `{name}`{' (' + '; '.join(facts) + ')' if facts else ''}: {field.description()}"
+    if nested and (first := seen.setdefault(tuple(nested), path)) != path:
+        yield f"{entry} Its fields are those of `{first}`."
+        return
+    yield entry
+    for key, child in children.items():
+        yield from (f"  {each}" for each in _entries(f"{path}.{key}", key, child, seen))
 
 
 FORMATS: dict[str, Callable[[str], str]] = {
