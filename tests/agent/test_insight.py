@@ -218,7 +218,9 @@ def test_status_advice_and_explain_name_the_header_that_costs_the_hit_ratio(cach
 def test_advice_and_explain_know_that_a_page_with_no_lifetime_is_not_stored(cache, site, spec):
     site.pages["/plain/a"] = Page("", {"Cache-Control": None})
     (finding,) = advice_on(cache, spec, lambda: [cache.bodies("/plain/a") for _ in range(3)])["findings"]
-    assert finding["spec"] == {"rules": [{"match": {"pathPrefix": "/plain/"}, "defaultTtl": "10m"}]}
+    assert finding["spec"] == {
+        "rules": [{"match": {"host": "www.example.com", "pathPrefix": "/plain/"}, "defaultTtl": "10m"}]
+    }
     assert "Not cached: the origin gives no lifetime" in explained(cache, spec, "/plain/a")
 
 
