@@ -220,8 +220,8 @@ def test_only_zope_gets_rewritten_requests_beside_volto(kube, module_namespace, 
 
 def test_an_edit_shows_in_a_cache_in_front_and_in_a_second_region(cache, editor, guide):
     """The last of this file, since it takes a pod away."""
-    path = editor.publish("Document", "far", description="version 0")
     with outer_and_region(cache, yaml.safe_load(guide.yaml_block("kind: VinylCache"))["spec"]) as (outer, region):
+        path = editor.publish("Document", "far", description="version 0")
 
         def await_stored(text):
             def is_stored():

@@ -24,7 +24,14 @@ def _reference(kind: str) -> str:
     lines += ["", "## Top level", "", *(each[0] for each in entries.values() if len(each) == 1)]
     for name, (first, *rest) in entries.items():
         if rest:
-            lines += ["", f"## `{name}`", "", first.removeprefix("- "), "", *(each[2:] for each in rest)]
+            lines += [
+                "",
+                f"## `{name}`",
+                "",
+                first.removeprefix(f"- `{name}`: ").removeprefix("- "),
+                "",
+                *(each[2:] for each in rest),
+            ]
     return "\n".join(lines) + "\n"
 
 
@@ -39,7 +46,7 @@ def _entries(path: str, name: str, field: Field, seen: dict[tuple[str, ...], str
         facts.append("required" if field.required else f"default `{json.dumps(field.default).strip(chr(34))}`")
     entry = f"- `{name}`{' (' + '; '.join(facts) + ')' if facts else ''}: {field.description()}"
     if nested and (first := seen.setdefault(tuple(nested), path)) != path:
-        yield f"{entry} Its fields are those of `{first}`."
+        yield f"{entry} Fields as in `{first}`."
         return
     yield entry
     for key, child in children.items():
