@@ -97,7 +97,11 @@ def test_advice_on_the_applications_without_their_presets(cache):
         ("session", "wordpress_logged_in_a"),
     }
     assert "s3cret" not in str(report) and "__ac" not in str(report["spec"])
-    cache.update(spec | {"rules": spec["rules"] + report["spec"]["rules"]})
+    # WordPress gives no lifetime, and a rule for that is offered only with its caution.
+    offered = [rule for each in report["findings"] for rule in (each["spec"] or {}).get("rules", ())]
+    lifetimes = [rule for rule in offered if "defaultTtl" in rule]
+    assert "defaultTtl" not in str(report["spec"])
+    cache.update(spec | {"rules": spec["rules"] + report["spec"]["rules"] + lifetimes})
     headers = {"Cookie": "_ga=1", "X-Forwarded-Proto": "https"}
     statuses = [pod.get(f"/sample-page/?fbclid={pod.name}", headers).headers["Cache-Status"] for pod in cache.pods]
     assert statuses[1:] == ["Shellac; hit"] * 2

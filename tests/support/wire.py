@@ -19,8 +19,8 @@ class Response:
 
     @property
     def transactions(self):
-        """Varnish and its fork have different names for this header."""
-        return self.headers["X-Varnish"] or self.headers["X-Vinyl"]
+        """Varnish and its fork have different names for this header. A cache behind this one adds an earlier line."""
+        return (self.headers.get_all("X-Varnish") or self.headers.get_all("X-Vinyl") or [None])[-1]
 
     @property
     def hit(self):
