@@ -8,6 +8,7 @@ from _shellac.contracts.topology import sample_topology
 from _shellac.spec.config import build_config
 from _shellac.spec.resource import check
 from _shellac.spec.schema.vinylcache import SPEC
+from _shellac.spec.written import written_spec
 from _shellac.vcl import render_vcl
 from providers.host import CHECKOUT
 from shellac.varnishd import compile_check
@@ -56,6 +57,8 @@ def test_links_lead_somewhere(page):
 def test_a_spec_in_the_docs_is_valid_and_its_vcl_compiles(spec):
     checked = check(cache_manifest("web", "default", spec))
     assert [str(problem) for problem in checked.problems] == []
+    as_stored = check(cache_manifest("web", "default", written_spec(cache_manifest("web", "default", spec))))
+    assert build_config(as_stored)["hash"] == build_config(checked)["hash"]
     assert "configMap" not in checked.spec["vcl"], "the VCL is not on the page, so it cannot be compiled"
     rendered = render_vcl(build_config(checked), sample_topology("web", checked.spec["backends"]))
     assert rendered.complete, "the template prints values that only a cluster has, so it cannot be compiled"

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from ..contracts.config import FORMAT, Config, digest
 from ..contracts.errors import refusal
-from .schema.types import Duration, Field, Findings, List, Map, Number, Object, OneOrSeveral, Text
+from .schema.types import Duration, Field, Findings, List, Map, Number, Object, Text, as_given
 from .schema.vinylcache import SPEC
 
 _FIELDS = """
@@ -73,9 +73,10 @@ def _default(kind: Field) -> Any:
 
 
 def _without_newer_defaults(kind: Field | None, value: Any) -> Any:
+    kind = as_given(kind, value)
     if isinstance(kind, List):
         return [_without_newer_defaults(kind.item, item) for item in value]
-    if not isinstance(kind, Object) or isinstance(value, list):
+    if not isinstance(kind, Object):
         return value
     defaults = {name: _default(each) for name, each in kind.fields.items() if each.since > 1}
     kept = {name: item for name, item in value.items() if name not in defaults or item != defaults[name]}
@@ -83,8 +84,7 @@ def _without_newer_defaults(kind: Field | None, value: Any) -> Any:
 
 
 def _completed(kind: Field, value: Any, path: str) -> Any:
-    if isinstance(kind, OneOrSeveral) and isinstance(value, list):
-        kind = List(item=Object(fields=kind.fields))
+    kind = as_given(kind, value)
     if isinstance(kind, List) and isinstance(value, list):
         return [_completed(kind.item, item, f"{path}[{index}]") for index, item in enumerate(value)]
     if isinstance(kind, Map) and isinstance(value, dict):

@@ -22,7 +22,7 @@ from .checks.versions import check_versions
 from .documents import Document
 from .normalisation import normalised
 from .schema import vinylcache
-from .schema.types import Field, Findings, Object, Raw, Text, suggestion
+from .schema.types import Field, Findings, Object, Raw, Text, as_given, suggestion
 
 API_VERSIONS = {"VinylCache": vinylcache.API_VERSION, "VarnishCluster": varnishcluster.API_VERSION}
 STORED_API_VERSIONS = API_VERSIONS | {"VinylCache": vinylcache.STORED_API_VERSION}
@@ -188,6 +188,7 @@ def with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _written_out(schema: Any, value: Any, fill: bool) -> Any:
+    schema = as_given(schema, value)
     if isinstance(schema, Object) and isinstance(value, Mapping):
         # A newer field would count as the author's, and so change the config's format and hash.
         filled = {key: kind for key, kind in schema.fields.items() if fill and kind.since == 1}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .resource import spec_schema, with_defaults
-from .schema.types import Duration, Field, Findings, List, Map, Object, Size, Text, scalar_text
+from .schema.types import Duration, Field, Findings, List, Map, Object, Size, Text, as_given, scalar_text
 
 
 def written_spec(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -14,6 +14,7 @@ def written_spec(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def _plain(kind: Field, value: Any) -> Any:
     """An unquoted YAML scalar gets the type that its field gives it. Durations and sizes keep their units."""
+    kind = as_given(kind, value)
     if isinstance(kind, Object) and not kind.open:
         return {str(name): _plain(kind.fields[name], item) for name, item in value.items() if item is not None}
     if isinstance(kind, Map):

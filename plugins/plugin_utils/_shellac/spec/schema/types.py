@@ -393,6 +393,12 @@ class OneOrSeveral(Object):
         return super().schema(crd) | {"properties": one["properties"]} | ({} if crd else {"items": one})
 
 
+def as_given(kind: Any, value: Any) -> Any:
+    """The field that describes the form of this value. Whatever walks a spec beside its schema asks this first."""
+    is_several = isinstance(kind, OneOrSeveral) and isinstance(value, list)
+    return List(item=Object(fields=kind.fields)) if is_several else kind
+
+
 @dataclass(frozen=True, kw_only=True)
 class Raw(Object):
     """A part of a Kubernetes object. It passes through, and the API server checks what `fields` does not."""
