@@ -52,10 +52,14 @@ def compare_instructions(kind: str) -> None:
     print(f"{ours:.0f} instructions, {ours / theirs:.2f} times the minimal VCL's {theirs:.0f}", flush=True)
 
 
-def compare_with_no_redirects() -> None:
+def redirects() -> list[dict]:
     words = ("products", "blog", "de/aktuelles", "news/archive", "shop/category")
     rows = (f"/{words[n % 5]}/{n * 7919:x}-a-title-of-some-length-{n}.html,/pages/{n}" for n in range(1000))
-    rules = read_redirects("\n".join(["from,to", *rows]), "").rules
+    return read_redirects("\n".join(["from,to", *rows]), "").rules
+
+
+def compare_with_no_redirects() -> None:
+    rules = redirects()
     with local_origin() as site, LocalCache(SPEC, site) as none, LocalCache(SPEC | {"rules": rules}, site) as many:
         site.pages["*"] = Page(*PAGE)
         print_ratios("hits with 1,000 redirects, beside none", take_turns(none.pods[0], many.pods[0]), 0.8)

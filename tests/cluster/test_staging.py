@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import time
 
 import yaml
 from providers.host import CHECKOUT
@@ -23,9 +22,7 @@ def test_a_staging_site_with_no_snippet(kube, module_namespace, deploy, tmp_path
     spec = yaml.safe_load((EXAMPLE / "cache.yaml").read_text())["spec"]
     deploy(spec)
     spec["rules"] += yaml.safe_load(subprocess.check_output(["shellac", "convert", table]))["rules"]
-    started = time.monotonic()
     cache = deploy(spec, "--diff")
-    print(f"deploying {len(spec['rules'])} rules took {time.monotonic() - started:.1f} s")
 
     for address in cache.addresses():
 
@@ -47,5 +44,5 @@ def test_a_staging_site_with_no_snippet(kube, module_namespace, deploy, tmp_path
 
     wait_until(lambda: len(logs().splitlines()) == 15, "a line for each request")
     assert {json.loads(line)["reason"] for line in logs().splitlines()} == {"", "uri-miss", "denied", "redirect"}
-    shown = logs() + cache.run.stdout + json.dumps(kube.list("ConfigMap", cache.namespace))
+    shown = logs() + cache.run.output + json.dumps(kube.list("ConfigMap", cache.namespace))
     assert not [text for text in (*login.values(), "cmV2aWV3ZXI6") if text in shown]
