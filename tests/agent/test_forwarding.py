@@ -38,6 +38,8 @@ def changed(site, tiers, query="", tags="news"):
 
 def await_new(tiers, path):
     wait_until(lambda: all(cache.bodies(path) == {"new"} for cache in tiers), "the new page everywhere", 40)
+    pods = [pod for cache in tiers for pod in cache.pods]
+    wait_until(lambda: not any(each["backlog"] for pod in pods for each in pod.status().get("forwarding", ())))
 
 
 @pytest.mark.parametrize(
@@ -89,8 +91,6 @@ def test_two_caches_that_forward_to_each_other_do_not_loop(tiers, site, spec):
     path, before = changed(site, tiers), region.pods[0].status()["invalidations"]["applied"]
     assert region.invalidate("PURGE", path).status == 200
     await_new(tiers, path)
-    pods = [*inner.pods, *region.pods]
-    wait_until(lambda: not any(each["backlog"] for pod in pods for each in pod.status()["forwarding"]))
     assert region.pods[0].status()["invalidations"]["applied"] - before <= 2
     region.update(spec)
 
