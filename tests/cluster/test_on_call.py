@@ -224,7 +224,8 @@ def test_warm_follows_a_sitemap_index_at_the_rate_given(cache, origin, shellac):
         [{"url": f"{SITE}/gone", "status": 404}],
     )
     warmed = origin.fetches()
-    assert all(bodies(cache, page) == [page] * 2 and warmed[page] == 1 for page in pages)
+    assert {warmed[page] for page in pages} == {2}  # for visitors who come through a proxy, and for those who do not
+    assert all(bodies(cache, page) == [page] * 2 for page in pages)
     assert origin.fetches() == warmed
 
 
