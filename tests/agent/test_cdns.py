@@ -1,6 +1,7 @@
 """Invalidations reach mocks of Cloudflare and Fastly, and a webhook."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -116,12 +117,15 @@ def test_many_keys_are_merged_within_the_limits(cache, vendors, cdns):
 
 def test_errors_are_outlasted_retry_after_is_obeyed_and_the_token_shows_nowhere(cache, vendors, cdns):
     times, mended, pod = [], [], cache.pods[0]
-    troubles = [Page("slow down", {"Retry-After": "2"}, 429), Page('{"success": false}')]
+    in_two_parts = Page('{"success": false}', hold_body=threading.Event())
+    troubles = [Page("slow down", {"Retry-After": "2"}, 429), in_two_parts]
 
     def answer(seen):
         if mended or "cloudflare" not in seen.headers["Host"]:
             return cdns(seen)
         times.append(time.monotonic())
+        if troubles == [in_two_parts]:
+            threading.Timer(0.2, in_two_parts.hold_body.set).start()
         return troubles.pop(0) if troubles else Page(f"no such token: {TOKEN}", status=403)
 
     vendors.pages["*"] = answer

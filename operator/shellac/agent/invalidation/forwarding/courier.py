@@ -127,7 +127,7 @@ class Courier:
         tls = _system_authorities() if url.scheme == "https" else True
         try:
             async with session.post(url, json=call.body, headers=headers, allow_redirects=False, ssl=tls) as reply:
-                answer = (await reply.content.read(_ANSWER_BYTES)).decode(errors="replace")
+                answer = (await _start_of(reply)).decode(errors="replace")
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
             raise Failure(f"no answer: {cause}") from None
@@ -149,6 +149,13 @@ class Courier:
 def _system_authorities() -> ssl.SSLContext:
     """The agent keeps aiohttp from loading them, to save memory."""
     return ssl.create_default_context()
+
+
+async def _start_of(reply: aiohttp.ClientResponse) -> bytes:
+    try:
+        return await reply.content.readexactly(_ANSWER_BYTES)
+    except asyncio.IncompleteReadError as shorter:
+        return shorter.partial
 
 
 def _says_failure(answer: str) -> bool:
