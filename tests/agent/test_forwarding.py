@@ -85,6 +85,18 @@ def test_purge_waits_for_each_target_and_explain_tells_of_it(tiers, site):
     assert outer.bodies(path) == {"new"}
 
 
+def test_after_a_207_the_targets_are_told_once_delivery_has_ended(tiers, site):
+    inner, outer, _ = tiers
+    sender, other = inner.pods
+    path = changed(site, tiers)
+    with inner.without_api(sender), sender.cut_off(other.address):
+        assert sender.invalidate("PURGE", path).status == 207
+        wait_until(lambda: sender.metric("vinyl_forward_lag_seconds", target="outer") > 1)
+        assert other.get(path).text == "old" and outer.bodies(path) == {"old"}
+    await_new(tiers, path)
+    inner.settle()
+
+
 def test_two_caches_that_forward_to_each_other_do_not_loop(tiers, site, spec):
     inner, _, region = tiers
     region.update(with_targets(spec, target("back", inner)))

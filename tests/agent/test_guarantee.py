@@ -8,8 +8,7 @@ import socket
 
 import pytest
 
-from tests.support.lab import GATEWAY
-from tests.support.pods import PodCache, partition
+from tests.support.pods import PodCache
 from tests.support.sites import Page
 from tests.support.waiting import wait_until
 
@@ -36,10 +35,6 @@ def changed(cache, site):
     wait_until(lambda: all([pod.get(page).hit for pod in cache.pods for page in (path, "/kept")]))  # noqa: C419
     site.pages[path] = Page("new")
     return path
-
-
-def without_api(cache, pod):
-    return partition(pod.run, [GATEWAY], [cache.kube.server.rpartition(":")[2]])
 
 
 def holds(pod, site):
@@ -72,7 +67,7 @@ def test_a_fence_that_is_lost_gives_no_lease(cache, changed):
     first, second, lost = cache.pods
     fence = cache.kube.get("ConfigMap", "web-fence", cache.namespace)
     with lost.cut_off(first.address, second.address):
-        with without_api(cache, lost):
+        with cache.without_api(lost):
             assert first.invalidate("PURGE", changed).status == 200
             cache.kube.delete("ConfigMap", "web-fence", cache.namespace)
             cache.kube.apply(fence | {"metadata": {"name": "web-fence"}, "data": {}}, cache.namespace)
@@ -190,7 +185,7 @@ def test_a_pod_that_missed_more_than_its_peers_keep_empties_its_cache(cache, cha
 
 def test_there_is_no_200_where_the_guarantee_cannot_be_given(cache, changed):
     first, second, third = cache.pods
-    with first.cut_off(second.address, third.address), without_api(cache, first):
+    with first.cut_off(second.address, third.address), cache.without_api(first):
         reply = first.invalidate("PURGE", changed)
         assert (reply.status, reply.json()["status"], reply.json()["succeeded"]) == (207, "partial", 1)
         assert not first.status()["caching"] and second.status()["caching"]
@@ -202,7 +197,7 @@ def test_a_purge_that_arrives_after_its_207_is_not_undone_by_a_copy_from_a_slowe
     sender, copier = (pod for pod in cache.pods if pod is not owner)
     applied = copier.status()["invalidations"]["applied"]
     with contextlib.ExitStack() as cuts:
-        cuts.enter_context(without_api(cache, sender))
+        cuts.enter_context(cache.without_api(sender))
         cuts.enter_context(sender.cut_off(owner.address, copier.address))
         assert sender.invalidate("PURGE", changed).status == 207
         with owner.frozen("agent"):
@@ -217,7 +212,7 @@ def test_with_no_api_server_agents_restart_and_purges_go_on(cache, changed):
     wait_until(lambda: remembers(pod, cache.pods[0]))
     with contextlib.ExitStack() as outage:
         for each in cache.pods:
-            outage.enter_context(without_api(cache, each))
+            outage.enter_context(cache.without_api(each))
         pod.kill("agent")
         pod.start("agent")
         cache.settle()

@@ -334,6 +334,9 @@ class PodCache:
         self.pods.remove(pod)
         self.publish_pods()
 
+    def without_api(self, pod):
+        return partition(pod.run, [GATEWAY], [self.kube.server.rpartition(":")[2]])
+
     def publish_pods(self):
         endpoints = [
             {"addresses": [pod.address], "targetRef": {"kind": "Pod", "name": pod.name}, "conditions": pod.conditions}
