@@ -12,21 +12,8 @@ TRACKING_PARAMETERS = (
 
 # Set by analytics, advertising and consent tools, and read only by their scripts.
 SCRIPT_COOKIES = (
-    *(
-        "_ga",
-        "_ga_*",
-        "_gid",
-        "_gat",
-        "_gat_*",
-        "_gac_*",
-        "_gcl_*",
-        "_fbp",
-        "_fbc",
-        "_hj*",
-        "_pk_*",
-        "_uetsid",
-        "_uetvid",
-    ),
+    *("_ga", "_ga_*", "_gid", "_gat", "_gat_*", "_gac_*", "_gcl_*"),
+    *("_fbp", "_fbc", "_hj*", "_pk_*", "_uetsid", "_uetvid"),
     *("_clck", "_clsk", "__utm*", "__hs*", "hubspotutk", "ajs_anonymous_id", "__cf_bm", "_cfuvid", "cf_clearance"),
     *("OptanonConsent", "OptanonAlertBoxClosed", "CookieConsent", "AWSALB", "AWSALBCORS"),
 )
