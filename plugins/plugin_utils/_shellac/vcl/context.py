@@ -17,7 +17,7 @@ from .forwarding import removed_headers, unshared_pattern
 from .languages import Languages
 from .limits import Limits
 from .lookups import Lookups
-from .pools import RING, Pool, build_pools, purged_on_release, switched_off, with_weight
+from .pools import RING, SERVER_SUFFIX, Pool, build_pools, purged_on_release, switched_off, with_weight
 from .presets import for_sites, presets_of
 from .rules import GIVEN_A_TTL, STATIC_TYPES, STORED_IF_TOLD, Rule, keyed_cookies, rules_context
 
@@ -192,7 +192,7 @@ def _backend_key(prefix: str, origins: list[Pool], words: set[str]) -> str:
     if len(origins) == 1 and words.isdisjoint(("req.backend_hint", "bereq.backend")):
         return f'" {prefix}{origins[0].name}"'
     names = "|".join(sorted((pool.name for pool in origins), key=len, reverse=True))
-    return rf'" {prefix}" + regsub("" + bereq.backend, "^({names})_[0-9a-f_]+_[0-9]+$", "\1")'
+    return rf'" {prefix}" + regsub("" + bereq.backend, "^({names}){SERVER_SUFFIX}$", "\1")'
 
 
 def _retries(fields: Mapping[str, Any]) -> int | None:

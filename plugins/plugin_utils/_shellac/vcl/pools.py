@@ -14,6 +14,7 @@ from ..contracts.topology import NO_POD, Endpoint, Topology
 from ..contracts.zones import zone_weights
 
 RING = "shellac_ring"
+SERVER_SUFFIX = "_[0-9a-f_]+_[0-9]+"  # a pattern for what `server_name` adds to a director's name
 _MOST_UNREADY = 200  # for each backend; their names have to fit into one header
 
 

@@ -29,7 +29,7 @@ from .lookups import Lookups, with_reads_of_copies
 from .methods import method_pattern
 from .outages import outage_context
 from .parts import with_parts
-from .pools import has_ring, is_generated
+from .pools import SERVER_SUFFIX, has_ring, is_generated
 from .storage import TAGGED, Storage
 from .weaving import hoisted, woven
 
@@ -283,6 +283,7 @@ def _environment() -> jinja2.Environment:
         tracing,
     ):
         environment.globals[module.__name__.rpartition(".")[2]] = module
+    environment.globals["SERVER_SUFFIX"] = SERVER_SUFFIX
     environment.filters["section"] = _section
     for each in (quoting.string, quoting.blob, quoting.pattern, quoting.number, quoting.seconds, quoting.verbatim):
         environment.filters[each.__name__] = each

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .. import quoting
 from ..matching import IS_HTTPS, spelt_any_way
+from ..pools import SERVER_SUFFIX
 from .application import Application
 
 _HASH = """\
@@ -98,7 +99,7 @@ def with_site(site: str, backends: Sequence[str] = ()) -> Application:
     to_zope = ""
     if backends:
         # Some directors hand out one of their servers, which is named after them.
-        names = quoting.pattern(f"^{quoting.names(backends, '')}(?:_[0-9a-f_]+_[0-9]+)?$")
+        names = quoting.pattern(f"^{quoting.names(backends, '')}(?:{SERVER_SUFFIX})?$")
         to_zope = f' && "" + bereq.backend ~ {names}'
     elsewhere = rf"^/VirtualHostBase/(?!https?/{_HOST}{re.escape(path)}(?:[/?]|$))"
     tests = {"climbs": quoting.pattern(_CLIMBS), "elsewhere": quoting.pattern(elsewhere), "to_zope": to_zope}
