@@ -46,10 +46,8 @@ def invalidate(
     what = "everything" if everything else _listed(urls, prefixes, tags, bans, backends)
     if check_mode:
         _check_without_varnish(prefixes, bans)
-    send, persistence = (
-        _sender(cache),
-        _AFTER_A_SOFT_PURGE if soft else _AFTER_A_PURGE,
-    )
+    send = _sender(cache)
+    persistence = _AFTER_A_SOFT_PURGE if soft else _AFTER_A_PURGE
     if check_mode:
         return Outcome(f"Would invalidate {what} on {cache}.", changed=True, persistence=persistence)
 
