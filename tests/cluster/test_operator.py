@@ -3,8 +3,10 @@
 import json
 import os
 import time
+from datetime import datetime
 
 import pytest
+from _shellac.objects.publication import Publication
 from prometheus_client.parser import text_string_to_metric_families
 from shellac.cli import main
 
@@ -179,12 +181,17 @@ def test_the_status_follows_the_endpoints_with_no_playbook(kube, cache, origin, 
         conditions = kube.get("VinylCache", cache.name, cache.namespace)["status"]["conditions"]
         return next(each["status"] for each in conditions if each["type"] == "BackendsAvailable")
 
-    runs = release.logs("reconciled", namespace=cache.namespace)
+    def queued(run):
+        return datetime.fromisoformat(run["time"]).timestamp() - run["run_seconds"] - run["queue_seconds"]
+
+    # The run that makes the first config the last good one can go on after the cache is Ready.
+    wait_until(lambda: not Publication.read(kube.get("ConfigMap", "web-vcl", cache.namespace)).candidate)
+    start = time.time()
     for selector, expected in (("nobody", "False"), (origin.name, "True")):
         kube.patch("Service", origin.name, cache.namespace, {"spec": {"selector": {"app": selector}}})
         # Sooner than the look that the operator takes every minute anyway.
         wait_until(lambda expected=expected: available() == expected, f"BackendsAvailable={expected}", timeout=45)
-    assert release.logs("reconciled", namespace=cache.namespace) == runs
+    assert [run["reason"] for run in release.logs("reconciled", namespace=cache.namespace) if queued(run) > start] == []
 
 
 @pytest.mark.timeout(IDLE_SECONDS + 300)
